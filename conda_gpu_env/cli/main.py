@@ -1,0 +1,87 @@
+"""`gpu-env` and `conda gpu-env`: choose the command, import only that one, and turn failures into exit codes."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from ..errors import GpuEnvError, InputError
+from ..report.document import print_document
+from ..report.terminal import warn
+
+COMMANDS = {
+    "check": "diagnose an environment, or an environment file (the default)",
+    "status": "show what CUDA an environment has, what activation sets, and why",
+    "fix": "repair an environment, or an environment file",
+    "undo": "take the last fix back",
+    "pins": "choose versions that work together on this host",
+    "create": "make a new environment from those versions",
+    "explain": "give the cause and cure behind an error log, or the page for a finding",
+    "host": "show this host's driver and GPUs",
+}
+INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see '{self.prog} --help')")
+
+
+def _overview(program: str) -> _Parser:
+    parser = _Parser(prog=program, description="Find, explain and repair CUDA faults in conda environments.")
+    parser.add_argument("-V", "--version", action="version", version=f"conda-gpu-env {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def _split_command(arguments: list[str], program: str) -> tuple[str, list[str]]:
+    """conda users put --json or -q on either side of the command."""
+    for position, word in enumerate(arguments):
+        if word in COMMANDS:
+            return word, arguments[:position] + arguments[position + 1 :]
+        if word not in ("--json", "-q", "--quiet", "-v", "--verbose"):
+            if word in ("-h", "--help", "-V", "--version") or not word.startswith("-"):
+                _overview(program).parse_args([word])
+            break
+    return "check", arguments
+
+
+def _run(arguments: list[str], program: str) -> int:
+    name, rest = _split_command(arguments, program)
+    command = importlib.import_module(f"{__package__}.{name}")
+    parser = _Parser(prog=f"{program} {name}", description=COMMANDS[name].capitalize() + ".", allow_abbrev=False)
+    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    parser.add_argument("-q", "--quiet", action="store_true", help="print less")
+    command.configure(parser)
+    options = parser.parse_intermixed_args(rest, argparse.Namespace(program=program))
+    return int(command.run(options))
+
+
+def main(argv: Sequence[str] | None = None, program: str = "gpu-env") -> int:
+    """`program` is how the user called us; commands find it in `options.program`, to spell their advice."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _run(arguments, program)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except GpuEnvError as error:
+        message, code = str(error), error.exit_code
+    except OSError as error:
+        message, code = str(error), InputError.exit_code
+    except KeyboardInterrupt:
+        message, code = "interrupted", INTERRUPTED
+    if "--json" in arguments:
+        print_document(error=message)
+    warn(f"{program}: {message}")
+    return code
