@@ -1,0 +1,56 @@
+"""Whether a build runs on a driver and on a GPU."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from .lookup import Table
+from .rows import Architectures
+from .versions import Pair, numbers
+
+GpuFit = Literal[
+    "binary",  # it has kernels for this GPU
+    "ptx",  # the driver will compile its PTX, slowly the first time
+    "ptx-newer-than-driver",  # only its PTX would do, and this driver can't compile it
+    "gpu-too-new",
+    "gpu-too-old",
+    "unknown",
+]
+
+
+def driver_floor(table: Table, cuda: Pair, windows: bool = False) -> str | None:
+    """The oldest driver that runs this CUDA. From 11 on, a minor newer than the table shares its major's floor."""
+    release = table.cuda(cuda)
+    if release is None and cuda[0] >= 11:
+        release = next((row for row in reversed(list(table.cuda_releases.values())) if row.version[0] == cuda[0]), None)
+    if release is None:
+        return None
+    return release.min_driver_windows if windows else release.min_driver
+
+
+def driver_runs(table: Table, cuda: Pair, driver: str, windows: bool = False) -> bool | None:
+    """None if the table doesn't know this CUDA. A bare branch, such as "525", stands for its latest release."""
+    floor, version = driver_floor(table, cuda, windows), numbers(driver)
+    if floor is None or not version:
+        return None
+    return version >= numbers(floor)[: len(version)]
+
+
+def gpu_fit(
+    table: Table, cuda: Pair, architectures: Architectures, capability: Pair, driver_cuda: Pair | None = None
+) -> GpuFit:
+    """`driver_cuda` is the newest CUDA whose PTX the driver compiles, if that is known."""
+    if not architectures.binary and not architectures.ptx:
+        targets = table.ptxas_targets(cuda)
+        return "gpu-too-old" if targets and capability < min(targets) else "unknown"
+    if any(built[0] == capability[0] and built <= capability for built in architectures.binary):
+        return "binary"
+    if any(built <= capability for built in architectures.ptx):
+        return "ptx-newer-than-driver" if driver_cuda is not None and driver_cuda < cuda else "ptx"
+    return "gpu-too-old" if capability < min(architectures.binary + architectures.ptx) else "gpu-too-new"
+
+
+def ptxas_knows(table: Table, cuda: Pair, capability: Pair) -> bool | None:
+    """Whether this CUDA's ptxas, and so XLA, can compile for the GPU. None if the table doesn't know this CUDA."""
+    targets = table.ptxas_targets(cuda)
+    return capability in targets if targets else None

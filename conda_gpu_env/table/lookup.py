@@ -1,0 +1,154 @@
+"""The table as a value: every question that the checks and the pins ask of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import TypeVar
+
+from ..errors import InputError
+from . import rows
+from .gpu_names import capability_by_name
+from .rows import Build, CudaRelease, Fault, Origin, Release, Row, Soname
+from .versions import Numbers, Pair, at_least, between, numbers, pair
+
+PlacedRow = tuple[str, dict[str, str]]  # "file:line", and the cells by column
+COMPANIONS = ("torchvision", "torchaudio")
+_Record = TypeVar("_Record")
+
+
+class Table:
+    """A question that the table can't answer gets None or nothing, never a guess."""
+
+    def __init__(self, rows_of: Callable[[str], list[PlacedRow]]) -> None:
+        self.rows_of = rows_of
+        self._builds: dict[tuple[str, Origin], list[Build]] = {}
+
+    def _read(self, name: str, read: Callable[[Row], _Record]) -> list[_Record]:
+        records = []
+        for place, row in self.rows_of(name):
+            try:
+                records.append(read(row))
+            except ValueError as error:
+                raise InputError(f"{place}: {error}") from None
+        return records
+
+    @cached_property
+    def cuda_releases(self) -> Mapping[Pair, CudaRelease]:
+        """Oldest first."""
+        return {release.version: release for release in sorted(self._read("cuda", rows.read_cuda))}
+
+    def cuda(self, version: Pair) -> CudaRelease | None:
+        return self.cuda_releases.get(version)
+
+    def newest_cuda(self, driver: str, windows: bool = False) -> Pair | None:
+        """The newest CUDA whose PTX this driver compiles, which is the one that nvidia-smi prints."""
+        branch = numbers(driver)[:1]
+        fitting = [
+            version
+            for version, release in self.cuda_releases.items()
+            if numbers(release.shipped_driver_windows if windows else release.shipped_driver)[:1] <= branch
+        ]
+        return max(fitting, default=None)
+
+    def ptxas_targets(self, cuda: Pair) -> tuple[Pair, ...]:
+        release = self.cuda(cuda)
+        return release.ptxas_targets if release else ()
+
+    def first_cuda_for(self, capability: Pair) -> Pair | None:
+        """The oldest CUDA whose ptxas knows the GPU."""
+        return next((cuda for cuda in self.cuda_releases if capability in self.ptxas_targets(cuda)), None)
+
+    @cached_property
+    def sonames(self) -> list[Soname]:
+        return self._read("sonames", rows.read_soname)
+
+    def soname(self, library: str, cuda: Pair) -> str | None:
+        """Such as "libcusolver.so.11" for "cusolver" and (11, 2)."""
+        named = (row for row in self.sonames if row.library.lower() == library.lower())
+        return next((row.soname for row in named if row.first_cuda <= cuda <= row.last_cuda), None)
+
+    def cudas_with(self, soname: str) -> tuple[Pair, ...]:
+        """The CUDA versions that have this soname, oldest first."""
+        spans = [row for row in self.sonames if row.soname == soname]
+        return tuple(cuda for cuda in self.cuda_releases for row in spans if row.first_cuda <= cuda <= row.last_cuda)
+
+    @cached_property
+    def cudnn_floors(self) -> list[tuple[Pair, Pair]]:
+        """Each cuDNN that dropped GPUs, with the least capability from then on; oldest first."""
+        return sorted(self._read("cudnn", lambda row: (pair(row["first_cudnn"]), pair(row["min_capability"]))))
+
+    def cudnn_min_capability(self, cudnn: Numbers) -> Pair | None:
+        return next((floor for first, floor in reversed(self.cudnn_floors) if at_least(cudnn, first)), None)
+
+    def cudnn_cap(self, capability: Pair) -> Pair | None:
+        """The first cuDNN that does not serve this GPU."""
+        return next((first for first, floor in self.cudnn_floors if capability < floor), None)
+
+    @cached_property
+    def gpus(self) -> Mapping[str, Pair]:
+        return dict(self._read("gpus", lambda row: (row["name"], pair(row["capability"]))))
+
+    def capability(self, gpu_name: str) -> Pair | None:
+        return capability_by_name(gpu_name, self.gpus)
+
+    def builds(self, framework: str, origin: Origin = "pypi") -> list[Build]:
+        if (framework, origin) not in self._builds:
+            if origin == "pypi":
+                found = self._read(framework, lambda row: rows.read_build(row, framework, origin))
+            else:
+                found = self._read("conda-forge", lambda row: rows.read_build(row, row["framework"], origin))
+            self._builds[framework, origin] = [build for build in found if build.framework == framework]
+        return self._builds[framework, origin]
+
+    def build(self, framework: str, version: str, cuda: Pair | None = None, origin: Origin = "pypi") -> Build | None:
+        """The row for an installed release. With no `cuda`, the build that a plain install gives.
+
+        A `cuda` that no row has exactly gets the nearest row of its major, so (12, 0) will do for "some CUDA 12".
+        """
+        found = [build for build in self.builds(framework, origin) if build.covers(version)]
+        if cuda is None:
+            found.sort(key=lambda build: (bool(build.index_url), build.cuda))
+        else:
+            found = [build for build in found if build.cuda[0] == cuda[0]]
+            found.sort(key=lambda build: abs(build.cuda[1] - cuda[1]))
+        if not found:
+            return None
+        return found[0]._replace(
+            faults=self.faults(framework, version) if origin == "pypi" else (),
+            companions=tuple(self.companions(version).items()) if framework == "torch" else (),
+        )
+
+    def is_newer(self, framework: str, version: str) -> bool:
+        """Whether the release came after every one that the table knows."""
+        return not any(between(numbers(version), (), build.last) for build in self.builds(framework))
+
+    @cached_property
+    def _faults(self) -> list[Fault]:
+        return self._read("faults", rows.read_fault)
+
+    def faults(self, framework: str, version: str) -> tuple[Fault, ...]:
+        """The known faults of a release on PyPI."""
+        ours = (fault for fault in self._faults if fault.framework == framework)
+        return tuple(fault for fault in ours if between(numbers(version), fault.first, fault.last))
+
+    @cached_property
+    def _companions(self) -> dict[Numbers, dict[str, str]]:
+        return dict(
+            self._read("companions", lambda row: (numbers(row["torch"]), {name: row[name] for name in COMPANIONS}))
+        )
+
+    def companions(self, torch_version: str) -> Mapping[str, str]:
+        """Such as {"torchvision": "==0.22.1", "torchaudio": "==2.7.1"}."""
+        return self._companions.get((*numbers(torch_version), 0, 0)[:3], {})
+
+    @cached_property
+    def _releases(self) -> dict[str, list[Release]]:
+        by_package: dict[str, list[Release]] = {}
+        for release in self._read("releases", rows.read_release):
+            by_package.setdefault(release.package, []).append(release)
+        return by_package
+
+    def releases(self, build: Build) -> list[Release]:
+        """The releases of this build that can be installed today."""
+        return [release for release in self._releases.get(build.listed_as, ()) if build.covers(release.version)]

@@ -1,0 +1,182 @@
+"""The table's records, and how each is read from the cells of a row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
+
+from .versions import Numbers, Pair, between, numbers, pair
+
+Row = Mapping[str, str]
+Origin = Literal["pypi", "conda"]
+
+FRAMEWORKS = {
+    "tensorflow": "TensorFlow",
+    "jax": "JAX",
+    "torch": "PyTorch",
+    "cupy": "CuPy",
+    "onnxruntime": "ONNX Runtime",
+}
+PLATFORMS = ("linux-64", "linux-aarch64", "win-64")
+# How a build gets NVIDIA's libraries: from the user, inside its wheel, or as wheels or conda packages that it asks for.
+LIBRARIES = ("none", "bundled", "pinned", "ranges", "conda")
+
+_ARCHITECTURE = re.compile(r"(?:(sm|compute)_([0-9]+)([0-9])|([0-9]+)\.([0-9]))[af]?(\+PTX)?")
+_REQUIREMENT = re.compile(r"([a-z0-9-]+)((?:[<>=!]=?[0-9][0-9.*]*,?)+)")
+
+
+class Architectures(NamedTuple):
+    binary: tuple[Pair, ...] = ()
+    ptx: tuple[Pair, ...] = ()
+
+    @classmethod
+    def parse(cls, words: Iterable[str]) -> Architectures:
+        """From "8.6", "9.0+PTX", "sm_86" or "compute_90". A PTX target comes with its binary, as these builds do."""
+        binary, ptx = set(), set()
+        for word in words:
+            found = _ARCHITECTURE.fullmatch(word)
+            if not found:
+                raise ValueError(f"{word!r} is not a GPU architecture")
+            capability = (int(found[2] or found[4]), int(found[3] or found[5]))
+            binary.add(capability)
+            if found[1] == "compute" or found[6]:
+                ptx.add(capability)
+        return cls(tuple(sorted(binary)), tuple(sorted(ptx)))
+
+
+class CudaRelease(NamedTuple):
+    version: Pair
+    min_driver: str  # on Linux, with minor-version compatibility
+    shipped_driver: str  # the first that compiles this release's PTX
+    min_driver_windows: str
+    shipped_driver_windows: str
+    ptxas_targets: tuple[Pair, ...]
+
+
+class Soname(NamedTuple):
+    library: str
+    soname: str
+    first_cuda: Pair
+    last_cuda: Pair
+
+
+class Fault(NamedTuple):
+    framework: str
+    first: Numbers
+    last: Numbers
+    python: str  # the only Python that it happens on, if any
+    extra: str  # the only extra that it happens with, if any
+    hooks_cure: bool
+    summary: str  # a clause: "it fails on import where ..."
+
+
+class Release(NamedTuple):
+    package: str
+    version: str
+    pythons: Mapping[str, tuple[Pair, ...]]  # by platform
+
+
+class Build(NamedTuple):
+    """One way in which a run of a framework's releases was built. JAX's versions are jaxlib's."""
+
+    framework: str
+    origin: Origin
+    first: Numbers
+    last: Numbers
+    variant: str  # "cu126", "cuda12", "cuda129"
+    cuda: Pair  # what it was built with
+    min_cuda: Pair  # the oldest libraries that serve it
+    cudnn: Numbers  # the oldest that serves it, in the only major that does; () if it needs none
+    refused_cudnn: tuple[Numbers, ...]
+    architectures: Architectures  # empty where unknown, or where all kernels are compiled at run time
+    package: str  # what to ask the installer for: "jax[cuda12]"
+    listed_as: str  # the package whose releases are this build's
+    libraries: str  # one of LIBRARIES
+    index_url: str  # where it is, if not on PyPI or conda-forge
+    platforms: tuple[str, ...]
+    requires: Mapping[str, str]  # what its metadata asks of packages that frameworks share
+    caps: Mapping[str, str]  # what its metadata should have asked: {"numpy": "<2"}
+    evidence: str
+    # These two belong to one release, so only Table.build fills them in.
+    faults: tuple[Fault, ...] = ()
+    companions: tuple[tuple[str, str], ...] = ()  # (("torchvision", "==0.22.1"), ...)
+
+    def covers(self, version: str) -> bool:
+        return between(numbers(version), self.first, self.last)
+
+
+def read_cuda(row: Row) -> CudaRelease:
+    drivers = [row[name] for name in ("min_driver_linux", "shipped_linux", "min_driver_windows", "shipped_windows")]
+    for driver in drivers:
+        pair(driver)
+    targets = tuple(map(pair, row["ptxas_targets"].split()))
+    if not targets:
+        raise ValueError("ptxas_targets is empty")
+    return CudaRelease(pair(row["cuda"]), drivers[0], drivers[1], drivers[2], drivers[3], targets)
+
+
+def read_soname(row: Row) -> Soname:
+    return Soname(row["library"], row["soname"], pair(row["first_cuda"]), pair(row["last_cuda"]))
+
+
+def read_fault(row: Row) -> Fault:
+    cured = _one_of(row["hooks_cure"], ("yes", "no")) == "yes"
+    framework = _one_of(row["framework"], tuple(FRAMEWORKS))
+    return Fault(framework, *_span(row), row["python"], row["extra"], cured, row["summary"])
+
+
+def read_release(row: Row) -> Release:
+    pair(row["version"])
+    return Release(row["package"], row["version"], {platform: _pythons(row[platform]) for platform in PLATFORMS})
+
+
+def read_build(row: Row, framework: str, origin: Origin) -> Build:
+    return Build(
+        _one_of(framework, tuple(FRAMEWORKS)),
+        origin,
+        *_span(row),
+        variant=row["variant"],
+        cuda=pair(row["cuda"]),
+        min_cuda=pair(row["min_cuda"] or row["cuda"]),
+        cudnn=numbers(row["cudnn"]),
+        refused_cudnn=tuple(map(numbers, row["refused_cudnn"].split())),
+        architectures=Architectures.parse(row["architectures"].split()),
+        package=row["package"],
+        listed_as=row["listed_as"],
+        libraries=_one_of(row["libraries"], LIBRARIES),
+        index_url=row["index_url"],
+        platforms=tuple(_one_of(platform, PLATFORMS) for platform in row["platforms"].split()),
+        requires=_requirements(row["requires"]),
+        caps=_requirements(row["caps"]),
+        evidence=row["evidence"],
+    )
+
+
+def _span(row: Row) -> tuple[Numbers, Numbers]:
+    first, last = numbers(row["first"]), numbers(row["last"])
+    if not first or not last:
+        raise ValueError("first and last must both be versions")
+    return first, last
+
+
+def _one_of(word: str, allowed: tuple[str, ...]) -> str:
+    if word not in allowed:
+        raise ValueError(f"{word!r} is none of {', '.join(allowed)}")
+    return word
+
+
+def _pythons(cell: str) -> tuple[Pair, ...]:
+    """From runs such as "3.7 3.9-3.12"."""
+    runs = [(pair(run), pair(run.rpartition("-")[2])) for run in cell.split()]
+    return tuple((first[0], minor) for first, last in runs for minor in range(first[1], last[1] + 1))
+
+
+def _requirements(cell: str) -> dict[str, str]:
+    found = {}
+    for word in cell.split():
+        parts = _REQUIREMENT.fullmatch(word)
+        if not parts:
+            raise ValueError(f"{word!r} is not a requirement such as numpy<2")
+        found[parts[1]] = parts[2]
+    return found
