@@ -1,0 +1,148 @@
+"""conda, mamba and micromamba behind one interface."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...host.model import Host, dotted
+from ...target import root_prefixes
+from ..packages import Incoming, Package
+from .process import InstallerError, Runner, failure
+
+_TOOLS = ("conda", "mamba", "micromamba")
+_SETTINGS = {
+    # conda otherwise slips updates of itself, openssl and the certificates into every install.
+    "CONDA_AUTO_UPDATE_CONDA": "false",
+    "CONDA_AGGRESSIVE_UPDATE_PACKAGES": "",
+    "CONDA_NOTIFY_OUTDATED_CONDA": "false",
+}
+
+
+class Solution(NamedTuple):
+    incoming: tuple[Incoming, ...] = ()
+    outgoing: tuple[Package, ...] = ()
+
+
+@dataclass(frozen=True)
+class Conda:
+    name: str
+    command: tuple[str, ...]
+    runner: Runner
+
+    def create(self, prefix: str, specs: Sequence[str], channels: Sequence[str] = ()) -> None:
+        self.runner.show(self.name, self._words("create", prefix, specs, channels))
+
+    def install(self, prefix: str, specs: Sequence[str], channels: Sequence[str] = (), *flags: str) -> None:
+        self.runner.show(self.name, self._words("install", prefix, specs, channels, *flags))
+
+    def remove_alone(self, prefix: str, names: Sequence[str]) -> None:
+        """These packages, and neither what needs them nor what they need."""
+        flags = ["--force", "--offline"] if self.name == "conda" else ["--force", "--no-prune-deps"]
+        self.runner.show(self.name, self._words("remove", prefix, names, (), *flags))
+
+    def solve(self, prefix: str, specs: Sequence[str], channels: Sequence[str] = (), *flags: str) -> Solution:
+        """What `install` would do, leaving the other packages as they are where that is possible."""
+        words = self._words("install", prefix, specs, channels, "--dry-run", *flags)
+        if self.name == "conda":  # tries it frozen first by itself
+            return _solution(self._ask(words))
+        try:
+            return _solution(self._ask([*words, "--freeze-installed"]))
+        except InstallerError:
+            return _solution(self._ask(words))
+
+    def package_caches(self) -> list[str]:
+        info = self._ask([*self.command, "info"])
+        return list(info.get("pkgs_dirs") or info.get("package cache") or ())
+
+    def _words(self, verb: str, prefix: str, specs: Sequence[str], channels: Sequence[str], *flags: str) -> list[str]:
+        channel_flags = [f"--channel={channel}" for channel in channels]
+        return [*self.command, verb, *specs, "--yes", "--prefix", prefix, *channel_flags, *flags]
+
+    def _ask(self, words: Sequence[str]) -> dict[str, Any]:
+        result = self.runner.capture([*words, "--json"])
+        answer = _json_object(result.stdout)
+        if result.returncode or answer is None or answer.get("success") is False:
+            raise failure(self.name, result.returncode, _complaint(answer or {}) or result.stdout + result.stderr)
+        return answer
+
+
+def _json_object(output: str) -> dict[str, Any] | None:
+    """Plugins and old releases print lines of their own around the object."""
+    for start in re.finditer(r"^\{", output, re.MULTILINE):
+        try:
+            return dict(json.JSONDecoder().raw_decode(output, start.start())[0])
+        except ValueError:
+            continue
+    return None
+
+
+def _complaint(answer: dict[str, Any]) -> str:
+    logged = [entry["message"] for entry in answer.get("log_history", ()) if entry["level"] in ("error", "critical")]
+    return str(answer.get("message") or "\n".join([*answer.get("solver_problems", ()), *logged]))
+
+
+def channel_of(package_url: str) -> str:
+    return package_url.rsplit("/", 2)[0]
+
+
+def _solution(answer: dict[str, Any]) -> Solution:
+    def package(record: dict[str, Any]) -> Package:
+        return Package("conda", record["name"], record["version"], record.get("build_string") or record["build"])
+
+    actions = answer.get("actions") or {}
+    sizes = {package(record): record.get("size") for record in actions.get("FETCH", ())}
+    incoming = [
+        Incoming(package(record), sizes.get(package(record), 0), record.get("base_url") or channel_of(record["url"]))
+        for record in actions.get("LINK", ())
+    ]
+    return Solution(tuple(sorted(incoming)), tuple(sorted(map(package, actions.get("UNLINK", ())))))
+
+
+def _maker(prefix: str) -> str:
+    """The tool that last changed the environment: its package cache is likely to hold what is needed."""
+    try:
+        with open(os.path.join(prefix, "conda-meta", "history"), encoding="utf-8", errors="replace") as history:
+            used = re.findall(r"^# cmd: (?:\S*/)?(micromamba|mamba|conda)(?:/__main__\.py)? ", history.read(), re.M)
+    except OSError:
+        return ""
+    return str(used[-1]) if used else ""
+
+
+def _available(runner: Runner) -> Iterator[tuple[str, tuple[str, ...]]]:
+    if "conda.base.context" in sys.modules:
+        yield "conda", (sys.executable, "-I", "-m", "conda")
+    programs = [runner.environ.get("CONDA_EXE", ""), runner.environ.get("MAMBA_EXE", ""), *_TOOLS]
+    programs += [os.path.join(root, "bin", "conda") for root in root_prefixes(runner.environ)]
+    for program in filter(None, programs):
+        path = shutil.which(program, path=runner.environ.get("PATH"))
+        if path:
+            yield _kind(path), (path,)
+
+
+def _kind(path: str) -> str:
+    return next((name for name in ("micromamba", "mamba") if name in os.path.basename(path)), "conda")
+
+
+def find_conda(runner: Runner, host: Host, prefix: str = "") -> Conda:
+    """GPU_ENV_CONDA if set; else the tool that last changed `prefix`; else the first of the three to be found."""
+    runner = runner.with_variables(**_SETTINGS)
+    if host.declared and host.cuda:
+        runner = runner.with_variables(CONDA_OVERRIDE_CUDA=dotted(host.cuda))
+    chosen = runner.environ.get("GPU_ENV_CONDA")
+    if chosen:
+        path = shutil.which(chosen, path=runner.environ.get("PATH"))
+        if not path:
+            raise InstallerError(f"GPU_ENV_CONDA names {chosen}, which is not a program")
+        return Conda(_kind(path), (path,), runner)
+    maker = _maker(prefix) if prefix else ""
+    found = min(_available(runner), key=lambda tool: tool[0] != maker, default=None)
+    if found is None:
+        raise InstallerError("none of conda, mamba and micromamba was found; put one on PATH, or set GPU_ENV_CONDA")
+    return Conda(*found, runner)
