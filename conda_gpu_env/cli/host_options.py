@@ -1,0 +1,43 @@
+"""The options that say which host a command is about: this one, or one that is described."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Mapping
+from typing import Protocol
+
+from ..host.measure import Measurement
+from ..host.model import Host
+from ..table import load_table
+
+
+class PendingHost(Protocol):
+    def __call__(self, variables: Mapping[str, str] | None = None) -> Host:
+        """`variables` is the environment as activated, whose LD_LIBRARY_PATH may hold another libcuda."""
+
+
+def add_host_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("host", "By default this machine is measured. These describe another.")
+    group.add_argument("--driver", metavar="VERSION", help="its NVIDIA driver, such as 535.104.05")
+    group.add_argument(
+        "--gpu", metavar="GPU", action="append", help='a name or a capability, such as "RTX 4090" or 8.9; may repeat'
+    )
+    group.add_argument("--host", metavar="FILE", help="the output of 'host --json' there, or - for standard input")
+    group.add_argument("--require-gpu", action="store_true", help="make a host with no usable GPU an error")
+
+
+def begin_host(options: argparse.Namespace) -> PendingHost:
+    """Starts measuring and returns at once; calling the result waits for the host."""
+    if options.driver is None and options.gpu is None and options.host is None:
+        return Measurement(os.environ)
+    from ..host.declared import declared_host
+    from ..host.file import read_host_file
+
+    described = Host("ok", declared=True) if options.host is None else read_host_file(options.host)
+    host = declared_host(load_table(), described, options.driver, options.gpu or ())
+    return lambda variables=None: host
+
+
+def host_from(options: argparse.Namespace) -> Host:
+    return begin_host(options)()

@@ -1,0 +1,102 @@
+"""The host file: what `host --json` prints and `--host FILE` reads."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from typing import Any, get_args
+
+from ..errors import InputError
+from ..report.document import SCHEMA
+from ..table.versions import dotted, pair
+from .model import DriverLibrary, DriverState, Gpu, Host
+
+LARGEST_FILE = 1 << 20
+_PAIR, _VERSION = r"[0-9]{1,3}\.[0-9]{1,2}", r"[0-9]{1,6}(\.[0-9]{1,6})*"
+
+
+def host_as_json(host: Host) -> dict[str, object]:
+    return {
+        "state": host.state,
+        "detail": host.detail,
+        "driver": host.driver,
+        "cuda": dotted(host.cuda) if host.cuda else None,
+        "gpus": [
+            {"name": gpu.name, "capability": dotted(gpu.capability) if gpu.capability else None, "uuid": gpu.uuid}
+            for gpu in host.gpus
+        ],
+        "declared": host.declared,
+        "kernel_module": host.kernel_module,
+        "libcuda": host.libcuda._asdict() if host.libcuda else None,
+        "wsl": host.wsl,
+        "wsl_libcuda": host.wsl_libcuda,
+        "container": host.container,
+    }
+
+
+def read_host_file(path: str) -> Host:
+    try:
+        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+            content = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise InputError(f"can't read the host file {path}: {error.strerror}") from None
+    try:
+        if len(content) > LARGEST_FILE:
+            raise ValueError("it is larger than 1 MiB")
+        return _host(_document(content))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a usable host file: {error}. Make one with 'gpu-env host --json'") from None
+
+
+def _document(content: bytes) -> dict[str, Any]:
+    text = content.decode(json.detect_encoding(content), "replace")
+    # ssh and srun put banners and job notices around a command's output.
+    start = re.search(r'^[ \t]*(?=\{\s*")', text, re.MULTILINE)
+    if not start:
+        raise ValueError("it holds no JSON object")
+    document: dict[str, Any] = json.JSONDecoder().raw_decode(text, start.end())[0]
+    schema = _field(document, "schema", int)
+    if schema is not None and schema > SCHEMA:
+        raise ValueError(f"its schema is {schema}, and this version reads {SCHEMA}; update conda-gpu-env")
+    if schema is None or _field(document, "host", dict) is None:
+        raise ValueError('it needs the keys "schema" and "host"')
+    return document
+
+
+def _field(record: object, key: str, kind: type, pattern: str = "") -> Any:
+    if not isinstance(record, dict):
+        raise ValueError(f"{json.dumps(record)[:60]} should be an object")
+    value = record.get(key)
+    if value is not None and (type(value) is not kind or (pattern and not re.fullmatch(pattern, str(value)))):
+        hint = ' (write a version in quotes, as "8.9")' if pattern and isinstance(value, (int, float)) else ""
+        raise ValueError(f'"{key}" can\'t be {json.dumps(value)[:60]}{hint}')
+    return value
+
+
+def _pair(record: object, key: str) -> tuple[int, int] | None:
+    text = _field(record, key, str, _PAIR)
+    return pair(text) if text else None
+
+
+def _host(document: dict[str, Any]) -> Host:
+    record = document["host"]
+    libcuda = _field(record, "libcuda", dict)
+    return Host(
+        state=_field(record, "state", str, "|".join(get_args(DriverState))) or "ok",
+        detail=_field(record, "detail", str) or "",
+        driver=_field(record, "driver", str, _VERSION),
+        cuda=_pair(record, "cuda"),
+        gpus=tuple(
+            Gpu(_field(gpu, "name", str) or "unnamed GPU", _pair(gpu, "capability"), _field(gpu, "uuid", str) or "")
+            for gpu in _field(record, "gpus", list) or ()
+        ),
+        declared=True,
+        kernel_module=_field(record, "kernel_module", str, _VERSION),
+        libcuda=DriverLibrary(_field(libcuda, "path", str) or "", _field(libcuda, "version", str, _VERSION))
+        if libcuda
+        else None,
+        wsl=bool(_field(record, "wsl", bool)),
+        wsl_libcuda=_field(record, "wsl_libcuda", str),
+        container=bool(_field(record, "container", bool)),
+    )
