@@ -1,0 +1,94 @@
+"""Building the real environments that scenarios.toml describes. Their files are hard links into the caches."""
+
+import contextlib
+import hashlib
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import tomllib
+from filelock import FileLock
+
+from tests.support.tools import DEV, USER_ENVIRON, tool
+
+CACHE = Path(USER_ENVIRON.get("GPU_ENV_TEST_CACHE") or DEV / "cache").absolute()
+CONDA_CACHE, UV_CACHE = CACHE / "mamba", CACHE / "uv"
+WAYS = ("conda", "micromamba", "python", "r")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """scenarios.toml explains the fields."""
+
+    name: str
+    story: str
+    cure: str
+    judge: str
+    conda: list
+    pip: list = field(default_factory=list)
+    then_pip: list = field(default_factory=list)
+    files: dict = field(default_factory=dict)
+    elsewhere: list = field(default_factory=list)
+    variables: dict = field(default_factory=dict)
+    host: dict = field(default_factory=dict)
+    symptom: str = ""
+    findings: list = field(default_factory=list)
+    ways: tuple = WAYS
+
+    def __post_init__(self):
+        assert self.cure in ("none", "hooks", "fix", "outside"), f"{self.name}: no such cure"
+        assert set(self.ways) <= set(WAYS), f"{self.name}: no such way"
+        assert bool(self.symptom) == (self.cure != "none"), f"{self.name}: a broken environment has a symptom"
+
+
+SCENARIOS = {
+    name: Scenario(name, **fields)
+    for name, fields in tomllib.loads(Path(__file__).with_name("scenarios.toml").read_text()).items()
+}
+
+
+@contextlib.contextmanager
+def scratch_folder():
+    """Beside the caches, for hard links can't cross file systems."""
+    (CACHE / "scratch").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=CACHE / "scratch") as folder:
+        yield Path(folder)
+
+
+def _conda_create(prefix, specs):
+    command = [tool("micromamba"), "create", "--yes", "--quiet", "--root-prefix", CONDA_CACHE, "--prefix", prefix]
+    settings = {"CONDA_OVERRIDE_CUDA": "13.0", "CONDA_PKGS_DIRS": str(CONDA_CACHE / "pkgs")}
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    subprocess.run([*command, *channel, *specs], env=USER_ENVIRON | settings, check=True)
+
+
+def _pip_install(prefix, specs):
+    command = [tool("uv"), "pip", "install", "--quiet", "--cache-dir", UV_CACHE, "--python", prefix / "bin/python"]
+    subprocess.run([*command, *specs], env=USER_ENVIRON, check=True)
+
+
+def build(scenario, prefix):
+    _conda_create(prefix, scenario.conda)
+    for specs in filter(None, (scenario.pip, scenario.then_pip)):
+        _pip_install(prefix, specs)
+    for path, text in scenario.files.items():
+        (prefix / path).parent.mkdir(parents=True, exist_ok=True)
+        (prefix / path).unlink(missing_ok=True)  # never write through a hard link
+        (prefix / path).write_text(text)
+    return prefix
+
+
+def shared_environment(conda=(), pip=()):
+    """One that is kept between runs, so nothing may change it."""
+    prefix = CACHE / "shared" / hashlib.sha256(repr((list(conda), list(pip))).encode()).hexdigest()[:12]
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(prefix.with_suffix(".lock")):
+        if not (prefix / "complete").exists():
+            shutil.rmtree(prefix, ignore_errors=True)
+            _conda_create(prefix, conda)
+            if pip:
+                _pip_install(prefix, pip)
+            (prefix / "complete").touch()
+    return prefix
