@@ -1,0 +1,188 @@
+"""Which variables activation sets, and why."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from . import xla_flags
+from .components import COMPONENTS
+from .files import is_within
+from .frameworks.build import Build
+from .survey import Survey
+from .system import System, Toolkit, has_libdevice, is_view
+from .versions import dotted
+from .witness import Witness, split_path
+
+
+class Setting(NamedTuple):
+    variable: str
+    reason: str
+    action: str = ""  # "path", "append", "prepend" or "set"; empty where the variable is withheld
+    value: str = ""
+
+
+class Decision(NamedTuple):
+    settings: tuple[Setting, ...]
+    toolkit: Toolkit | None = None  # the system's, where the environment lacks libraries that a framework needs
+    library_folders: tuple[str, ...] = ()  # where the libraries are, whether or not they go on the path
+
+    def value(self, variable: str) -> str:
+        return next((setting.value for setting in self.settings if setting.variable == variable), "")
+
+
+def lacking(survey: Survey, build: Build) -> list[str]:
+    """The components that the build needs and the environment has no fitting copy of."""
+    usable = [*survey.selection.copies, *filter(build.finds, survey.copies)]
+    present = {copy.component for copy in usable if build.accepts(copy)}
+    return [name for name in build.needs if name not in present]
+
+
+def decide(survey: Survey, view_path: str, witness: Witness, system: System) -> Decision:
+    """`witness` holds the user's own variables: those from before any activation of ours."""
+    if not survey.view.links and not survey.builds:
+        reason = "the environment has neither CUDA nor a GPU framework"
+        return Decision(tuple(Setting(name, reason) for name in ("LD_LIBRARY_PATH", "XLA_FLAGS", "CUDA_HOME")))
+    short = (build for build in survey.builds if any(COMPONENTS[name].in_toolkit for name in lacking(survey, build)))
+    toolkit = next(filter(None, (system.fitting_toolkit(build.cuda) for build in short)), None)
+    folders = _library_folders(survey, view_path, toolkit, system)
+    xla, xla_root = _xla_flags(survey, view_path, toolkit, witness, system)
+    home = _cuda_home(survey, view_path, witness, system)
+    settings = [_library_path(survey, view_path, folders, witness), xla, home]
+    settings += _cuda_path(survey, home, witness, system) + _cuda_root(survey, xla_root, witness)
+    return Decision(tuple(settings), toolkit, tuple(folders))
+
+
+def _library_folders(survey: Survey, view_path: str, toolkit: Toolkit | None, system: System) -> list[str]:
+    outside = [toolkit.libraries] if toolkit and toolkit.libraries else []
+    for build in survey.builds:
+        if "cudnn" in lacking(survey, build) and (cudnn := system.find_cudnn(next(iter(build.cudnn), None), toolkit)):
+            outside.append(os.path.dirname(cudnn))
+    outside = [folder for folder in dict.fromkeys(outside) if not system.is_shared_folder(folder)]
+    view = [f"{view_path}/lib64"] if survey.view.has_libraries else []
+    # A few of a toolkit's libraries ahead of a whole other toolkit would mix two releases.
+    partial = toolkit and any(name in COMPONENTS and COMPONENTS[name].in_toolkit for name in _components(survey))
+    return outside + view if partial else view + outside
+
+
+def _components(survey: Survey) -> set[str]:
+    return {copy.component for copy in survey.selection.libraries}
+
+
+def _library_path(survey: Survey, view_path: str, folders: list[str], witness: Witness) -> Setting:
+    name, view = "LD_LIBRARY_PATH", f"{view_path}/lib64"
+    if any(character in folder for folder in folders for character in ":;"):
+        return Setting(name, "the loader can't take a folder with a colon or a semicolon in its name")
+    if view not in folders:
+        folders = [folder for folder in folders if folder not in split_path(witness.variable(name))]
+        if not folders:
+            return Setting(name, "there are no libraries that the loader needs to be shown")
+        return Setting(name, "the system's CUDA fits the framework", "path", ":".join(folders))
+    reason = "the system's CUDA completes the environment's" if len(folders) > 1 else _who_needs_path(survey, witness)
+    if not reason:
+        titles = " and ".join(build.title for build in survey.builds)
+        return Setting(name, f"the only NVIDIA libraries are wheels that {titles} brought and can find unaided")
+    return Setting(name, reason, "path", ":".join(folders))
+
+
+def _who_needs_path(survey: Survey, witness: Witness) -> str:
+    libraries = survey.selection.libraries
+    for build in survey.builds:
+        used = (copy for copy in libraries if copy.component in build.needs and build.accepts(copy))
+        if not all(map(build.finds, used)):
+            return f"{build.label} does not find the environment's libraries by itself"
+    for copy in libraries:
+        finders = [build for build in survey.builds if build.finds(copy)]
+        used_by_one = any(copy.component in (*build.needs, *build.may_use, "nvjitlink", "nvvm") for build in finders)
+        if copy.origin == "conda" or not (used_by_one or (finders and copy.package in survey.brought)):
+            return f"{copy.label} is there for any program to use"
+    if witness.variable("GPU_ENV_HOOKS") == "all":
+        return "GPU_ENV_HOOKS is all"
+    ours = {path[len("lib64/") :]: target for path, target in survey.view.links.items() if path.startswith("lib64/")}
+    for folder in split_path(witness.variable("LD_LIBRARY_PATH")):
+        for name in witness.list_folder(folder):
+            if ".so." in name and name in ours and os.path.realpath(f"{folder}/{name}") != os.path.realpath(ours[name]):
+                return f"{folder}/{name} on your path would shadow the environment's"
+    for consumer in survey.consumers:
+        if _components(survey).intersection(consumer.components):
+            return f"{consumer.name} wants the libraries too"
+    return ""
+
+
+def _xla_flags(
+    survey: Survey, view_path: str, toolkit: Toolkit | None, witness: Witness, system: System
+) -> tuple[Setting, str]:
+    """The setting, and the folder that XLA should use."""
+    name = "XLA_FLAGS"
+    build = next((build for build in survey.builds if build.xla), None)
+    root, reason = (view_path, "the view has libdevice") if survey.view.has_libdevice else ("", "")
+    libdevice = survey.selection.get("libdevice")
+    if build and not (libdevice and build.accepts(libdevice)):
+        toolkit = toolkit or system.fitting_toolkit(build.cuda)
+        if toolkit and toolkit.xla_root:
+            root, reason = toolkit.xla_root, f"the system's CUDA {dotted(toolkit.version)} fits {build.label}"
+    if not root:
+        return Setting(name, "there is no libdevice"), ""
+    flags = xla_flags.parse(witness.variable(name) or "")
+    if flags.file_name.strip():
+        return Setting(name, "your value is a file name, which no flag can be added to"), root
+    chosen = flags.data_dir
+    if chosen and has_libdevice(chosen, witness) and not is_view(chosen):
+        # XLA aborts without ptxas, so a folder that lacks the one that we have doesn't work.
+        ptxas_elsewhere = "bin/ptxas" in survey.view.links and not witness.exists(f"{chosen}/bin/ptxas")
+        on_path = ptxas_elsewhere and (
+            witness.exists(f"{survey.environment.prefix}/bin/ptxas") or witness.which("ptxas")
+        )
+        if not ptxas_elsewhere or on_path:
+            return Setting(name, f"you chose {chosen}, which works"), chosen
+    action = "prepend" if flags.ignored or flags.open_quote else "append"
+    return Setting(name, reason, action, xla_flags.data_dir_flag(root)), root
+
+
+def _is_toolkit_for(survey: Survey, toolkit: Toolkit | None) -> bool:
+    return bool(toolkit and toolkit.compiler and toolkit.fits(survey.selection.cuda) and not is_view(toolkit.root))
+
+
+def _cuda_home(survey: Survey, view_path: str, witness: Witness, system: System) -> Setting:
+    name, cuda = "CUDA_HOME", survey.selection.cuda
+    own = system.toolkit_at(witness.variable(name))
+    if own and _is_toolkit_for(survey, own):
+        return Setting(name, f"your own value is a CUDA {dotted(own.version)} toolkit")
+    nvcc = survey.selection.get("nvcc")
+    if survey.view.has_compiler and nvcc and (not cuda or nvcc.suits(cuda[0])):
+        return Setting(name, "the view has a whole toolkit", "set", view_path)
+    fitting = system.fitting_toolkit(cuda, compiler=True)
+    if fitting:
+        return Setting(name, f"the system's CUDA {dotted(fitting.version)} has a compiler", "set", fitting.root)
+    if not survey.view.links:
+        return Setting(name, "neither the environment nor the system has a fitting toolkit")
+    visible = (own, system.toolkit_at(witness.variable("CUDA_PATH")), system.nvcc_on_path, system.default_toolkit)
+    hidden = next((toolkit for toolkit in visible if toolkit and toolkit.compiler and not is_view(toolkit.root)), None)
+    if hidden and not survey.view.has_compiler:
+        return Setting(name, f"the view has no compiler, and would hide the one in {hidden.root}")
+    return Setting(name, "the view has the environment's CUDA", "set", view_path)
+
+
+def _cuda_path(survey: Survey, home: Setting, witness: Witness, system: System) -> list[Setting]:
+    """CuPy and CMake read CUDA_PATH and never CUDA_HOME, and cuda-pathfinder warns where the two differ."""
+    name = "CUDA_PATH"
+    if not home.action:
+        return []
+    own = witness.variable(name)
+    if own and (is_within(own, survey.environment.prefix) or _is_toolkit_for(survey, system.toolkit_at(own))):
+        return []
+    if any(build.key == "cupy" for build in survey.builds):
+        return [Setting(name, "CuPy reads it instead of CUDA_HOME", "set", home.value)]
+    if survey.view.has_compiler:
+        return [Setting(name, "CMake reads it instead of CUDA_HOME", "set", home.value)]
+    return []
+
+
+def _cuda_root(survey: Survey, xla_root: str, witness: Witness) -> list[Setting]:
+    build = next((build for build in survey.builds if build.xla and build.xla.reads_cuda_root), None)
+    if not build or not xla_root:
+        return []
+    own = witness.variable("CUDA_ROOT")
+    if own and has_libdevice(own, witness) and not is_view(own):
+        return [Setting("CUDA_ROOT", f"you chose {own}, which works")]
+    return [Setting("CUDA_ROOT", f"{build.label} lets it override XLA_FLAGS", "set", xla_root)]

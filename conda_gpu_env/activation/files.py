@@ -1,0 +1,81 @@
+"""Reading files that may be missing, damaged or not files at all, and replacing files in one step."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+
+TEXT_LIMIT = 32 << 20
+
+
+def list_folder(path: str) -> list[str]:
+    try:
+        return sorted(os.listdir(path))
+    except (OSError, ValueError):
+        return []
+
+
+def open_regular(path: str) -> int:
+    """A descriptor for reading. Opening a named pipe in the usual way would hang."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(f"{path} is not a regular file")
+    return descriptor
+
+
+def read_bytes(path: str, limit: int = TEXT_LIMIT) -> bytes:
+    """Empty where the file can't be read."""
+    try:
+        with open(open_regular(path), "rb") as file:
+            return file.read(min(limit, os.fstat(file.fileno()).st_size))
+    except (OSError, ValueError):
+        return b""
+
+
+def read_text(path: str, limit: int = TEXT_LIMIT) -> str:
+    return read_bytes(path, limit).decode("utf-8", "surrogateescape").removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def scratch_name(path: str) -> str:
+    """A name beside `path` that no other process, on any node, is using, and that no tool reads."""
+    return os.path.join(os.path.dirname(path), f".tmp-{os.urandom(6).hex()}")
+
+
+def write_file(path: str, content: bytes, mode: int = 0o644) -> bool:
+    """Replace the file unless it is already right, and say whether it was replaced.
+
+    Readers see the old or the new file, whole; and the old one, which may be a hard link into a cache, is not edited.
+    """
+    if os.path.isfile(path) and read_bytes(path) == content:
+        return False
+    make_folder(os.path.dirname(path))
+    scratch = scratch_name(path)
+    try:
+        with open(scratch, "wb") as file:
+            file.write(content)
+        os.chmod(scratch, mode)
+        os.replace(scratch, path)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(scratch)
+    return True
+
+
+def make_folder(path: str) -> None:
+    """New folders get their parent's mode, so a shared environment stays shared, whatever this user's umask."""
+    if os.path.isdir(path):
+        return
+    parent = os.path.dirname(os.path.abspath(path))
+    make_folder(parent)
+    try:
+        os.mkdir(path)
+    except FileExistsError:
+        return
+    with contextlib.suppress(OSError):
+        os.chmod(path, stat.S_IMODE(os.stat(parent).st_mode) & ~stat.S_IWOTH)

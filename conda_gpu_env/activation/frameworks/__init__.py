@@ -1,0 +1,13 @@
+"""A file per framework. Each has `read(environment)`, which describes the installed build from its files."""
+
+from __future__ import annotations
+
+from ..environment import Environment
+from . import cupy, jax, numba, onnxruntime, tensorflow, torch
+from .build import Build
+
+_READERS = (tensorflow.read, jax.read, torch.read, cupy.read, onnxruntime.read, numba.read)
+
+
+def read_builds(environment: Environment) -> list[Build]:
+    return [build for build in (read(environment) for read in _READERS) if build]

@@ -1,0 +1,44 @@
+"""CuPy. It compiles every kernel with NVRTC, and loads the other libraries as a program uses them."""
+
+from __future__ import annotations
+
+import re
+
+from ..components import MATH_LIBRARIES
+from ..environment import Distribution, Environment
+from ..files import list_folder, read_text
+from ..versions import cuda_from_tag, numbers
+from .build import Build, conda_needs, conda_owner
+
+
+def variants(environment: Environment) -> list[Distribution]:
+    return [item for name, item in environment.distributions.items() if re.fullmatch(r"cupy(-(cuda|rocm).*)?", name)]
+
+
+def read(environment: Environment) -> Build | None:
+    installed = variants(environment)
+    if not installed:
+        return None
+    stated = re.search(r'"cuda"\s*:\s*"([^"]*)', read_text(f"{installed[0].site}/cupy/.data/_wheel.json"))
+    cuda = numbers(stated[1])[:2] if stated else ()
+    distribution = next((item for item in installed if cuda and cuda_from_tag(item.name)[:1] == cuda[:1]), installed[0])
+    package = conda_owner(environment, distribution, "cupy-core", "cupy")
+    site, release = distribution.site, numbers(distribution.version)
+    origin = "conda" if package else "pypi"
+    build = Build("cupy", "CuPy", distribution.version, origin, site, (distribution.name,), ("cupy", "cupy_backends"))
+    if "rocm" in distribution.name:
+        return build._replace(other_accelerator=True)
+    folder = f"{site}/cupy_backends/cuda/libs"
+    binaries = [
+        f"{folder}/{name}" for name in list_folder(folder) if name.startswith("cublas.") and name.endswith(".so")
+    ]
+    return build._replace(
+        gpu=True,
+        cuda=cuda or cuda_from_tag(distribution.name) or conda_needs(package)[0],
+        needs=("nvrtc", "cublas") if release >= (13,) else ("cudart", "nvrtc", *MATH_LIBRARIES),
+        may_use=("cudart", *MATH_LIBRARIES, "nccl", "cutensor"),
+        binary=next(iter(binaries), ""),
+        finds_wheels=release >= (14,),
+        preloads_wheels=release >= (14,),
+        finds_conda_lib=True,
+    )

@@ -1,0 +1,80 @@
+"""JAX, from jaxlib 0.1.57. CUDA support is a local version of jaxlib (+cuda111) or, from 0.4.22, a plugin."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ..elf import read_elf
+from ..environment import Distribution, Environment
+from ..files import read_text
+from ..versions import Version, cuda_from_tag, numbers
+from .build import Build, Xla, conda_needs, conda_owner, cudnn_floor
+
+_PLUGIN = re.compile(r"jax-cuda\d+-(plugin|pjrt)")
+
+
+def plugins(environment: Environment) -> list[Distribution]:
+    """The newest CUDA first, which is the one that JAX takes."""
+    found = (item for name, item in environment.distributions.items() if _PLUGIN.fullmatch(name))
+    return sorted(found, key=lambda item: item.name, reverse=True)
+
+
+def read(environment: Environment) -> Build | None:
+    jaxlib = environment.distributions.get("jaxlib")
+    package = conda_owner(environment, jaxlib, "jaxlib")
+    site = jaxlib.site if jaxlib else environment.site_packages
+    if not site or not (jaxlib or package):
+        return None
+    version = jaxlib.version if jaxlib else package.version if package else ""
+    installed = plugins(environment)
+    plugin = next(iter(installed), None)
+    if plugin and not plugin.installed_by_conda() and package and "cpu" in package.build:
+        package = None  # pip's plugin on conda's CPU jaxlib
+    names = ("jaxlib", "jax", *(item.name for item in installed))
+    build = Build("jax", "JAX", version, "conda" if package else "pypi", site, names, ("jax", "jaxlib"))
+    local = version.partition("+")[2]
+    conda_cuda, conda_cudnn = conda_needs(package)
+    cuda = conda_cuda or cuda_from_tag(plugin.name if plugin else local)
+    if not cuda:
+        others = any(re.match(r"libtpu|jax-(rocm|metal)", name) for name in environment.distributions)
+        return build._replace(other_accelerator=others or "rocm" in local)
+
+    release = numbers(version)
+    site = plugin.site if plugin else site
+    plugin_folder = f"{site}/jax_plugins/xla_cuda{cuda[0]}"
+    binaries = (f"{plugin_folder}/xla_cuda_plugin.so", f"{site}/jaxlib/xla_extension.so")
+    binary = next(filter(os.path.exists, binaries), binaries[0])
+    checks_at_start = release >= (0, 4, 17)
+    return build._replace(
+        site=site,
+        gpu=True,
+        cuda=cuda,
+        cudnn=conda_cudnn or _cudnn(local, cuda, release, plugin),
+        needs=("cudart", "cublas", "cufft", "cusolver", "cusparse", *("cupti",) * checks_at_start, "cudnn"),
+        may_use=("curand", "nccl", "nvrtc"),
+        binary=binary,
+        finds_wheels=release >= (0, 4, 19),
+        preloads_wheels="_load_nvidia_libraries" in read_text(f"{plugin_folder}/__init__.py"),
+        finds_conda_lib=read_elf(binary).runpath is None,
+        xla=_xla(environment, site, release),
+    )
+
+
+def _cudnn(local: str, cuda: Version, release: Version, plugin: Distribution | None) -> Version:
+    tagged = re.search(r"cudnn(\d)(\d)", local)
+    if tagged:
+        return int(tagged[1]), int(tagged[2])
+    return cudnn_floor(plugin) or ((7,) if cuda < (11,) else (8,) if release < (0, 4, 29) else (9,))
+
+
+def _xla(environment: Environment, site: str, release: Version) -> Xla:
+    wheels = [f"{site}/nvidia/cu13"] * (release >= (0, 7, 2)) + [f"{site}/nvidia/cuda_nvcc"] * (release >= (0, 4, 7))
+    return Xla(
+        always=True,
+        path_first=release <= (0, 4, 23),
+        own_roots=(*wheels, *[f"{site}/jaxlib/cuda"] * (release < (0, 4, 31))),
+        later_roots=("/opt/cuda",) * (release >= (0, 5)) + (environment.conda_prefix,) * (release >= (0, 5, 1)),
+        reads_cuda_root=release >= (0, 4, 35),
+        reads_cuda_home=release >= (0, 8, 1),
+    )

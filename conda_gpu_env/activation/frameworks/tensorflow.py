@@ -1,0 +1,71 @@
+"""TensorFlow, from 1.15. It opens CUDA's libraries by name, and has a RUNPATH, so it never sees conda's lib/."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ..components import COMPONENTS, MATH_LIBRARIES
+from ..elf import read_elf
+from ..environment import Environment
+from ..files import read_text
+from ..versions import numbers
+from .build import Build, Xla, conda_needs, conda_owner, cudnn_floor, first_distribution
+
+_NAMES = ("tensorflow", "tensorflow-gpu", "tensorflow-cpu", "tf-nightly", "tensorflow-rocm", "tensorflow-cpu-aws")
+_BUILD_INFO = "python/platform/build_info.py"
+
+
+def read(environment: Environment) -> Build | None:
+    for folder in ("tensorflow", "tensorflow_core"):  # the second from 1.15 to 2.1
+        if site := environment.find_module(f"{folder}/{_BUILD_INFO}"):
+            return _describe(environment, site, f"{site}/{folder}")
+    return None
+
+
+def _describe(environment: Environment, site: str, folder: str) -> Build:
+    info = read_text(f"{folder}/{_BUILD_INFO}")
+
+    def setting(name: str) -> str:
+        found = re.search(rf"\b{name}(?:_number)?['\"]?\s*[,:=]\s*['\"]?([\w.]+)", info)
+        return found[1] if found else ""
+
+    distribution = first_distribution(environment, site, *_NAMES)
+    package = conda_owner(environment, distribution, "tensorflow-base", "tensorflow")
+    conda_cuda, conda_cudnn = conda_needs(package)
+    version = distribution.version if distribution else package.version if package else ""
+    names = tuple(name for name in _NAMES if name in environment.distributions) or _NAMES[:1]
+    build = Build("tensorflow", "TensorFlow", version, "conda" if package else "pypi", site, names, ("tensorflow",))
+    cuda = numbers(setting("cuda_version"))[:2] or conda_cuda
+    if setting("is_cuda_build") == "False" or not cuda:
+        return build._replace(other_accelerator=setting("is_rocm_build") == "True")
+
+    major = numbers(setting("cudnn_version"))[:1]
+    floor = conda_cudnn or cudnn_floor(distribution)
+    release = numbers(version)
+    binary = f"{folder}/libtensorflow_framework.so.{1 if (1,) <= release < (2,) else 2}"
+    # From 2.16 it no longer asks for cuRAND before it lists a GPU.
+    needs = ("cudart", *(name for name in MATH_LIBRARIES if name != "curand" or release < (2, 16)), "cudnn")
+    return build._replace(
+        gpu=True,
+        cuda=cuda,
+        cudnn=floor if floor[:1] == major or not major else major,
+        needs=needs,
+        may_use=("curand", "cupti", "nccl", "nvrtc"),
+        binary=binary,
+        finds_wheels=_reaches_wheels(binary, needs),
+        architectures=tuple(re.findall(r"\b(?:sm|compute)_\d+a?\b", info)),
+        xla=Xla(
+            always=release >= (2, 11),
+            path_first=release < (2, 16),
+            later_roots=(f"{site}/nvidia/cuda_nvcc",) if release >= (2, 14) else (),
+        ),
+    )
+
+
+def _reaches_wheels(binary: str, needs: tuple[str, ...]) -> bool:
+    """Releases differ in which wheels' folders their RUNPATH lists, so ask the binary."""
+    elf = read_elf(binary)
+    listed = {os.path.normpath(folder) for folder in (*elf.rpath, *(elf.runpath or ()))}
+    wanted = (f"/nvidia/{COMPONENTS[name].wheel.replace('-', '_')}/lib" for name in needs)
+    return all(any(folder.endswith(ending) for folder in listed) for ending in wanted)

@@ -1,0 +1,58 @@
+"""PyTorch. It links CUDA's libraries, and its wheels find their own through RPATH."""
+
+from __future__ import annotations
+
+import re
+
+from ..elf import read_elf
+from ..environment import Environment
+from ..files import read_text
+from ..versions import numbers
+from .build import Build, conda_needs, conda_owner, cudnn_floor, first_distribution, linked_needs
+
+
+def read(environment: Environment) -> Build | None:
+    site = environment.find_module("torch/version.py")
+    if not site:
+        return None
+    stated = dict(re.findall(r"^(\w+)[^=\n]*= *['\"]([^'\"]*)", read_text(f"{site}/torch/version.py"), re.MULTILINE))
+    distribution = first_distribution(environment, site, "torch")
+    package = conda_owner(environment, distribution, "pytorch")
+    version = (
+        package.version if package else stated.get("__version__") or (distribution.version if distribution else "")
+    )
+    build = Build("torch", "PyTorch", version, "conda" if package else "pypi", site, ("torch",), ("torch",))
+    cuda = numbers(stated.get("cuda", ""))[:2]
+    if not cuda:
+        return build._replace(other_accelerator="hip" in stated or "xpu" in stated)
+
+    binary = f"{site}/torch/lib/libtorch_cuda.so"
+    # Some releases before 2.0 split the library in three.
+    parts = (binary, f"{site}/torch/lib/libtorch_cuda_cpp.so", f"{site}/torch/lib/libtorch_cuda_cu.so")
+    needs, _, cudnn = linked_needs(tuple(name for part in parts for name in read_elf(part).needed))
+    floor = conda_needs(package)[1] or cudnn_floor(distribution)
+    flags = read_text(f"{site}/torch/include/ATen/cuda/CUDAConfig.h")
+    return build._replace(
+        gpu=True,
+        cuda=cuda,
+        cudnn=floor if floor[:1] == cudnn or not cudnn else cudnn,
+        needs=needs,
+        may_use=(
+            "cudart",
+            "cublas",
+            "cufft",
+            "curand",
+            "cusolver",
+            "cusparse",
+            "cudnn",
+            "cupti",
+            "nccl",
+            "nvrtc",
+            "nvtx",
+        ),
+        binary=binary,
+        linked=True,
+        finds_wheels=True,
+        finds_conda_lib=True,
+        architectures=tuple(dict.fromkeys(re.findall(r"code=\\?\"?((?:sm|compute)_\d+[af]?)", flags))),
+    )

@@ -1,0 +1,69 @@
+"""Activation for a running Python: the same script decides, and libraries are loaded by path."""
+
+import os
+import subprocess
+import sys
+
+_TIME_LIMIT_SECONDS = 30
+_ACTIVATE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "shell", "activate.sh")
+
+
+def _loader_path() -> str:
+    """LD_LIBRARY_PATH as the loader read it. R and Python can change the variable later, to no effect."""
+    try:
+        with open("/proc/self/environ", "rb") as file:
+            entries = file.read().split(b"\0")
+    except OSError:
+        return ""
+    name = b"LD_LIBRARY_PATH="
+    return next((os.fsdecode(entry[len(name) :]) for entry in entries if entry.startswith(name)), "")
+
+
+def _installed(module: str) -> bool:
+    """`try: import torch` is common where there is no torch."""
+    import importlib.util
+
+    top = module.partition(".")[0]
+    return top in sys.modules or importlib.util.find_spec(top) is not None
+
+
+def _activate(prefix: str) -> "list[str]":
+    variables = dict(os.environ, CONDA_PREFIX=prefix, _GPU_ENV_LOADER_PATH=_loader_path(), _gpu_env_relay="1")
+    variables.pop("LD_PRELOAD", None)
+    output = subprocess.run(
+        ["/bin/sh", _ACTIVATE],
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        timeout=_TIME_LIMIT_SECONDS,
+    ).stdout
+    return os.fsdecode(output).split("\n")
+
+
+def _load(path: str) -> None:
+    import ctypes
+
+    try:
+        ctypes.CDLL(os.path.realpath(path))
+    except OSError:  # the framework will say what it misses, in words that its users can search for
+        return
+
+
+def set_up(prefix: str, module: str) -> bool:
+    """False where the module is not installed, or not yet."""
+    if not _installed(module):
+        return False
+    value = []
+    for line in _activate(prefix):
+        word, _, argument = line.partition(" ")
+        name, _, text = argument.partition(" ")
+        if word == "text":
+            value.append(argument)
+        elif word == "export":
+            os.environ[name], value = "\n".join(value), []
+        elif word == "unset":
+            os.environ.pop(name, None)
+        elif word == "load" and name == module:
+            _load(text)
+    return True
