@@ -1,0 +1,108 @@
+"""`explain`: the cause and cure behind an error log, or the page for a finding."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import textwrap
+
+from ..errors import InputError
+from ..findings import FINDING_IDS, Finding, exit_code
+from ..logs import find_hits
+from ..logs.decode import read_blocks
+from ..logs.reason import findings_from
+from ..logs.scan import Hit
+from ..pages import Page, load_pages
+from ..report.document import print_document
+from ..report.terminal import say, styled, warn
+from ..report.text import print_findings
+from .host_options import add_host_options, host_from
+from .options import add_target_options, target_from
+
+_WIDTH = 100
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "subject", nargs="?", default="-", metavar="FILE|-|ID", help="a log, standard input (the default) or a finding"
+    )
+    add_target_options(parser)
+    add_host_options(parser)
+    parser.epilog = "Only with -n or -p is an environment or a host read: its diagnosis then chooses among the causes."
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.subject in FINDING_IDS:
+        _print_page(load_pages()[options.subject], options)
+        return 0
+    findings = _diagnose(options)
+    if options.require_gpu:
+        findings = [each._replace(severity="error") if _is_absent_driver(each) else each for each in findings]
+    if options.json:
+        print_document(findings)
+    elif findings:
+        print_findings(findings, options.quiet)
+        if not options.quiet:
+            say(f"More: {options.program} explain {findings[0].id}")
+    else:
+        say("The log holds no message that is known here, so it shows no cause.")
+        say(f"To examine the environment itself, run: {options.program} check --load")
+    return exit_code(findings)
+
+
+def _is_absent_driver(finding: Finding) -> bool:
+    return finding.id == "no-driver" and finding.severity == "warning"
+
+
+def _diagnose(options: argparse.Namespace) -> list[Finding]:
+    if options.name is None and options.prefix is None:
+        if options.driver or options.gpu or options.host:
+            raise InputError("--driver, --gpu and --host describe an environment's host; name it with -n or -p")
+        return findings_from(_read(options.subject), options.program)
+    if options.subject == options.host == "-":
+        raise InputError("the log and --host can't both come from standard input")
+    from ..diagnosis import diagnose
+
+    target = target_from(options)
+    hits = _read(options.subject)
+    return findings_from(hits, options.program, target, diagnose(target, host_from(options), os.environ).findings)
+
+
+def _read(subject: str) -> list[Hit]:
+    if subject != "-":
+        if not os.path.lexists(subject):
+            raise InputError(_neither_file_nor_id(subject))
+        with open(subject, "rb") as log:
+            return find_hits(read_blocks(log, subject))
+    if sys.stdin is None:
+        raise InputError("standard input is closed; name a log file")
+    if sys.stdin.isatty():
+        warn(f"Paste the log, then press {'Ctrl-Z and Enter' if os.name == 'nt' else 'Ctrl-D'} on a new line.")
+    return find_hits(read_blocks(sys.stdin.buffer, "standard input"))
+
+
+def _neither_file_nor_id(subject: str) -> str:
+    import difflib
+
+    shown = subject if len(subject) <= _WIDTH else subject[:_WIDTH] + "..."
+    close = difflib.get_close_matches(shown.lower(), FINDING_IDS, n=1, cutoff=0.7)
+    if close:
+        return f"{shown!r} is neither a file nor a finding; did you mean {close[0]}?"
+    hint = "give a log's text on standard input" if " " in subject else f"the findings are {', '.join(FINDING_IDS)}"
+    return f"{shown!r} is neither a file nor a finding; {hint}"
+
+
+def _print_page(page: Page, options: argparse.Namespace) -> None:
+    if options.json:
+        print_document(page=page._asdict())
+        return
+    print(styled(f"{page.id}: {page.title}", "bold"))
+    for heading, text in (("Cause", page.cause), ("Cure", page.cure)):
+        print(f"\n{styled(heading, 'bold')}")
+        spelt = text.replace("`gpu-env ", f"`{options.program} ")
+        lines = textwrap.wrap(spelt, _WIDTH, break_long_words=False, break_on_hyphens=False)
+        say("\n".join(f"  {line}" for line in lines))
+    if page.examples:
+        print(f"\n{styled('In a log', 'bold')}")
+        say("\n".join(f"  {line}" for line in page.examples))

@@ -1,0 +1,110 @@
+"""What a message's versions, names and paths tell, with the compatibility table's help."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from ..table import Architectures, Table
+from ..table.fit import gpu_fit
+from ..table.versions import Pair, dotted, numbers, pair
+from .scan import Hit
+
+_DLL = re.compile(r"(\w+)64_(\d+)(?:_0)?\.dll", re.IGNORECASE)
+_ENVIRONMENT = re.compile(r"(?<![\w~.])/[\w./+@-]{0,200}?/envs/[\w.+@-]{1,100}(?=[/:])")
+_ARCHITECTURE = re.compile(r"(?:sm|compute)_\d{2,3}")
+
+
+def all_fields(hits: Sequence[Hit]) -> dict[str, str]:
+    """Each field's first value."""
+    return {name: value for hit in reversed(hits) for name, value in hit.fields.items()}
+
+
+def environment_in(lines: Iterable[str]) -> str | None:
+    return next((found[0] for line in lines if (found := _ENVIRONMENT.search(line))), None)
+
+
+def gpu_age(fields: Mapping[str, str], table: Table) -> str | None:
+    """The clue "old-gpu" or "new-gpu", where the log gives the GPU's capability."""
+    capability = _capability(fields)
+    if capability is None:
+        return None
+    newest = max(table.cuda_releases)
+    # With no list in the log: a GPU that today's CUDA has dropped is the likelier to be too old for a build.
+    architectures = Architectures.parse(_ARCHITECTURE.findall(fields.get("architectures", "")))
+    return "old-gpu" if gpu_fit(table, newest, architectures, capability) == "gpu-too-old" else "new-gpu"
+
+
+def facts(finding_id: str, hits: Sequence[Hit], log_fields: Mapping[str, str], table: Table) -> list[str]:
+    """Sentences for the summary of a finding that these hits show."""
+    fields = all_fields(hits)
+    libraries = list(dict.fromkeys(hit.fields["library"] for hit in hits if "library" in hit.fields))
+    sentences = [_about_libraries(libraries, table), _about_driver(fields, table)]
+    if finding_id in ("gpu-too-new", "gpu-too-old", "ptxas-too-old"):
+        sentences.append(_about_gpu({**log_fields, **fields}, table))
+    return list(filter(None, sentences))
+
+
+def version_text(field: str) -> str:
+    """Such as "8.3.2" for PyTorch's "8, 3, 2"."""
+    return ".".join(re.findall(r"\d+", field))
+
+
+def _capability(fields: Mapping[str, str]) -> Pair | None:
+    digits = "".join(re.findall(r"\d", fields.get("capability", "")))
+    return (int(digits[:-1]), int(digits[-1])) if 2 <= len(digits) <= 3 else None
+
+
+def _about_gpu(fields: Mapping[str, str], table: Table) -> str:
+    capability = _capability(fields)
+    if capability is None:
+        return ""
+    knowing = [cuda for cuda in table.cuda_releases if capability in table.ptxas_targets(cuda)]
+    if not knowing:
+        return f"The compute capability is {dotted(capability)}."
+    if knowing[-1] == max(table.cuda_releases):
+        return f"Compute capability {dotted(capability)} came with CUDA {dotted(knowing[0])}."
+    return f"The last CUDA for compute capability {dotted(capability)} is {dotted(knowing[-1])}."
+
+
+def _about_driver(fields: Mapping[str, str], table: Table) -> str:
+    if "needed_cuda" in fields:
+        needed = table.cuda(pair(fields["needed_cuda"]))
+        return f"CUDA {dotted(needed.version)} came with driver {needed.shipped_driver}." if needed else ""
+    given = numbers(fields.get("driver_cuda", ""))
+    if not given:
+        return ""
+    cuda = (given[0], given[1]) if len(given) > 1 else (given[0] // 1000, given[0] % 1000 // 10)
+    following = table.cuda((cuda[0] + 1, 0))
+    needs = f"; CUDA {cuda[0] + 1} needs driver {following.min_driver} or later" if following else ""
+    return f"This driver's CUDA is {dotted(cuda)}{needs}."
+
+
+def _about_libraries(libraries: Sequence[str], table: Table) -> str:
+    if not libraries:
+        return ""
+    sonames = [_as_soname(library) for library in libraries]
+    sentence = f"Not loaded: {', '.join(libraries[:12])}{' and more' * (len(libraries) > 12)}."
+    known = [set(cudas) for soname in sonames if (cudas := table.cudas_with(soname))]
+    common = sorted(set.intersection(*known)) if known else []
+    cudnn = next((found[1] for soname in sonames if (found := re.fullmatch(r"libcudnn\w*\.so\.(\d+).*", soname))), "")
+    wanted = [f"CUDA {_span(common, table)}"] * bool(common) + [f"cuDNN {cudnn}"] * bool(cudnn)
+    return f"{sentence} So this build wants {' and '.join(wanted)}." if wanted else sentence
+
+
+def _as_soname(library: str) -> str:
+    """Windows spells libcublas.so.11 as cublas64_11.dll, and libcudart.so.10.1 as cudart64_101.dll."""
+    dll = _DLL.fullmatch(library)
+    if not dll:
+        return library
+    name, version = dll.groups()
+    has_minor = len(version) == 3 or (len(version) == 2 and version >= "80")
+    return f"lib{name}.so.{version[:-1]}.{version[-1]}" if has_minor else f"lib{name}.so.{version}"
+
+
+def _span(cudas: Sequence[Pair], table: Table) -> str:
+    """Such as "11", "12 or 13", "10.1" or "10.1 to 11.0"."""
+    majors = sorted({major for major, _ in cudas})
+    if list(cudas) == [cuda for cuda in table.cuda_releases if cuda[0] in majors]:
+        return " or ".join(map(str, majors))
+    return dotted(cudas[0]) if len(cudas) == 1 else f"{dotted(cudas[0])} to {dotted(cudas[-1])}"
