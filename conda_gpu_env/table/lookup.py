@@ -128,7 +128,9 @@ class Table:
         return self._read("faults", rows.read_fault)
 
     def faults(self, framework: str, version: str) -> tuple[Fault, ...]:
-        """The known faults of a release on PyPI."""
+        """The known faults of a release on PyPI. A post-release is there to mend one, and has none."""
+        if ".post" in version:
+            return ()
         ours = (fault for fault in self._faults if fault.framework == framework)
         return tuple(fault for fault in ours if between(numbers(version), fault.first, fault.last))
 
@@ -149,6 +151,9 @@ class Table:
             by_package.setdefault(release.package, []).append(release)
         return by_package
 
+    def releases_of(self, package: str) -> list[Release]:
+        return self._releases.get(package, [])
+
     def releases(self, build: Build) -> list[Release]:
         """The releases of this build that can be installed today."""
-        return [release for release in self._releases.get(build.listed_as, ()) if build.covers(release.version)]
+        return [release for release in self.releases_of(build.listed_as) if build.covers(release.version)]

@@ -1,0 +1,105 @@
+"""Version constraints in pip's and conda's notations, as one type."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from packaging.specifiers import InvalidSpecifier, Specifier
+from packaging.version import Version
+
+from ..table.versions import dotted, numbers
+
+_CONDA_CLAUSE = re.compile(r"(==|!=|>=|<=|~=|>|<|=|)([0-9][0-9A-Za-z._]*?)(\.?\*)?")
+_AROUND_OPERATORS = re.compile(r"\s*([<>=!~,|]+)\s*")
+
+_version = functools.cache(Version)
+_specifier = functools.cache(Specifier)
+
+
+class Constraint(NamedTuple):
+    """Any one of several lists of PEP 440 clauses; the default allows everything."""
+
+    alternatives: tuple[tuple[str, ...], ...] = ((),)
+
+    @classmethod
+    def from_pip(cls, text: str) -> Constraint:
+        return cls((_checked(clause.strip() for clause in text.split(",") if clause.strip()),))
+
+    @classmethod
+    def from_conda(cls, text: str) -> Constraint:
+        alternatives = _AROUND_OPERATORS.sub(r"\1", text.strip()).split("|")
+        return cls(tuple(_checked(filter(None, map(_from_conda, part.split(",")))) for part in alternatives))
+
+    def allows(self, version: str) -> bool:
+        return any(all(_meets(clause, version) for clause in clauses) for clauses in self.alternatives)
+
+    def both(self, other: Constraint) -> Constraint:
+        merged = ({*ours, *theirs} for ours in self.alternatives for theirs in other.alternatives)
+        return Constraint(tuple(dict.fromkeys(tuple(sorted(clauses, key=_reading_order)) for clauses in merged)))
+
+    def witnesses(self) -> list[str]:
+        """Allowed versions at and just beside each bound, oldest first. If any version is allowed, one of these is."""
+        bounds = {numbers(_specifier(clause).version) for clauses in self.alternatives for clause in clauses}
+        beside = {(*bound, *(0,) * (5 - len(bound)), 1) for bound in bounds}
+        beside |= {(*bound[:-1], bound[-1] + 1) for bound in bounds if bound}
+        return [dotted(version) for version in sorted({(0,), *bounds, *beside} - {()}) if self.allows(dotted(version))]
+
+    def touches(self, series: str) -> bool:
+        """Whether some release of a series, such as Python "3.11", is allowed."""
+        return satisfiable(self.both(Constraint.from_pip(f"=={series}.*")))
+
+    @property
+    def pinned(self) -> str | None:
+        """The version or series that an == clause names."""
+        clauses = self.alternatives[0] if len(self.alternatives) == 1 else ()
+        return next((clause.lstrip("=").removesuffix(".*") for clause in clauses if clause.startswith("==")), None)
+
+    def __str__(self) -> str:
+        return "|".join(",".join(clauses) for clauses in self.alternatives)
+
+
+ANY = Constraint()
+
+
+@functools.cache
+def satisfiable(constraint: Constraint) -> bool:
+    return bool(constraint.witnesses())
+
+
+def all_of(constraints: Iterable[Constraint]) -> Constraint:
+    return functools.reduce(Constraint.both, constraints, ANY)
+
+
+@functools.cache
+def _meets(clause: str, version: str) -> bool:
+    return _specifier(clause).contains(_version(version), prereleases=True)
+
+
+def _reading_order(clause: str) -> tuple[bool, str]:
+    return not clause.startswith(">"), clause
+
+
+def _checked(clauses: Iterable[str]) -> tuple[str, ...]:
+    checked = tuple(clauses)
+    for clause in checked:
+        try:
+            _specifier(clause)
+        except InvalidSpecifier:
+            raise ValueError(f"{clause!r} is not a version constraint") from None
+    return checked
+
+
+def _from_conda(clause: str) -> str:
+    if clause.strip("=") in ("", "*"):
+        return ""
+    found = _CONDA_CLAUSE.fullmatch(clause)
+    if not found:
+        raise ValueError(f"{clause!r} is not a version constraint")
+    operator, version, star = found.groups()
+    if operator in ("", "=", "=="):
+        series = (star or operator == "=") and dotted(numbers(version)) == version
+        return f"=={version}.*" if series else f"=={version}"
+    return f"{operator}{version}.*" if star and operator == "!=" else operator + version

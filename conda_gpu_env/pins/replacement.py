@@ -1,0 +1,61 @@
+"""The least change that puts a build which runs on this host in the place of one that doesn't."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..cures import Installer, InstallPackages
+from ..host.model import Host
+from ..table import Table
+from ..table.rows import Origin
+from ..table.versions import numbers
+from .candidates import Candidate, candidates, fault_obstacle, host_obstacle, nearest, on_python
+from .constraint import ANY, Constraint
+from .machine import Machine, machine_of
+from .stack import cudnn_for_gpus, cudnn_range, cuts_into
+from .wheels import companion_spec, companion_version, nvidia_wheel, version_spec
+
+
+def fitting(table: Table, framework: str, origin: Origin, python: Constraint, machine: Machine) -> list[Candidate]:
+    """All that run on this machine and Python, the most wanted first."""
+    offered = (on_python(candidate, python) for candidate in candidates(table, framework, origin, machine))
+    return [
+        candidate
+        for candidate in offered
+        if candidate.pythons
+        and not host_obstacle(table, candidate, machine)
+        and not fault_obstacle(table, candidate, candidate.extras)
+    ]
+
+
+def replacement_for(
+    table: Table,
+    framework: str,
+    installed_version: str,
+    origin: Origin,
+    python: str,
+    host: Host,
+    companions: Iterable[str] = (),
+) -> InstallPackages | None:
+    """Another variant of the same version if one fits, else the nearest version that does."""
+    if not numbers(installed_version):
+        return None
+    machine = machine_of(table, host)
+    on_this_python = Constraint.from_pip(f"=={python}.*") if python else ANY
+    offered = fitting(table, framework, origin, on_this_python, machine)
+    # InstallPackages can name an index, but not a page of links, which is where old jaxlibs are.
+    chosen = nearest([each for each in offered if not each.build.index_url.endswith(".html")], installed_version)
+    if chosen is None:
+        return None
+    build = chosen.build
+    specs = [build.package + version_spec(chosen)]
+    for name in companions:
+        version = companion_version(table, chosen, name, ANY) if framework == "torch" else None
+        specs += [name + companion_spec(chosen, version)] if version else []
+    specs += [name + cap for name, cap in build.caps.items()]
+    cap = cudnn_for_gpus(table, machine)
+    if build.libraries in ("ranges", "conda") and cuts_into(cap, build):
+        name = "cudnn" if origin == "conda" else nvidia_wheel("cudnn", build.cuda[0])
+        specs.append(f"{name}{cudnn_range(build).both(cap)}")
+    installer: Installer = "conda" if origin == "conda" else "pip"
+    return InstallPackages(installer, tuple(specs), moves_framework=framework, index_url=build.index_url)

@@ -1,0 +1,130 @@
+"""One line that asks for a package, however it was written."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from ..cures import Installer
+from .constraint import ANY, Constraint
+
+_NAME = r"[A-Za-z0-9_][A-Za-z0-9._-]*"
+_CONDA = re.compile(rf"(?:(?P<channel>\S+)::)?(?P<name>{_NAME})(?P<rest>[^\[]*)(?:\[(?P<fields>.*)\])?")
+_CONDA_FIELD = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^,\s]*))""")
+_CONDA_ARCHIVE = re.compile(r"(?:(.*)/[^/]+/)?([^/]+)-([^/-]+)-([^/-]+?)\.(?:conda|tar\.bz2)(?:#\S*)?")
+_VERSION_AND_BUILD = re.compile(r"(.*?[^<>=!~,|\s])(?:\s+|=)([^<>=!~,|\s]+)")
+_PIP = re.compile(rf"(?P<name>{_NAME})\s*(?:\[(?P<extras>[^\]]*)\])?\s*(?P<rest>.*)", re.DOTALL)
+_WHEEL = re.compile(r"([^/\\-]+)-([0-9][^/\\-]*)-[^/\\]*\.whl(?:[#?]\S*)?$")
+_LOCAL = re.compile(r"\+([A-Za-z0-9._]+)")
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+    start: int  # offsets of the line's own text in the decoded file
+    end: int
+
+
+class Requirement(NamedTuple):
+    installer: Installer
+    name: str
+    text: str
+    version: Constraint = ANY
+    extras: frozenset[str] = frozenset()
+    build: str = ""  # conda's build string, or pip's local version: "cu117"
+    channel: str = ""
+    url: str = ""
+    marker: str = ""
+    place: Place | None = None
+    installs: bool = True  # False in a constraints file
+
+    def cited(self) -> str:
+        return f"{self.place.path}:{self.place.line}: {self.text}" if self.place else self.text
+
+    def marker_holds(self, environment: Mapping[str, str]) -> bool:
+        if not self.marker:
+            return True
+        from packaging.markers import Marker
+
+        return Marker(self.marker).evaluate(dict(environment))
+
+
+def canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def parse(installer: Installer, text: str) -> Requirement | None:
+    """None for a path or repository that names no package. ValueError says what is wrong with a line."""
+    return parse_conda(text) if installer == "conda" else parse_pip(text)
+
+
+def parse_conda(text: str) -> Requirement:
+    archive = _CONDA_ARCHIVE.fullmatch(text)
+    if archive:
+        channel, name, version, build = archive.groups("")
+        return Requirement(
+            "conda", canonical(name), text, _conda_version(version), build=build, channel=channel, url=text
+        )
+    found = _CONDA.fullmatch(text)
+    if not found:
+        raise ValueError(f"{text!r} is not a conda package spec")
+    version, build = found["rest"].strip(), ""
+    both = _VERSION_AND_BUILD.fullmatch(version)
+    if both:
+        version, build = both[1].removeprefix("=") if not both[1].startswith("==") else both[1], both[2]
+    fields = {key: "".join(values) for key, *values in _CONDA_FIELD.findall(found["fields"] or "")}
+    version, build = fields.get("version", version), fields.get("build", build).lower()
+    if build == "pypi_0":  # how `conda list --export` writes what pip installed
+        return parse_pip(f"{found['name']}=={version}", text) or Requirement("pip", canonical(found["name"]), text)
+    channel = fields.get("channel", found["channel"] or "").lower()
+    return Requirement("conda", canonical(found["name"]), text, _conda_version(version), build=build, channel=channel)
+
+
+def _conda_version(text: str) -> Constraint:
+    """conda allows versions that PEP 440 doesn't ("2023c", "9e"). None of them is a GPU package's."""
+    try:
+        return Constraint.from_conda(text)
+    except ValueError:
+        if re.fullmatch(r"[<>=!~]{0,2}\s*[\w.*+!]+(?:\s*[,|]\s*[<>=!~]{0,2}\s*[\w.*+!]+)*", text):
+            return ANY
+        raise
+
+
+def parse_pip(spec: str, text: str | None = None) -> Requirement | None:
+    text = spec if text is None else text
+    spec = re.split(r"\s+--?[a-zA-Z]", spec)[0]
+    spec, marker = [*re.split(r"\s;|;\s" if "://" in spec else ";", spec, maxsplit=1), ""][:2]
+    found = _PIP.fullmatch(spec.strip())
+    rest = found["rest"] if found else spec.strip()
+    extras = frozenset(canonical(extra) for extra in re.findall(_NAME, (found and found["extras"]) or ""))
+    wheel = _WHEEL.search(unquote(spec.strip()).rpartition("@")[2].strip())
+    url = spec.strip() if wheel or rest.startswith("@") else ""
+    if wheel:
+        name, rest = wheel[1], f"=={wheel[2]}"
+    elif found and rest.startswith("@"):
+        name, rest = found["name"], ""
+    elif not found or re.search(r"[/\\]|\$\{|\.(?:zip|gz)$", spec):
+        return None
+    else:
+        name = found["name"]
+    local = _LOCAL.search(rest)
+    try:
+        version = Constraint.from_pip(_LOCAL.sub("", rest).strip("() ").replace(" ", ""))
+    except ValueError:
+        hint = "; pip writes == where conda writes =" if re.match(r"=[^=]", rest) else ""
+        raise ValueError(f"{text!r} is not a pip requirement{hint}") from None
+    build = local[1].lower() if local else ""
+    return Requirement("pip", canonical(name), text, version, extras, build, url=url, marker=marker.strip())
+
+
+def rewritten(old: Requirement, version: str, package: str = "") -> str:
+    """The line with another version ("=11.2", "==2.1.0"), and all else that can stay: channel, spacing, marker."""
+    if old.installer == "conda":
+        head = re.match(rf"(?:\S+::)?{_NAME}\s*", old.text)
+        return (head[0] if head and not old.url else old.name) + version
+    head = re.match(rf"{_NAME}\s*(?:\[[^\]]*\])?\s*(?=[<>=!~;]|$)", old.text)
+    kept = head[0] if head and not old.url else old.name
+    marker = re.search(r"\s*;.*", old.text) if old.marker else None
+    return (package or kept) + version + (marker[0] if marker else "")

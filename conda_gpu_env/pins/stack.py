@@ -1,0 +1,81 @@
+"""What frameworks in one environment must agree on: Python, CUDA, cuDNN and the packages that they share."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from ..table import Build, Table
+from ..table.versions import Pair, dotted
+from .candidates import Candidate, python_span, serving_cudas
+from .constraint import ANY, Constraint, satisfiable
+from .machine import Machine
+
+
+class Stack(NamedTuple):
+    pythons: frozenset[Pair]
+    cudas: frozenset[Pair]
+    shared: tuple[tuple[str, Constraint], ...] = ()  # by name: "cudnn", "numpy", "ml-dtypes", "protobuf"
+
+    def limit(self, name: str) -> Constraint:
+        return dict(self.shared).get(name, ANY)
+
+    def join(self, other: Stack) -> Stack:
+        names = sorted({name for name, _ in self.shared + other.shared})
+        shared = tuple((name, self.limit(name).both(other.limit(name))) for name in names)
+        return Stack(self.pythons & other.pythons, self.cudas & other.cudas, shared)
+
+    def clash(self, other: Stack) -> str | None:
+        """The first thing on which the two can't agree."""
+        if not self.cudas & other.cudas:
+            return "cuda"
+        if not self.pythons & other.pythons:
+            return "python"
+        return next((name for name, ours in self.shared if not satisfiable(ours.both(other.limit(name)))), None)
+
+    def describe(self, subject: str) -> str:
+        if subject == "python":
+            return python_span(self.pythons)
+        if subject == "cuda":
+            first, last = min(self.cudas), max(self.cudas)
+            return f"CUDA {dotted(first)}" + (f" to {dotted(last)}" if last != first else "")
+        return f"{subject}{self.limit(subject)}"
+
+
+def cudnn_range(build: Build) -> Constraint:
+    if not build.cudnn:
+        return ANY
+    refused = "".join(f",!={dotted(version)}.*" for version in build.refused_cudnn)
+    return Constraint.from_pip(f">={dotted(build.cudnn)},<{build.cudnn[0] + 1}{refused}")
+
+
+def cudnn_for_gpus(table: Table, machine: Machine) -> Constraint:
+    cap = table.cudnn_cap(min(machine.capabilities)) if machine.gpus else None
+    return Constraint.from_pip(f"<{dotted(cap)}") if cap else ANY
+
+
+def cuts_into(cap: Constraint, build: Build) -> bool:
+    """Whether the GPUs' cap on cuDNN rules out releases that the build would accept."""
+    return bool(build.cudnn) and not cap.allows(f"{build.cudnn[0]}.999")
+
+
+def fixes_libraries(build: Build, company: Collection[str]) -> bool:
+    """PyTorch always brings exact versions. TensorFlow's come with an extra, which is left out beside PyTorch or JAX."""
+    return build.libraries in ("pinned", "bundled") and (
+        build.framework == "torch" or not {"torch", "jax"} & {*company}
+    )
+
+
+def stack_of(table: Table, candidate: Candidate, exact: bool) -> Stack:
+    build = candidate.build
+    shared = dict(_constraints(build.requires))
+    for name, cap in _constraints(build.caps).items():
+        shared[name] = shared.get(name, ANY).both(cap)
+    if build.cudnn:
+        shared["cudnn"] = Constraint.from_pip(f"=={dotted(build.cudnn)}.*") if exact else cudnn_range(build)
+    cudas = [build.cuda] if exact else serving_cudas(table, build) or [build.cuda]
+    return Stack(candidate.pythons, frozenset(cudas), tuple(sorted(shared.items())))
+
+
+def _constraints(specifiers: Mapping[str, str]) -> dict[str, Constraint]:
+    return {name: Constraint.from_pip(specifier) for name, specifier in specifiers.items()}

@@ -1,0 +1,85 @@
+"""How a build and NVIDIA's pieces are spelt for pip and for conda."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..table import Build, Table
+from ..table.versions import Pair, dotted, numbers
+from .candidates import Candidate, serving_cudas
+from .constraint import Constraint
+from .machine import Machine
+
+CONDA_LIBRARIES = ("cuda-cudart", "cuda-nvrtc", "libcublas", "libcufft", "libcurand", "libcusolver", "libcusparse")
+CUDA_11_PTXAS = "nvidia-cuda-nvcc-cu11==11.8.89"  # conda-forge has no ptxas that solves beside cudatoolkit
+FIRST_SPLIT_CUDA = 12
+
+
+def nvidia_wheel(component: str, major: int) -> str:
+    """From CUDA 13, the toolkit's own wheels have no suffix."""
+    return f"nvidia-{component}" + (f"-cu{major}" if major < 13 or component == "cudnn" else "")
+
+
+def ptxas_wheel(major: int) -> str:
+    return CUDA_11_PTXAS if major == 11 else nvidia_wheel("cuda-nvcc", major)
+
+
+def toolkit_name(cuda: Pair) -> str:
+    return "cudatoolkit" if cuda[0] < FIRST_SPLIT_CUDA else "cuda-version"
+
+
+def local_tag(build: Build) -> str:
+    """Only this tag makes pip take PyTorch from the index of the variant."""
+    return f"+{build.variant}" if build.framework == "torch" and build.index_url else ""
+
+
+def version_spec(candidate: Candidate) -> str:
+    build = candidate.build
+    if build.origin == "conda":
+        return f"={candidate.version}" + (f"=*{build.variant}*" if build.framework != "cupy" else "")
+    return f"=={candidate.version}{local_tag(build)}"
+
+
+def index_option(build: Build) -> str:
+    if not build.index_url:
+        return ""
+    return f"--{'find-links' if build.index_url.endswith('.html') else 'extra-index-url'} {build.index_url}"
+
+
+def companion_version(table: Table, candidate: Candidate, name: str, wanted: Constraint) -> str | None:
+    """The newest release of torchvision or torchaudio that goes with this PyTorch."""
+    paired = table.companions(candidate.version).get(name)
+    if paired is None:
+        return None
+    allowed = Constraint.from_pip(paired).both(wanted)
+    return max(filter(allowed.allows, (row.version for row in table.releases_of(name))), key=numbers, default=None)
+
+
+def companion_spec(candidate: Candidate, version: str) -> str:
+    return f"={version}" if candidate.build.origin == "conda" else f"=={version}{local_tag(candidate.build)}"
+
+
+def toolkit_for(table: Table, cudas: Iterable[Pair], machine: Machine) -> Pair:
+    """The oldest that knows every GPU, since that is nearest to what was tested; else the newest."""
+    ordered = sorted(cudas)
+    knowing = (cuda for cuda in ordered if {*machine.capabilities} <= {*table.ptxas_targets(cuda)})
+    return next(knowing, ordered[-1])
+
+
+def cudnn_releases(table: Table, installer: str, major: int, allowed: Constraint) -> list[str]:
+    """Oldest first."""
+    package = nvidia_wheel("cudnn", major) if installer == "pip" else f"conda-forge::cudnn:cuda{major}"
+    return sorted(filter(allowed.allows, (row.version for row in table.releases_of(package))), key=numbers)
+
+
+def conda_cudnn(table: Table, builds: Iterable[Build], cuda: Pair, allowed: Constraint) -> str | None:
+    """The oldest that serves, beside the toolkit that a build was tested with; beside a later one, the newest."""
+    listed = cudnn_releases(table, "conda", cuda[0], allowed)
+    as_tested = all(build.origin == "pypi" and serving_cudas(table, build)[:1] == [cuda] for build in builds)
+    return (listed[0] if as_tested else listed[-1]) if listed else None
+
+
+def conda_series(version: str, allowed: Constraint) -> str:
+    """Such as "=8.1", or the whole version where its series holds a release that is not allowed."""
+    series = dotted(numbers(version)[:2])
+    return f"={series}" if allowed.allows(series) else f"={version}"
