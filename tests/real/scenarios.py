@@ -57,16 +57,21 @@ def scratch_folder():
         yield Path(folder)
 
 
+def _install(command, settings):
+    result = subprocess.run(command, env=USER_ENVIRON | settings, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-4000:]
+
+
 def _conda_create(prefix, specs):
-    command = [tool("micromamba"), "create", "--yes", "--quiet", "--root-prefix", CONDA_CACHE, "--prefix", prefix]
+    command = [tool("micromamba"), "create", "--yes", "--root-prefix", CONDA_CACHE, "--prefix", prefix]
     settings = {"CONDA_OVERRIDE_CUDA": "13.0", "CONDA_PKGS_DIRS": str(CONDA_CACHE / "pkgs")}
     channel = ["--override-channels", "--channel", "conda-forge"]
-    subprocess.run([*command, *channel, *specs], env=USER_ENVIRON | settings, check=True)
+    _install([*command, *channel, *specs], settings)
 
 
 def _pip_install(prefix, specs):
     command = [tool("uv"), "pip", "install", "--quiet", "--cache-dir", UV_CACHE, "--python", prefix / "bin/python"]
-    subprocess.run([*command, *specs], env=USER_ENVIRON, check=True)
+    _install([*command, *specs], {})
 
 
 def build(scenario, prefix):

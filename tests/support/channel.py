@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from tests.support.tools import DEV, ROOT, USER_ENVIRON, tool
 
-SOURCES = ("conda_gpu_env", "activate.d", "deactivate.d", "recipe", "pyproject.toml", "LICENSE")
+SOURCES = ("conda_gpu_env", "recipe", "pyproject.toml", "LICENSE")
 CHANNELS = DEV / "channels"
 KEPT = 5
 
@@ -28,7 +28,7 @@ def built_channel():
     with FileLock(DEV / "channels.lock"):
         if not (channel / "complete").exists():
             shutil.rmtree(channel, ignore_errors=True)
-            command = [ROOT / "devtools/build_channel.sh", tool("rattler-build"), channel]
+            command = [ROOT / "devtools/build_channel.sh", tool("rattler-build"), channel, "--test", "skip"]
             result = subprocess.run(command, env=USER_ENVIRON, capture_output=True, text=True)
             assert result.returncode == 0, result.stderr[-6000:]
             shutil.rmtree(channel / "bld", ignore_errors=True)

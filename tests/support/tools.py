@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 DEV = ROOT / ".dev"
 # As it was before conftest.py cleaned it: for downloads, which need the user's proxies, mirrors and caches.
 USER_ENVIRON = dict(os.environ)
+if "SSL_CERT_FILE" in USER_ENVIRON:  # a mamba that is installed in an environment trusts only that one's bundle
+    USER_ENVIRON.setdefault("MAMBA_SSL_VERIFY", USER_ENVIRON["SSL_CERT_FILE"])
 
 _FOLDERS = [DEV / "tools/bin", DEV / "shells/bin", DEV / "build/bin", Path(sys.prefix, "bin")]
 _OLD = {"python3.6": "python36/bin/python", "python3.9": "conda23/bin/python", "conda-23.11": "conda23/bin/conda"}
