@@ -1,0 +1,75 @@
+"""`check --load`: the environment's own Python runs each framework, and the framework is the judge."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ..findings import Finding
+from ..host.measure import seconds_from
+from ..host.model import Host
+from ..host.visibility import visible_gpus
+from ..target import Target
+from .child import run_trial
+from .trial import STEPS, Trial
+from .verdict import trial_findings, unproved
+
+TIMEOUT_VARIABLE = "GPU_ENV_LOAD_TIMEOUT"
+DEFAULT_SECONDS = 180
+
+
+class LoadReport(NamedTuple):
+    trials: tuple[Trial, ...]
+    gpu_expected: bool
+    findings: list[Finding]
+
+    def as_json(self) -> list[dict[str, object]]:
+        return [
+            {
+                "framework": trial.framework,
+                "version": trial.version or None,
+                "devices": list(trial.devices),
+                "steps": [{"name": step.name, "outcome": step.outcome, "error": step.error} for step in trial.steps],
+                "libraries": list(trial.libraries),
+                "unproved": unproved(trial, self.gpu_expected),
+            }
+            for trial in self.trials
+        ]
+
+    def lines(self) -> list[str]:
+        """The text comes from the environment: print it through `report.terminal`."""
+        lines = [] if self.trials else ["There is no framework to load."]
+        for trial in self.trials:
+            lines.append(f"Loading {trial.title}")
+            for step in trial.steps:
+                devices = ", ".join(trial.devices) if step.name == "devices" else ""
+                lines.append(f"  {STEPS[step.name]}: {devices or step.outcome.replace('-', ' ')}")
+            lines += [f"  loaded {path}" for path in trial.libraries]
+            lines += [f"  not proved: {text}" for text in unproved(trial, self.gpu_expected)]
+        return lines
+
+
+def load_findings(
+    prefix: str,
+    frameworks: Iterable[str],
+    variables: Mapping[str, str],
+    host: Host,
+    diagnosis: Sequence[Finding] = (),
+    target: Target | None = None,
+) -> LoadReport:
+    """`variables` is the child's whole environment, as activated. The frameworks take turns, each in its own child.
+
+    A failure that `diagnosis`, the findings from files, already explains is not reported a second time.
+    """
+    seconds = seconds_from(variables, TIMEOUT_VARIABLE, DEFAULT_SECONDS)
+    target = target or Target(prefix, f"-p {shlex.quote(prefix)}")
+    python = os.path.join(os.path.abspath(prefix), "bin", "python")
+    trials = tuple(run_trial(python, framework, variables, seconds) for framework in dict.fromkeys(frameworks))
+    gpu_expected = not host.declared and bool(visible_gpus(host, variables))
+    findings: dict[tuple[str, str], Finding] = {}
+    for trial in trials:
+        for finding in trial_findings(trial, gpu_expected, target, diagnosis):
+            findings.setdefault((finding.id, finding.summary), finding)
+    return LoadReport(trials, gpu_expected, list(findings.values()))
