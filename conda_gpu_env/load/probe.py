@@ -68,7 +68,13 @@ class Jax:
         self.for_gpu = bool(built_in) or any(glob.glob(glob.escape(entry) + "/jax_cuda*") for entry in sys.path)
 
     def devices(self) -> List[str]:
-        return [str(device) for device in self.jax.devices("gpu")]
+        try:
+            return [str(device) for device in self.jax.devices("gpu")]
+        except RuntimeError as error:
+            hardware = sys.modules.get("jax._src.hardware_utils")
+            if getattr(hardware, "has_visible_nvidia_gpu", lambda: True)():
+                raise
+            raise RuntimeError("JAX does not try CUDA, for it sees no device file such as /dev/nvidia0") from error
 
     def _on_gpu(self, function: Any, *arrays: Any) -> Any:
         import numpy
