@@ -52,4 +52,13 @@ class UnsetConfigVariable:
     name: str
 
 
-Cure = Union[InstallHooks, InstallPackages, RemovePackages, RemoveStaleMetadata, DisableScriptLine, UnsetConfigVariable]
+@dataclass(frozen=True)
+class EditFile:
+    """Change or add one line of an environment file. Only `fix -f` meets this one."""
+
+    change: str
+
+
+Cure = Union[
+    EditFile, InstallHooks, InstallPackages, RemovePackages, RemoveStaleMetadata, DisableScriptLine, UnsetConfigVariable
+]

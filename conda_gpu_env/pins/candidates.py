@@ -48,7 +48,7 @@ class Obstacle(NamedTuple):
 def candidates(table: Table, framework: str, origin: Origin, machine: Machine) -> list[Candidate]:
     """All that can be installed on the machine's platform, the most wanted first."""
     found = [
-        Candidate(_on_platform(build, machine), release.version, frozenset(release.pythons[machine.platform]))
+        Candidate(on_platform(build, machine), release.version, frozenset(release.pythons[machine.platform]))
         for build in table.builds(framework, origin)
         if machine.platform in build.platforms
         for release in table.releases(build)
@@ -57,7 +57,7 @@ def candidates(table: Table, framework: str, origin: Origin, machine: Machine) -
     return sorted(found, key=functools.partial(_merit, table, machine), reverse=True)
 
 
-def _on_platform(build: Build, machine: Machine) -> Build:
+def on_platform(build: Build, machine: Machine) -> Build:
     """On Windows, PyPI's torch is for the CPU, and the CUDA builds carry their libraries inside."""
     if machine.windows and build.framework == "torch" and build.origin == "pypi":
         return build._replace(index_url=TORCH_INDEX + build.variant, libraries="bundled")

@@ -24,9 +24,10 @@ class Constraint(NamedTuple):
 
     alternatives: tuple[tuple[str, ...], ...] = ((),)
 
-    @classmethod
-    def from_pip(cls, text: str) -> Constraint:
-        return cls((_checked(clause.strip() for clause in text.split(",") if clause.strip()),))
+    @staticmethod
+    @functools.cache
+    def from_pip(text: str) -> Constraint:
+        return Constraint((_checked(clause.strip() for clause in text.split(",") if clause.strip()),))
 
     @classmethod
     def from_conda(cls, text: str) -> Constraint:
@@ -37,8 +38,10 @@ class Constraint(NamedTuple):
         return any(all(_meets(clause, version) for clause in clauses) for clauses in self.alternatives)
 
     def both(self, other: Constraint) -> Constraint:
+        if other in (self, ANY):
+            return self
         merged = ({*ours, *theirs} for ours in self.alternatives for theirs in other.alternatives)
-        return Constraint(tuple(dict.fromkeys(tuple(sorted(clauses, key=_reading_order)) for clauses in merged)))
+        return Constraint(tuple(dict.fromkeys(map(_tightest, merged))))
 
     def witnesses(self) -> list[str]:
         """Allowed versions at and just beside each bound, oldest first. If any version is allowed, one of these is."""
@@ -49,7 +52,7 @@ class Constraint(NamedTuple):
 
     def touches(self, series: str) -> bool:
         """Whether some release of a series, such as Python "3.11", is allowed."""
-        return satisfiable(self.both(Constraint.from_pip(f"=={series}.*")))
+        return _touches(self, series)
 
     @property
     def pinned(self) -> str | None:
@@ -69,6 +72,11 @@ def satisfiable(constraint: Constraint) -> bool:
     return bool(constraint.witnesses())
 
 
+@functools.cache
+def _touches(constraint: Constraint, series: str) -> bool:
+    return satisfiable(constraint.both(Constraint.from_pip(f"=={series}.*")))
+
+
 def all_of(constraints: Iterable[Constraint]) -> Constraint:
     return functools.reduce(Constraint.both, constraints, ANY)
 
@@ -78,15 +86,21 @@ def _meets(clause: str, version: str) -> bool:
     return _specifier(clause).contains(_version(version), prereleases=True)
 
 
-def _reading_order(clause: str) -> tuple[bool, str]:
-    return not clause.startswith(">"), clause
+def _tightest(clauses: set[str]) -> tuple[str, ...]:
+    """Without the bounds that others imply, and with the floor first."""
+    floors = sorted((each for each in clauses if each.startswith(">=")), key=lambda each: _version(each[2:]))
+    ceilings = sorted(
+        (each for each in clauses if each[0] == "<" and each[1] != "="), key=lambda each: _version(each[1:])
+    )
+    return (*floors[-1:], *sorted(clauses - {*floors, *ceilings}), *ceilings[:1])
 
 
 def _checked(clauses: Iterable[str]) -> tuple[str, ...]:
     checked = tuple(clauses)
     for clause in checked:
         try:
-            _specifier(clause)
+            if not numbers(_specifier(clause).version):
+                raise InvalidSpecifier
         except InvalidSpecifier:
             raise ValueError(f"{clause!r} is not a version constraint") from None
     return checked

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from ..cures import Installer
+from ..errors import InputError
 from .constraint import ANY, Constraint
 
 _NAME = r"[A-Za-z0-9_][A-Za-z0-9._-]*"
@@ -48,7 +49,10 @@ class Requirement(NamedTuple):
             return True
         from packaging.markers import Marker
 
-        return Marker(self.marker).evaluate(dict(environment))
+        try:
+            return Marker(self.marker).evaluate(dict(environment))
+        except ValueError:
+            raise InputError(f"{self.cited()}: what follows ';' is not a marker") from None
 
 
 def canonical(name: str) -> str:

@@ -20,6 +20,9 @@ class Stack(NamedTuple):
     def limit(self, name: str) -> Constraint:
         return dict(self.shared).get(name, ANY)
 
+    def limited(self, name: str, version: Constraint) -> Stack:
+        return self.join(self._replace(shared=((name, version),)))
+
     def join(self, other: Stack) -> Stack:
         names = sorted({name for name, _ in self.shared + other.shared})
         shared = tuple((name, self.limit(name).both(other.limit(name))) for name in names)
@@ -60,7 +63,7 @@ def cuts_into(cap: Constraint, build: Build) -> bool:
 
 
 def fixes_libraries(build: Build, company: Collection[str]) -> bool:
-    """PyTorch always brings exact versions. TensorFlow's come with an extra, which is left out beside PyTorch or JAX."""
+    """PyTorch always brings exact versions. TensorFlow's are in an extra, left out beside PyTorch or JAX."""
     return build.libraries in ("pinned", "bundled") and (
         build.framework == "torch" or not {"torch", "jax"} & {*company}
     )

@@ -40,19 +40,24 @@ def version_spec(candidate: Candidate) -> str:
     return f"=={candidate.version}{local_tag(build)}"
 
 
-def index_option(build: Build) -> str:
-    if not build.index_url:
-        return ""
-    return f"--{'find-links' if build.index_url.endswith('.html') else 'extra-index-url'} {build.index_url}"
+def index_option(url: str) -> str:
+    return f"--{'find-links' if url.endswith('.html') else 'extra-index-url'} {url}"
 
 
 def companion_version(table: Table, candidate: Candidate, name: str, wanted: Constraint) -> str | None:
-    """The newest release of torchvision or torchaudio that goes with this PyTorch."""
+    """The torchvision or torchaudio that goes with this PyTorch.
+
+    Where any later one would do, it is the one of PyTorch's own time: only that is built for the same variants.
+    """
     paired = table.companions(candidate.version).get(name)
     if paired is None:
         return None
     allowed = Constraint.from_pip(paired).both(wanted)
-    return max(filter(allowed.allows, (row.version for row in table.releases_of(name))), key=numbers, default=None)
+    releases = [release for release in table.releases_of(name) if allowed.allows(release.version)]
+    releases.sort(key=lambda release: numbers(release.version), reverse="<" in paired)
+    python = max(candidate.pythons, default=None)
+    timely = [release for release in releases if any(python in pythons for pythons in release.pythons.values())]
+    return next((release.version for release in timely + releases), None)
 
 
 def companion_spec(candidate: Candidate, version: str) -> str:

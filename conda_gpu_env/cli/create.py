@@ -1,0 +1,80 @@
+"""`create`: from nothing to a checked GPU environment with the hooks."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+
+from ..errors import GpuEnvError, InputError
+from ..findings import exit_code
+from ..pins.creation import create_environment, prefix_for_name, require_vacant
+from ..pins.formats import render
+from ..pins.specs import Pins
+from ..repair.installers.conda import Conda, find_conda
+from ..repair.installers.process import InstallerError, Runner
+from ..report.document import print_document
+from ..report.terminal import say, warn
+from ..report.text import print_findings, tally
+from ..target import Target
+from .host_options import add_host_options, host_from
+from .options import add_consent_options, consented, require_linux
+from .pins import add_spec_arguments, choose_pins
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_spec_arguments(parser)
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("-n", "--name", metavar="NAME", help="the new environment's name")
+    group.add_argument("-p", "--prefix", metavar="PATH", help="the new environment's folder")
+    add_consent_options(parser)
+    add_host_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    require_linux()
+    if not options.name and not options.prefix:
+        raise InputError("name the new environment with -n NAME, or give its folder with -p PATH")
+    host = host_from(options)
+    pins = choose_pins(options, host)
+    if pins is None:
+        return 1
+    conda = _installer(find_conda(Runner(os.environ, options.quiet), host), pins, host.cuda is None)
+    target = _target(options, conda)
+    require_vacant(target.prefix)
+    if not options.json and not options.quiet:
+        say(f"{target.prefix}\n{render(pins, 'specs')}")
+    if options.dry_run:
+        if options.json:
+            print_document(**pins._asdict(), prefix=target.prefix, created=False)
+        return 0
+    if not consented(options, "Create it?"):
+        raise GpuEnvError("nothing was created; --yes goes ahead without asking")
+    try:
+        create_environment(conda, target.prefix, pins, lambda step: None if options.quiet else warn(f"> {step}"))
+    except InstallerError as error:
+        raise InstallerError(f"{error}\nNothing is left at {target.prefix}.") from None
+    from ..diagnosis import diagnose
+
+    findings = diagnose(target, host, os.environ).findings
+    if options.json:
+        print_document(findings, **pins._asdict(), prefix=target.prefix, created=True)
+    else:
+        print_findings(findings, options.quiet)
+        say(f"Created {target.prefix}; a check finds {tally(findings) or 'nothing wrong'}.")
+        say(f"Run: {conda.name} activate {shlex.quote(options.name or target.prefix)}")
+    return exit_code(findings)
+
+
+def _installer(conda: Conda, pins: Pins, no_driver: bool) -> Conda:
+    """With no driver to ask, the solver is told the CUDA that was chosen, or it would refuse every GPU build."""
+    if not no_driver or "CONDA_OVERRIDE_CUDA" in os.environ:
+        return conda
+    return Conda(conda.name, conda.command, conda.runner.with_variables(CONDA_OVERRIDE_CUDA=pins.cuda))
+
+
+def _target(options: argparse.Namespace, conda: Conda) -> Target:
+    if options.name:
+        return Target(prefix_for_name(conda, options.name), f"-n {shlex.quote(options.name)}", options.program)
+    prefix = os.path.abspath(os.path.expanduser(options.prefix))
+    return Target(prefix, f"-p {shlex.quote(prefix)}", options.program)

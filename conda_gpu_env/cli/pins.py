@@ -1,0 +1,93 @@
+"""`pins`: versions that work together on this host."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+
+from ..errors import InputError
+from ..findings import Finding
+from ..host.model import Host
+from ..pins.demands import read_demands
+from ..pins.formats import FORMATS, PINS_DO_NOT_BIND_PIP, render
+from ..pins.machine import machine_of, with_assumptions
+from ..pins.shortlist import NoPins
+from ..pins.specs import Pins, pins_for
+from ..report.document import print_document
+from ..report.terminal import say, warn
+from ..table import load_table
+from .environment_file import add_platform_option
+from .host_options import add_host_options, host_from
+from .options import add_consent_options, add_target_options, target_from
+
+
+def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "specs", metavar="SPEC", nargs="+", help='such as tensorflow, tf=2.11, "torch>=2.4", python=3.10'
+    )
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_spec_arguments(parser)
+    parser.add_argument("--format", choices=FORMATS, default="specs", help="how to write them (default: specs)")
+    parser.add_argument("--write", action="store_true", help="pin the environment, keeping your own pins")
+    add_platform_option(parser)
+    add_target_options(parser)
+    add_consent_options(parser)
+    add_host_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    prefix = target_from(options).prefix if options.write else None
+    pins = choose_pins(options, host_from(options), options.platform)
+    if pins is None:
+        return 1
+    written, notes = _write(prefix, pins, options.dry_run) if prefix else ([], [])
+    if options.json:
+        print_document(**pins._replace(reasons=pins.reasons + notes)._asdict(), written=written)
+        return 0
+    say(render(pins._replace(reasons=[]) if options.quiet else pins, options.format, options.name).rstrip("\n"))
+    for note in notes:
+        warn(note)
+    return 0
+
+
+def choose_pins(options: argparse.Namespace, host: Host, platform: str | None = None) -> Pins | None:
+    """None once it has said why there are none."""
+    table, demands = load_table(), read_demands(options.specs)
+    machine, assumed = with_assumptions(table, machine_of(table, host, platform))
+    if assumed and options.require_gpu:
+        raise InputError("no driver and GPU were found here; describe the host with --driver and --gpu")
+    try:
+        pins = pins_for(table, demands, machine)
+    except NoPins as refusal:
+        _refuse(options, refusal, assumed)
+        return None
+    if options.quiet and not options.json:
+        for assumption in assumed:
+            warn(assumption)
+    return pins._replace(reasons=assumed + pins.reasons)
+
+
+def _refuse(options: argparse.Namespace, refusal: NoPins, assumed: list[str]) -> None:
+    summary = "{} collides with {}.".format(*refusal.demands)
+    if options.json:
+        finding = Finding(refusal.finding, "error", summary, (refusal.why + ".", *assumed), remedy=refusal.way_out)
+        print_document([finding], error=str(refusal), collision=refusal.demands, reasons=[*assumed, str(refusal)])
+    else:
+        warn("\n  ".join([f"No pins exist: {summary}", refusal.why + ".", *assumed, refusal.way_out]))
+
+
+def _write(prefix: str, pins: Pins, dry_run: bool) -> tuple[list[str], list[str]]:
+    """The files written, and what the user should know."""
+    from ..pins.files.text import write_document
+    from ..pins.pinning import plan_pinning
+
+    pinning = plan_pinning(prefix, pins)
+    for document, text in () if dry_run else pinning.changes:
+        write_document(document, text)
+    paths = [document.path for document, _ in pinning.changes]
+    notes = [f"{'Would write' if dry_run else 'Wrote'} {' and '.join(paths)}."]
+    notes += [f"Your own pin {line!r} stays, and conda must meet both." for line in pinning.rivals]
+    notes += [f"{PINS_DO_NOT_BIND_PIP}. Give it its constraints: pip install -c {shlex.quote(pinning.constraints)} ..."]
+    return [] if dry_run else paths, notes

@@ -1,0 +1,111 @@
+"""Making an environment from pins: all of it, or nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+from collections.abc import Callable, Iterator
+
+from ..activation.installation import install_hooks
+from ..errors import GpuEnvError, InputError
+from ..repair.installers.conda import Conda
+from ..repair.installers.pip import find_pip
+from ..repair.installers.process import InstallerError
+from .specs import Pins
+
+CHANNEL = "conda-forge"
+
+
+def prefix_for_name(conda: Conda, name: str) -> str:
+    """Where this installer would put an environment of that name, and find it again."""
+    if not name or name in ("base", "root", ".", "..") or re.search(r"[/\s:#]", name):
+        raise InputError(f"{name!r} can't be a new environment's name")
+    answer = conda.runner.checked(conda.name, [*conda.command, "info", "--json"]).stdout
+    try:
+        info = json.JSONDecoder().raw_decode(answer, answer.index("{"))[0]
+        folders: list[str] = info.get("envs_dirs") or info["envs directories"]
+    except (ValueError, KeyError):
+        raise InstallerError(f"{conda.name} did not say where it keeps environments; give a folder with -p") from None
+    paths = [os.path.join(folder, name) for folder in folders]
+    usable = [*filter(os.path.lexists, paths), *(path for path in paths if os.access(_existing_parent(path), os.W_OK))]
+    if not usable:
+        raise GpuEnvError(f"none of {', '.join(folders)} can be written; give a folder with -p")
+    return usable[0]
+
+
+def _existing_parent(path: str) -> str:
+    return path if os.path.lexists(path) else _existing_parent(os.path.dirname(path))
+
+
+def require_vacant(prefix: str) -> None:
+    if os.path.lexists(prefix):
+        raise InputError(f"{prefix} exists already; create makes only new environments")
+
+
+def create_environment(conda: Conda, prefix: str, pins: Pins, tell: Callable[[str], None]) -> None:
+    with _removed_on_failure(conda, prefix):
+        tell(f"{conda.name} is making {prefix}")
+        conda.create(prefix, pins.conda, [CHANNEL])
+        if pins.pip:
+            pip = find_pip(conda.runner, os.path.join(prefix, "bin", "python"))
+            tell(f"{pip.name} is installing {' '.join(pins.pip)}")
+            options = [option.split() for option in pins.pip_options]
+            indexes = [url for flag, url in options if flag == "--extra-index-url"]
+            pip.install(pins.pip, indexes, *(f"{flag}={url}" for flag, url in options if url not in indexes))
+        tell("adding the hooks")
+        install_hooks(prefix, conda.runner.environ)
+
+
+@contextlib.contextmanager
+def _removed_on_failure(conda: Conda, prefix: str) -> Iterator[None]:
+    """The claim beside the prefix keeps a second `create` from failing and taking this one's work with it."""
+    from filelock import FileLock, Timeout
+
+    standing = _existing_parent(prefix)
+    parent, name = os.path.split(prefix)
+    os.makedirs(parent, exist_ok=True)
+    claim = FileLock(os.path.join(parent, f".{name}.gpu-env-create"))
+    try:
+        claim.acquire(timeout=0)
+    except Timeout:
+        raise GpuEnvError(f"another command is creating {prefix}") from None
+    try:
+        require_vacant(prefix)
+        try:
+            with _signals_interrupt():
+                yield
+        except BaseException:
+            _remove(conda, prefix)
+            raise
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(claim.lock_file)
+        claim.release()
+        with contextlib.suppress(OSError):
+            while len(parent) > len(standing):
+                os.rmdir(parent)  # only while empty, so only after a failure
+                parent = os.path.dirname(parent)
+
+
+def _remove(conda: Conda, prefix: str) -> None:
+    if os.path.isdir(os.path.join(prefix, "conda-meta")):  # the installer also takes it off its list
+        with contextlib.suppress(InstallerError):
+            conda.runner.capture([*conda.command, "env", "remove", "--yes", "--prefix", prefix])
+    shutil.rmtree(prefix, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _signals_interrupt() -> Iterator[None]:
+    """A closed terminal or a scheduler's time limit must clean up as Ctrl-C does."""
+    heeded = [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_DFL]
+    for each in heeded:
+        signal.signal(each, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for each in heeded:
+            signal.signal(each, signal.SIG_DFL)

@@ -1,0 +1,78 @@
+"""The edits that put another release or build of a framework into a file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...table import Table
+from ...table.lookup import COMPANIONS
+from ...table.versions import dotted, numbers
+from ..candidates import TORCH_INDEX, Candidate, nearest
+from ..constraint import ANY
+from ..machine import Machine
+from ..replacement import fitting
+from ..wheels import companion_spec, companion_version, index_option, version_spec
+from .listing import Edit, Listing, allowed_by, set_exactly, set_version
+from .uses import TOOLKITS, Use, torch_indexes
+
+
+def alternatives(table: Table, listing: Listing, use: Use, machine: Machine) -> list[Candidate]:
+    """What runs there and could be written into this file, the most wanted first."""
+    found = fitting(table, use.framework, use.origin, listing.python, machine)
+    if use.pytorch_channel:
+        return [each for each in found if numbers(each.version) < (2, 6)]  # its last release was 2.5.1
+    return found
+
+
+def move_to_nearest(table: Table, listing: Listing, use: Use, version: str, machine: Machine) -> list[Edit]:
+    """Within the range that the file allows, if anything there fits."""
+    found = alternatives(table, listing, use, machine)
+    within = [each for each in found if allowed_by(use.binaries).allows(each.version)]
+    chosen = nearest(within or found, version)
+    return list(move(table, listing, use, chosen)) if chosen else []
+
+
+def move(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
+    if use.framework == "torch" and use.installer == "pip" and torch_indexes(listing):
+        # Without a tag, the index that is there would go on supplying its own variant.
+        chosen = chosen._replace(build=chosen.build._replace(index_url=TORCH_INDEX + chosen.build.variant))
+    if use.installer == "pip":
+        yield from _pip_lines(listing, use, chosen)
+    elif use.pytorch_channel:
+        yield from (set_exactly(line, chosen.version) for line in use.lines)
+        toolkits = listing.named("conda", *TOOLKITS)
+        yield from (set_exactly(line, dotted(chosen.build.cuda)) for line in toolkits)
+    else:
+        for line in use.lines:
+            built = line.name == chosen.build.package
+            yield set_version(line, version_spec(chosen)) if built else set_exactly(line, chosen.version)
+    yield from companion_edits(table, listing, use, chosen)
+
+
+def _pip_lines(listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
+    build, spec = chosen.build, version_spec(chosen)
+    has_plugin = any(line.name.endswith("-plugin") for line in use.lines)
+    local = any(extra.endswith("local") for extra in use.extras)
+    for line in use.lines:
+        package = ""
+        if line.name.startswith("jax-cuda"):
+            extras = f"[{','.join(sorted(line.extras))}]" * bool(line.extras)
+            package = f"jax-cuda{build.cuda[0]}-{line.name.rpartition('-')[2]}{extras}"
+        elif line.name == "jax" and (line.extras or not has_plugin):
+            package = f"jax[cuda{build.cuda[0]}-local]" if local else build.package
+        elif line.name == "tensorflow-gpu" or build.package == "tensorflow-gpu" or build.framework == "cupy":
+            package = build.package
+        yield set_version(line, spec, package)
+    known = {url.rstrip("/") for url, _ in listing.indexes}
+    if build.index_url and build.index_url not in known and (build.variant, True) not in torch_indexes(listing):
+        yield Edit("pip", index_option(build.index_url))
+
+
+def companion_edits(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
+    for line in listing.named(use.installer, *COMPANIONS) if use.framework == "torch" else ():
+        version = companion_version(table, chosen, line.name, line.version)
+        version = version or companion_version(table, chosen, line.name, ANY)
+        if version and use.installer == "conda":
+            yield set_exactly(line, version)
+        elif version:
+            yield set_version(line, companion_spec(chosen, version))

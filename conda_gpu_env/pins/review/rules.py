@@ -1,0 +1,50 @@
+"""All the rules together, and their edits applied until none is left."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from ...table import Table
+from ..machine import Machine
+from .builds import Resolver
+from .listing import Edit, Fault, Listing
+from .sharing import cap_faults, hook_notes, pair_faults
+from .supply import Settled, Supply
+from .uses import uses_in
+
+_MAX_ROUNDS = 40
+
+
+def review(table: Table, listing: Listing, machine: Machine) -> list[Fault]:
+    """In the order in which to cure them. A framework whose build is wrong is not judged on what that build needs."""
+    return list(_faults(table, listing.on(machine), machine))
+
+
+def _faults(table: Table, listing: Listing, machine: Machine) -> Iterator[Fault]:
+    everyone = []
+    for use in uses_in(listing):
+        resolved = Resolver(table, listing, use, machine).resolve()
+        if isinstance(resolved, Fault):
+            yield resolved
+        else:
+            everyone.append(Settled(use, resolved))
+    yield from pair_faults(table, listing, everyone, machine)
+    for own in everyone:
+        yield from Supply(table, listing, own, everyone, machine).faults()
+        yield from cap_faults(table, listing, own, everyone)
+        yield from hook_notes(table, own)
+
+
+def corrected(table: Table, listing: Listing, machine: Machine, possible: Callable[[Edit], bool]) -> Listing:
+    """One fault at a time, since a cure can change what else is needed. Cures that undo each other are not made."""
+    states = [listing]
+    for _ in range(_MAX_ROUNDS):
+        cures = (each.edits for each in review(table, states[-1], machine) if each.edits)
+        edits = next((edits for edits in cures if all(map(possible, edits))), None)
+        if edits is None:
+            break
+        state = states[-1].after(edits)
+        if state in states:
+            return states[states.index(state)]
+        states.append(state)
+    return states[-1]

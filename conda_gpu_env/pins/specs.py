@@ -1,0 +1,169 @@
+"""A choice as specs for conda and for pip: who brings NVIDIA's libraries, and what has to be added or capped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..table import Table
+from ..table.versions import Pair, dotted, numbers
+from .candidates import USES_XLA, Candidate, faults_of, needs_ptx
+from .choose import Choice, choose
+from .constraint import ANY, Constraint, all_of
+from .demands import Demands
+from .machine import Machine
+from .stack import cudnn_for_gpus, cuts_into, fixes_libraries
+from .wheels import (
+    CONDA_LIBRARIES,
+    FIRST_SPLIT_CUDA,
+    companion_spec,
+    companion_version,
+    conda_cudnn,
+    conda_series,
+    cudnn_releases,
+    index_option,
+    nvidia_wheel,
+    ptxas_wheel,
+    toolkit_for,
+    toolkit_name,
+    version_spec,
+)
+
+
+class Pins(NamedTuple):
+    frameworks: dict[str, str]
+    python: str
+    cuda: str
+    cudnn: str | None  # None if nothing chosen needs it
+    conda: list[str]
+    pip: list[str]
+    pip_options: list[str]  # lines of a requirements file: "--extra-index-url URL"
+    reasons: list[str]
+
+
+def pins_for(table: Table, demands: Demands, machine: Machine) -> Pins:
+    return _Speller(table, demands, machine, choose(table, demands, machine)).pins()
+
+
+class _Speller:
+    def __init__(self, table: Table, demands: Demands, machine: Machine, choice: Choice) -> None:
+        self.table, self.demands, self.machine = table, demands, machine
+        self.chosen, self.stack = choice.candidates, choice.stack
+        self.reasons = list(choice.reasons)
+        self.specs: dict[str, list[str]] = {"conda": [], "pip": []}
+        self.major = max(self.stack.cudas)[0]
+        self.exact = next((each for each in self.chosen if fixes_libraries(each.build, demands.frameworks)), None)
+        self.suppliers = [each for each in self.chosen if self._brings_wheels(each)]
+        # Wheels before CUDA 12 are too few to lend, and a wheel that bundles its libraries lends none.
+        lent = bool(self.suppliers) and self.major >= FIRST_SPLIT_CUDA
+        others = [each for each in self.chosen if each not in self.suppliers and each.build.libraries != "bundled"]
+        self.borrowers = [each for each in others if lent and each.build.origin == "pypi"]
+        self.on_conda = [each for each in others if each not in self.borrowers]
+
+    def _brings_wheels(self, candidate: Candidate) -> bool:
+        """Beside exact pins, only JAX keeps its extra: its ranges are wide, and the extra also brings its plugin."""
+        if candidate.build.libraries == "ranges":
+            return candidate.build.framework == "jax" or self.exact is None
+        return candidate.build.libraries == "pinned" and candidate is self.exact
+
+    def pins(self) -> Pins:
+        python = max(self.stack.pythons)
+        asked = self.demands.limits.get("python")
+        patch = asked.version.pinned if asked and len(numbers(asked.version.pinned or "")) > 2 else None
+        self.specs["conda"].append(f"python={patch or dotted(python)}")
+        for candidate in self.chosen:
+            self._add_framework(candidate)
+        cuda = self._add_cuda()
+        cudnn = self._add_cudnn(cuda)
+        self._add_ptxas()
+        self._add_shared()
+        conda, pip = self.specs["conda"] + self.demands.other_conda, self.specs["pip"] + self.demands.other_pip
+        return Pins(
+            frameworks={each.build.framework: each.version for each in self.chosen},
+            python=dotted(python),
+            cuda=dotted(cuda),
+            cudnn=cudnn,
+            conda=conda + ["pip"] * bool(pip),
+            pip=pip,
+            pip_options=[index_option(each.build.index_url) for each in self.chosen if each.build.index_url],
+            reasons=self.reasons + [note for candidate in self.chosen for note in self._notes(candidate)],
+        )
+
+    def _add_framework(self, candidate: Candidate) -> None:
+        build = candidate.build
+        specs = self.specs["conda" if build.origin == "conda" else "pip"]
+        package = build.package if candidate in self.suppliers else build.package.partition("[")[0]
+        specs.append(package + version_spec(candidate))
+        for name, demand in self.demands.companions.items() if build.framework == "torch" else ():
+            version = companion_version(self.table, candidate, name, demand.version)
+            specs.append(name + companion_spec(candidate, str(version)))
+        if candidate in self.borrowers:
+            self.reasons.append(f"{candidate.title} uses the NVIDIA wheels of {self.suppliers[0].title}.")
+
+    def _add_cuda(self) -> Pair:
+        if any(each.build.framework != "tensorflow" for each in self.borrowers):
+            self.specs["pip"].append(nvidia_wheel("curand", self.major))  # the lenders don't all bring it
+        if self.on_conda:
+            cuda = toolkit_for(self.table, self.stack.cudas, self.machine)
+            self.specs["conda"].append(f"{toolkit_name(cuda)}={dotted(cuda)}")
+            unserved = [each.build.framework for each in self.on_conda if each.build.origin == "pypi"]
+            if unserved and self.major >= FIRST_SPLIT_CUDA:
+                self.specs["conda"] += CONDA_LIBRARIES
+                self.specs["conda"] += ["cuda-cudart-dev"] * ("cupy" in unserved)
+                self.specs["conda"] += ["cuda-cupti", "libnvjitlink"] * ("tensorflow" in unserved)
+            titles = " and ".join(each.title for each in self.on_conda)
+            self.reasons.append(f"conda-forge supplies CUDA {dotted(cuda)} for {titles}.")
+            return cuda
+        cuda = max(self.stack.cudas)
+        if self.exact is None and "cuda" in self.demands.limits:
+            self.specs["pip"].append(f"{nvidia_wheel('cuda-runtime', self.major)}=={dotted(cuda)}.*")
+        return cuda
+
+    def _add_cudnn(self, cuda: Pair) -> str | None:
+        needing = [each for each in self.chosen if each.build.cudnn]
+        allowed = self.stack.limit("cudnn")
+        version = dotted(self.exact.build.cudnn) if self.exact else None
+        builds = [each.build for each in needing if each in self.on_conda]
+        if builds:
+            floor = dotted(max(each.build.cudnn for each in needing))
+            loose = Constraint.from_pip(f">={floor},<{numbers(floor)[0] + 1}") if version else allowed
+            loose = loose.both(cudnn_for_gpus(self.table, self.machine))
+            listed = conda_cudnn(self.table, builds, cuda, loose)
+            self.specs["conda"].append("cudnn" + (conda_series(listed, loose) if listed else str(loose)))
+            version = listed or floor
+        if self.exact is None and any(each not in self.on_conda for each in needing):
+            version = cudnn_releases(self.table, "pip", self.major, allowed)[-1]
+            self.specs["pip"].append(f"{nvidia_wheel('cudnn', self.major)}=={version}")
+        cap = cudnn_for_gpus(self.table, self.machine)
+        if self.exact is None and any(cuts_into(cap, each.build) for each in needing):
+            self.reasons.append(f"cuDNN is held to {cap}: later releases do not serve {self.machine.gpus[0][0]}.")
+        return version
+
+    def _add_ptxas(self) -> None:
+        compiling = [each for each in self.chosen if each.build.framework in USES_XLA]
+        served = any(each in self.suppliers for each in compiling)
+        lacking = [each for each in compiling if each.build.origin == "pypi" or self.major < FIRST_SPLIT_CUDA]
+        if lacking and not served and self.major >= 11:
+            self.specs["pip"].append(ptxas_wheel(self.major))
+            self.reasons.append(f"{lacking[0].title} compiles at run time, so it gets a ptxas.")
+
+    def _add_shared(self) -> None:
+        caps = {name: (each, cap) for each in self.chosen for name, cap in each.build.caps.items()}
+        all_conda = all(each.build.origin == "conda" for each in self.chosen)
+        for name, _ in self.stack.shared:
+            if name == "cudnn" or name.startswith("nvidia-") or not (name in caps or name in self.demands.limits):
+                continue
+            asked = self.demands.limits[name].version if name in self.demands.limits else ANY
+            if name in caps:
+                asked = all_of([asked, *(Constraint.from_pip(each.build.caps.get(name, "")) for each in self.chosen)])
+                self.reasons.append(f"{caps[name][0].title} needs {name}{caps[name][1]}, which its metadata omits.")
+            self.specs["conda" if all_conda else "pip"].append(f"{name}{asked}")
+
+    def _notes(self, candidate: Candidate) -> Iterator[str]:
+        for name in needs_ptx(self.table, candidate.build, self.machine):
+            yield f"{candidate.title} has only PTX for {name}: the first start compiles it, which can take minutes."
+        for fault in faults_of(self.table, candidate, candidate.extras):
+            if fault.hooks_cure:
+                yield f"{candidate.title} needs the hooks: without them {fault.summary}."
+        if candidate.build.evidence == "unverified":
+            yield f"The table's row for {candidate.label} is not verified; check the environment once it is made."
