@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
+from ..activation.environment import canonical
 from ..cures import Installer
 
 
@@ -30,11 +33,57 @@ class Incoming(NamedTuple):
     source: str = ""  # its channel's URL, for a conda package
 
 
-def canonical(name: str) -> str:
-    """One spelling for a name, so that conda's and pip's can be compared."""
-    return re.sub(r"[-_.]+", "-", name).lower()
+def wheel_package(name: str, version: str) -> Package:
+    from packaging.version import InvalidVersion, Version
+
+    with suppress(InvalidVersion):
+        version = str(Version(version))
+    return Package("pip", canonical(name), version)
 
 
 def spec_name(spec: str) -> str:
     """The canonical name in a conda spec or a pip requirement."""
     return canonical(re.split(r"[^\w.-]", spec.rpartition("::")[2].strip(), maxsplit=1)[0])
+
+
+class CondaSpec(NamedTuple):
+    channel: str
+    name: str
+    version: str  # "1.2.*", "1.2.3" (exactly) or ">=1,<2"; "*" for any
+    build: str
+
+
+def split_conda_spec(spec: str) -> CondaSpec:
+    channel, _, rest = spec.strip().rpartition("::")
+    name = re.split(r"[^\w.-]", rest, maxsplit=1)[0]
+    wanted = re.sub(r"\s*([,|])\s*|([<>=])\s+", r"\1\2", rest[len(name) :].strip())
+    version, build = [*re.split(r"\s+|(?<=[\w*])=", wanted, maxsplit=1), ""][:2]
+    if re.fullmatch(r"=[\w.]+", version) and not build:
+        version += ".*"
+    return CondaSpec(channel, name, (version if "," in version else version.lstrip("=")) or "*", build)
+
+
+class Change(NamedTuple):
+    """One package added, removed, moved or written again."""
+
+    old: Package | None
+    new: Package | None
+    size: int | None = 0
+    source: str = ""
+
+    @property
+    def package(self) -> Package:
+        package = self.new or self.old
+        assert package
+        return package
+
+    @property
+    def name(self) -> str:
+        return canonical(self.package.name)
+
+
+def paired(outgoing: Iterable[Package], incoming: Iterable[Incoming]) -> tuple[Change, ...]:
+    leaving = {package.name: package for package in outgoing}
+    changes = [Change(leaving.pop(new.name, None), new, size, source) for new, size, source in incoming]
+    changes += [Change(old, None) for old in leaving.values()]
+    return tuple(sorted(changes, key=lambda change: change.name))

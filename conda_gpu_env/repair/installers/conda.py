@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ...host.model import Host, dotted
+from ...host.model import Host
 from ...target import root_prefixes
 from ..packages import Incoming, Package
 from .process import InstallerError, Runner, failure
@@ -53,7 +53,7 @@ class Conda:
         if self.name == "conda":  # tries it frozen first by itself
             return _solution(self._ask(words))
         try:
-            return _solution(self._ask([*words, "--freeze-installed"]))
+            return _solution(self._ask([*words, "--freeze-installed", "--no-allow-uninstall"]))
         except InstallerError:
             return _solution(self._ask(words))
 
@@ -134,7 +134,7 @@ def find_conda(runner: Runner, host: Host, prefix: str = "") -> Conda:
     """GPU_ENV_CONDA if set; else the tool that last changed `prefix`; else the first of the three to be found."""
     runner = runner.with_variables(**_SETTINGS)
     if host.declared and host.cuda:
-        runner = runner.with_variables(CONDA_OVERRIDE_CUDA=dotted(host.cuda))
+        runner = runner.with_variables(CONDA_OVERRIDE_CUDA=".".join(map(str, host.cuda)))
     chosen = runner.environ.get("GPU_ENV_CONDA")
     if chosen:
         path = shutil.which(chosen, path=runner.environ.get("PATH"))

@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import ClassVar
 
-from ..packages import Incoming, Package, canonical
+from ..packages import Incoming, Package, wheel_package
 from .process import InstallerError, Runner
 from .wheels import download_size, installed_paths
 
@@ -74,14 +74,6 @@ def _text_file(lines: Sequence[str]) -> Iterator[str]:
         yield file.name
 
 
-def _wheel_package(name: str, version: str) -> Package:
-    from packaging.version import InvalidVersion, Version
-
-    with suppress(InvalidVersion):
-        version = str(Version(version))
-    return Package("pip", canonical(name), version)
-
-
 class Pip(WheelInstaller):
     name = "pip"
 
@@ -102,7 +94,7 @@ class Pip(WheelInstaller):
                 items = json.load(file)["install"]
         with ThreadPoolExecutor(8) as pool:
             sizes = pool.map(download_size, [item["download_info"]["url"] for item in items])
-        packages = [_wheel_package(item["metadata"]["name"], item["metadata"]["version"]) for item in items]
+        packages = [wheel_package(item["metadata"]["name"], item["metadata"]["version"]) for item in items]
         return list(map(Incoming, packages, sizes))
 
     def fetch(self, packages: Sequence[Package], indexes: Sequence[str], folder: str, site: str) -> list[str]:
@@ -124,7 +116,7 @@ class OldPip(Pip):
             flags = ["--prefer-binary", f"--wheel-dir={folder}", f"--constraint={limits}", *["--no-deps"] * afresh]
             self.runner.checked(self.name, self._words("wheel", specs, indexes, *flags))
             return [
-                Incoming(_wheel_package(*wheel.name.split("-")[:2]), wheel.stat().st_size)
+                Incoming(wheel_package(*wheel.name.split("-")[:2]), wheel.stat().st_size)
                 for wheel in os.scandir(folder)
             ]
 
@@ -146,7 +138,7 @@ class Uv(WheelInstaller):
         with _text_file(constraints) as limits, self._without_lock_file():
             flags = ["--dry-run", f"--constraint={limits}", *(["--no-deps", "--reinstall"] if afresh else [])]
             listing = self.runner.checked(self.name, self._words("install", specs, indexes, *flags)).stderr
-        packages = [_wheel_package(*found) for found in re.findall(r"^ [+~] (\S+)==(\S+)", listing, re.MULTILINE)]
+        packages = [wheel_package(*found) for found in re.findall(r"^ [+~] (\S+)==(\S+)", listing, re.MULTILINE)]
         sizes = self._sizes(packages, indexes) if packages else {}
         return [Incoming(package, sizes.get(package.name)) for package in packages]
 

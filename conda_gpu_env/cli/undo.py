@@ -1,0 +1,48 @@
+"""`undo`: take the last fix back."""
+
+from __future__ import annotations
+
+import argparse
+
+from ..repair import journal as journals
+from ..repair.display import print_reversal, reversal_as_json
+from ..repair.inventory import read_inventory
+from ..repair.revert import plan_reversal, revert
+from ..report.document import print_document
+from ..report.terminal import say
+from .consent import Consent
+from .options import add_consent_options, add_target_options, target_from
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_target_options(parser)
+    add_consent_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    prefix = target_from(options).prefix
+    consent = Consent(options, prefix)
+    with consent.locked():
+        journal = journals.latest(prefix)
+        if journal is None:
+            if options.json:
+                print_document(actions=[], changed_since=[])
+            else:
+                say(f"There is no fix to undo in {prefix}.")
+            return 0
+        reversal = plan_reversal(journal, journal.entries, read_inventory(prefix))
+        if not options.json:
+            print_reversal(f"To take back in {prefix}:", reversal)
+        agreed = bool(reversal.entries) and consent.given("Take these back?")
+        if agreed:
+            revert(prefix, journal, reversal)
+    if options.json:
+        actions = reversal_as_json(reversal, "applied" if agreed else "planned")
+        print_document(actions=actions, changed_since=reversal.since)
+    elif agreed:
+        say(f"{'Undone in part' if reversal.kept else 'Undone'}. Where the environment is active, activate it again.")
+    else:
+        say(f"Nothing was changed. {consent.why_not if reversal.entries else ''}".rstrip())
+    if reversal.kept and not options.json:
+        say(f"To give up on what stays, and reach an earlier fix, delete {journal.folder}.")
+    return int(bool(reversal.kept) or not (agreed or options.dry_run))

@@ -1,0 +1,68 @@
+"""Carrying a plan out: download everything, then for each step copy, write the journal, and run."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+
+from ..errors import GpuEnvError
+from . import backup, history
+from .edits import Rewrite
+from .files import digest
+from .hooks import SetUpHooks
+from .inventory import Inventory, read_inventory
+from .journal import Entry, Journal, downloads_folder
+from .plan import Plan
+from .steps import Step
+
+
+def _begin(step: Step, fetched: Sequence[str], inventory: Inventory, journal: Journal) -> None:
+    number = max((entry.number for entry in journal.entries), default=0) + 1
+    shutil.rmtree(journal.copies(number), ignore_errors=True)
+    unlinked, written = step.footprint(inventory)
+    entry = Entry(
+        number=number,
+        summaries=tuple(action.summary for action in step.actions),
+        backup=backup.save(inventory.prefix, journal.copies(number), unlinked, [*written, *fetched]),
+        outgoing=tuple(change.old for change in step.changes if change.old),
+        incoming=tuple(change.new for change in step.changes if change.new),
+        digests={step.path: (digest(step.before), digest(step.after))} if isinstance(step, Rewrite) else {},
+        history=history.mark(inventory.prefix, step.history_words) if step.history_words else None,
+        hooks=isinstance(step, SetUpHooks),
+    )
+    journal.entries.append(entry)
+    journal.write()
+
+
+def _verify(step: Step, inventory: Inventory) -> None:
+    """An installer's exit code is not proof: its settings can send a package elsewhere."""
+    present = {item.package for item in inventory.installed}
+    for change in step.changes:
+        if change.new and change.new not in present:
+            raise GpuEnvError(f"the installer reported success, but {change.new} is not in the environment")
+        if change.old != change.new and change.old in present:
+            raise GpuEnvError(f"the installer reported success, but {change.old} is still in the environment")
+
+
+def apply(plan: Plan, journal: Journal, announce: Callable[[str], None]) -> None:
+    """On any exception, the steps that were begun are the journal's unsettled entries."""
+    prefix = plan.inventory.prefix
+    downloads = downloads_folder(prefix)
+    folders = [os.path.join(downloads, str(position)) for position in range(len(plan.steps))]
+    try:
+        fetched = [step.fetch(folder) for step, folder in zip(plan.steps, folders)]
+        inventory = read_inventory(prefix)
+        if inventory.packages != plan.inventory.packages:
+            raise GpuEnvError("another program changed the environment's packages after the plan was made")
+        for step, paths, folder in zip(plan.steps, fetched, folders):
+            for action in step.actions:
+                announce(action.summary)
+            _begin(step, paths, inventory, journal)
+            step.run(folder)
+            if step.changes:
+                inventory = read_inventory(prefix)
+                _verify(step, inventory)
+    finally:
+        shutil.rmtree(downloads, ignore_errors=True)
+    journal.settle(inventory.packages)

@@ -1,0 +1,148 @@
+"""The conda part of a plan."""
+
+from __future__ import annotations
+
+import os
+import urllib.parse
+import urllib.request
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ..activation.environment import canonical
+from . import history
+from .conda_files import cached_paths, stand_in
+from .files import draft_of
+from .guard import CUDA_PACKAGE, Refused, harmful_moves, protected, refuse_any
+from .installers.conda import Conda
+from .installers.process import InstallerError
+from .inventory import Inventory
+from .packages import Change, Package, paired, spec_name
+from .request import Request
+from .steps import Footprint, Step
+
+BYPRODUCTS = (".messages.txt", draft_of(history.HISTORY), os.path.join("conda-meta", "mamba_trash.txt"))
+
+
+def _exactly(package: Package) -> str:
+    return f"{package.name}=={package.version}={package.build}"
+
+
+@dataclass
+class _CondaStep(Step):
+    conda: Conda
+    inventory: Inventory
+    changes: tuple[Change, ...]
+
+    def footprint(self, inventory: Inventory) -> Footprint:
+        return super().footprint(inventory)._replace(written=BYPRODUCTS)
+
+
+class CondaRemove(_CondaStep):
+    def __init__(self, conda: Conda, inventory: Inventory, changes: tuple[Change, ...]) -> None:
+        super().__init__(conda, inventory, changes)
+        self.names = [change.package.name for change in changes]
+        self.history_words = f"remove {' '.join(self.names)} --yes"
+
+    def run(self, folder: str) -> None:
+        self.conda.remove_alone(self.inventory.prefix, self.names)
+
+
+class CondaInstall(_CondaStep):
+    """Installs the very builds that were shown, with no second solve to depart from them."""
+
+    def __init__(
+        self, conda: Conda, inventory: Inventory, changes: tuple[Change, ...], specs: Sequence[str], channels: list[str]
+    ) -> None:
+        super().__init__(conda, inventory, changes)
+        self.specs = specs
+        self.channels = channels
+        self.builds = [_exactly(change.package) for change in changes]
+        self.history_words = f"install {' '.join(self.builds)} --yes"
+        self.removed_first: Sequence[Package] = ()
+
+    def fetch(self, folder: str) -> list[str]:
+        with stand_in(self.inventory, self.removed_first) as prefix:
+            self.conda.install(prefix, self.builds, self.channels, *self._flags(), "--download-only")
+        caches, paths = self.conda.package_caches(), []
+        for change in self.changes:
+            found = cached_paths(caches, change.package, self.inventory.site)
+            if found is None:
+                raise InstallerError(f"{self.conda.name} did not put {change.package} into {' or '.join(caches)}")
+            paths += found
+        return paths
+
+    def run(self, folder: str) -> None:
+        self.conda.install(self.inventory.prefix, self.builds, self.channels, *self._flags())
+        history.record_specs(self.inventory.prefix, self.history_words, self.specs)
+
+    def _flags(self) -> list[str]:
+        again = any(change.old == change.new for change in self.changes)
+        return ["--no-deps", *["--force-reinstall"] * again]
+
+
+def _is_reachable(channel: str) -> bool:
+    address = urllib.parse.urlsplit(channel)
+    if address.scheme == "file":
+        return os.path.exists(os.path.join(urllib.request.url2pathname(address.path), "noarch", "repodata.json"))
+    return bool(address.netloc) and "<unknown>" not in channel
+
+
+def sibling_channels(inventory: Inventory, named: Collection[str], frameworks: Collection[str]) -> list[str]:
+    """These go before the configured channels: an environment is often made with a -c that no .condarc records."""
+    sources = {canonical(item.package.name): item.source for item in inventory.of("conda")}
+    channels = [source for name, source in sources.items() if name in named]
+    channels += [source for name, source in sources.items() if name in map(canonical, frameworks)]
+    channels += [source for name, source in sources.items() if CUDA_PACKAGE.fullmatch(name)]
+    channels += [source for source, _ in Counter(sources.values()).most_common(1)]
+    return list(filter(_is_reachable, dict.fromkeys(channels)))
+
+
+def _solve(
+    conda: Conda, inventory: Inventory, request: Request, frameworks: Collection[str], channels: list[str]
+) -> tuple[Change, ...]:
+    removed = [item.package for item in inventory.named("conda", request.removals("conda"))]
+
+    def attempt(pins: Sequence[str]) -> tuple[Change, ...]:
+        with stand_in(inventory, removed, pins) as prefix:
+            solution = conda.solve(prefix, request.specs("conda"), channels)
+        changes = paired(solution.outgoing, solution.incoming)
+        for change in changes:
+            if change.name in request.removals("conda") - request.named("conda"):
+                raise Refused(f"{change.package} would come back, for another package needs it")
+        refuse_any(harmful_moves(changes, frameworks, request))
+        return changes
+
+    try:
+        return attempt(())
+    except Refused as refusal:
+        kept = inventory.named("conda", protected(frameworks, request) | {"python"})
+        try:
+            return attempt([_exactly(item.package) for item in kept])
+        except InstallerError:
+            raise refusal from None
+
+
+def conda_steps(
+    conda: Conda, inventory: Inventory, request: Request, frameworks: Collection[str]
+) -> tuple[list[Step], list[Step]]:
+    """The removals, and the installs."""
+    channels = sibling_channels(inventory, request.named("conda"), frameworks)
+    changes = {
+        item.package.name: Change(item.package, None) for item in inventory.named("conda", request.removals("conda"))
+    }
+    if request.specs("conda"):
+        for change in _solve(conda, inventory, request, frameworks, channels):
+            changes[change.package.name] = change._replace(old=changes.get(change.package.name, change).old)
+    for spec in request.specs("conda", reinstall=True):
+        present = inventory.named("conda", {spec_name(spec)})
+        if not present:
+            raise Refused(f"conda has no {spec} here to write again")
+        changes.setdefault(
+            present[0].package.name, Change(present[0].package, present[0].package, None, present[0].source)
+        )
+    leaving = tuple(change for change in changes.values() if change.new is None)
+    coming = tuple(change for change in changes.values() if change.new)
+    install = CondaInstall(conda, inventory, coming, request.specs("conda"), channels)
+    install.removed_first = [change.package for change in leaving]
+    return [CondaRemove(conda, inventory, leaving)] if leaving else [], [install] if coming else []

@@ -1,0 +1,33 @@
+"""The last step of every plan: the activation and start-up hooks, built for the packages as they now are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..activation import installation
+from ..activation.files import scratch_name
+from .backup import files_under
+from .inventory import Inventory
+from .steps import Action, Footprint, Step
+
+_SUMMARIES = {"absent": "add the activation and start-up hooks", "outdated": "update the activation and start-up hooks"}
+
+
+@dataclass
+class SetUpHooks(Step):
+    prefix: str
+    state: str
+
+    @property
+    def actions(self) -> list[Action]:
+        return [Action("hooks", _SUMMARIES[self.state])] if self.state in _SUMMARIES else []
+
+    def footprint(self, inventory: Inventory) -> Footprint:
+        owned = installation.owned_paths(self.prefix)
+        present = [path for top in owned for path in files_under(self.prefix, top)]
+        # Naming a path in each of these folders has them swept of what a killed run left half written.
+        folders = filter(None, ("etc/conda/activate.d", "etc/conda/deactivate.d", inventory.site))
+        return Footprint(written=[*present, *(scratch_name(f"{folder}/") for folder in folders)])
+
+    def run(self, folder: str) -> None:
+        installation.install_hooks(self.prefix)

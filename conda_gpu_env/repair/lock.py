@@ -1,0 +1,103 @@
+"""One repair at a time in an environment, counting an installer that has outlived a killed one."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ..activation.environment import Environment
+from ..errors import GpuEnvError
+from ..report.terminal import warn
+from .files import read_bytes
+from .journal import STATE_FOLDER, sweep
+
+_LOCK = os.path.join(STATE_FOLDER, "lock")
+_MADE_PARENT = b"made var\n"
+
+
+def obstacle(prefix: str) -> str:
+    """Why the environment must not be changed; empty if it may be."""
+    frozen = os.path.join(prefix, "conda-meta", "frozen")
+    if os.path.exists(frozen):
+        return f"{prefix} is frozen; whoever froze it can lift that by deleting {frozen}"
+    for name in (
+        "",
+        "conda-meta",
+        "bin",
+        "lib",
+        "etc",
+        "var",
+        STATE_FOLDER,
+        Environment.at(prefix).site_packages or "",
+    ):
+        path = os.path.normpath(os.path.join(prefix, name))
+        if os.path.isdir(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
+            return f"{path} is read-only; ask its owner to run this, or work on a clone of the environment"
+    return ""
+
+
+def _acquire(descriptor: int, mode: int, prefix: str) -> None:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        warn(f"Waiting for another fix or undo of {prefix} to end ...")
+        fcntl.flock(descriptor, mode)
+    except OSError as error:
+        raise GpuEnvError(f"{prefix} is on a file system that gives no locks ({error.strerror})") from error
+
+
+@contextmanager
+def reading(prefix: str) -> Iterator[tuple[int, ...]]:
+    """Waits for a repair in progress, and creates nothing."""
+    try:
+        descriptor = os.open(os.path.join(prefix, _LOCK), os.O_RDONLY)
+    except OSError:
+        yield ()
+        return
+    try:
+        _acquire(descriptor, fcntl.LOCK_SH, prefix)
+        yield ()
+    finally:
+        os.close(descriptor)
+
+
+def _open_locked(prefix: str) -> int:
+    path = os.path.join(prefix, _LOCK)
+    while True:
+        had_parent = os.path.isdir(os.path.join(prefix, "var"))
+        # The last holder may delete the file and its folder at any moment until we hold it.
+        with suppress(FileNotFoundError):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+            _acquire(descriptor, fcntl.LOCK_EX, prefix)
+            with suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(descriptor), os.stat(path)):
+                    if not had_parent:
+                        with suppress(OSError):
+                            os.write(descriptor, _MADE_PARENT)
+                    return descriptor
+            os.close(descriptor)
+
+
+@contextmanager
+def changing(prefix: str) -> Iterator[tuple[int, ...]]:
+    """Yields the descriptors that installers must inherit, which is why this is flock and not a library."""
+    folder, path = os.path.join(prefix, STATE_FOLDER), os.path.join(prefix, _LOCK)
+    descriptor = _open_locked(prefix)
+    try:
+        sweep(prefix)
+        yield (descriptor,)
+    finally:
+        sweep(prefix)
+        unused = os.listdir(folder) == [os.path.basename(path)]
+        made_parent = read_bytes(path) == _MADE_PARENT
+        if unused:
+            os.unlink(path)
+        os.close(descriptor)
+        if unused:
+            with suppress(OSError):
+                os.rmdir(folder)
+                if made_parent:
+                    os.rmdir(os.path.dirname(folder))

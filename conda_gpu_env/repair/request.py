@@ -1,0 +1,56 @@
+"""The cures of several findings, merged into what each installer is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ..activation.environment import canonical
+from ..cures import Cure, Installer, InstallPackages, RemovePackages, RemoveStaleMetadata
+from ..findings import Finding
+from .packages import spec_name
+
+_Kind = TypeVar("_Kind")
+
+
+def changes_packages(finding: Finding) -> bool:
+    return any(isinstance(cure, (InstallPackages, RemovePackages, RemoveStaleMetadata)) for cure in finding.cures)
+
+
+def _unique(items: Iterable[_Kind]) -> tuple[_Kind, ...]:
+    return tuple(dict.fromkeys(items))
+
+
+@dataclass(frozen=True)
+class Request:
+    cures: tuple[Cure, ...]
+
+    @classmethod
+    def merging(cls, findings: Iterable[Finding]) -> Request:
+        return cls(_unique(cure for finding in findings for cure in finding.cures))
+
+    def of(self, kind: type[_Kind]) -> list[_Kind]:
+        return [cure for cure in self.cures if isinstance(cure, kind)]
+
+    def specs(self, installer: Installer, reinstall: bool = False) -> tuple[str, ...]:
+        cures = [cure for cure in self.of(InstallPackages) if cure.installer == installer]
+        return _unique(spec for cure in cures if cure.reinstall == reinstall for spec in cure.specs)
+
+    def removals(self, installer: Installer) -> frozenset[str]:
+        cures = [cure for cure in self.of(RemovePackages) if cure.installer == installer]
+        return frozenset(canonical(name) for cure in cures for name in cure.names)
+
+    def named(self, installer: Installer) -> frozenset[str]:
+        """The packages that this installer is asked to install."""
+        return frozenset(map(spec_name, (*self.specs(installer), *self.specs(installer, reinstall=True))))
+
+    @property
+    def indexes(self) -> tuple[str, ...]:
+        return _unique(cure.index_url for cure in self.of(InstallPackages) if cure.index_url)
+
+    @property
+    def moved_frameworks(self) -> frozenset[str]:
+        named = [cure.moves_framework for cure in self.of(InstallPackages)]
+        named += [cure.moves_framework for cure in self.of(RemovePackages)]
+        return frozenset(map(canonical, filter(None, named)))
