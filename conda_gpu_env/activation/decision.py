@@ -94,8 +94,10 @@ def _who_needs_path(survey: Survey, witness: Witness) -> str:
     for copy in libraries:
         finders = [build for build in survey.builds if build.finds(copy)]
         used_by_one = any(copy.component in (*build.needs, *build.may_use, "nvjitlink", "nvvm") for build in finders)
-        if copy.origin == "conda" or not (used_by_one or (finders and copy.package in survey.brought)):
-            return f"{copy.label} is there for any program to use"
+        if copy.origin == "conda":
+            return "conda's NVIDIA libraries are there for any program, and only conda's own builds find them"
+        if not (used_by_one or (finders and copy.package in survey.brought)):
+            return f"{copy.label} was not brought by a framework, so some other program wants it"
     if witness.variable("GPU_ENV_HOOKS") == "all":
         return "GPU_ENV_HOOKS is all"
     ours = {path[len("lib64/") :]: target for path, target in survey.view.links.items() if path.startswith("lib64/")}

@@ -24,7 +24,7 @@ def shortfall(survey: Survey, decision: Decision, view_path: str, witness: Witne
         missing = [name for name in lacking(survey, build) if not _on_system(name, build, decision, system)]
         missing += _missing_for_xla(survey, build, decision, view_path, witness)
         if missing:
-            commands = merge([supply(name, build, survey.selection) for name in missing])
+            commands = merge([supply(name, build, survey) for name in missing])
             *others, last = (COMPONENTS[name].title.removeprefix("the ") for name in missing)
             pieces = f"{', '.join(others)} or {last}" if others else last
             consequence = _CONSEQUENCES.get(missing[0], "it can't use the GPU")

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from .components import COMPONENTS, WHEELS_FROM_13
 from .frameworks.build import Build
-from .selection import Selection
+from .inventory import Copy
+from .survey import Survey
 from .versions import Version, dotted
 
 
@@ -28,24 +29,29 @@ def wheel_name(component: str, major: int) -> str:
     return f"nvidia-{listed.wheel}-cu{major}"
 
 
-def sibling_installer(build: Build, selection: Selection) -> str:
+def _installer(component: str, build: Build, cuda: Version, copies: list[Copy]) -> str:
     """Take a package from where its siblings came."""
-    siblings = [copy for copy in selection.libraries if copy.origin != "bundled"]
-    lead = next((copy for copy in siblings if copy.component in ("cudart", "cublas")), next(iter(siblings), None))
-    if build.origin == "conda" or build.cuda < (11,):
+    if build.origin == "conda" or cuda < (11,):
         return "conda"
-    if lead:
-        return "conda" if lead.origin == "conda" else "pip"
-    return "conda" if build.cuda < (12,) else "pip"
+    rivals = [copy for copy in copies if copy.origin == "wheel" and not copy.suits(cuda[0])]
+    # Wheels for two majors overwrite each other, except that CUDA 13 keeps its toolkit in a folder of its own.
+    apart = COMPONENTS[component].in_toolkit and all(13 in (cuda[0], copy.cuda[0]) for copy in rivals)
+    if rivals and not apart:
+        return "conda"
+    core = [copy for copy in copies if copy.component in ("cudart", "cublas") and copy.origin != "bundled"]
+    if origins := {copy.origin for copy in core if copy.suits(cuda[0])}:
+        return "pip" if "wheel" in origins else "conda"
+    split_toolkit = any(copy.origin == "conda" and copy.cuda >= (12,) for copy in core)  # won't solve with another
+    return "pip" if cuda >= (12,) or split_toolkit else "conda"
 
 
-def supply(component: str, build: Build, selection: Selection, below: Version = ()) -> Supply:
-    """`below` is a cuDNN version that must not be reached."""
-    cuda = build.cuda or selection.cuda or (12,)
-    major, installer = cuda[0], sibling_installer(build._replace(cuda=cuda), selection)
+def supply(component: str, build: Build, survey: Survey, cudnn_limits: str = "") -> Supply:
+    """`cudnn_limits`, such as ">=9.1,<9.11", is for a caller that knows more than the build's own files tell."""
+    cuda = build.cuda or survey.selection.cuda or (12,)
+    major, installer = cuda[0], _installer(component, build, cuda, survey.copies)
     if component == "ptxas" and major <= 11:  # conda-forge's starts at CUDA 12
         return Supply("pip", (wheel_name(component, 11),))
-    limits = f">={dotted(build.cudnn)},<{dotted(below or (build.cudnn[0] + 1,))}" if build.cudnn else ""
+    limits = cudnn_limits or (f">={dotted(build.cudnn)},<{build.cudnn[0] + 1}" if build.cudnn else "")
     if installer == "pip":
         name = wheel_name(component, major)
         if component == "cudnn":
@@ -54,7 +60,7 @@ def supply(component: str, build: Build, selection: Selection, below: Version = 
         extra = {"ptxas": "nvcc", "libdevice": "nvvm"}.get(component, component)
         unnamed = major >= 13 and COMPONENTS[component].in_toolkit
         return Supply("pip", (f"cuda-toolkit[{extra}]=={dotted(cuda)}.*" if unnamed else name,))
-    runtime = next((copy for copy in selection.copies if copy.origin == "conda" and copy.cuda[:1] == (major,)), None)
+    runtime = next((copy for copy in survey.copies if copy.origin == "conda" and copy.cuda[:1] == (major,)), None)
     if major >= 12:
         toolkit = f"cuda-version={dotted(runtime.cuda)}" if runtime else f"cuda-version>={dotted(cuda)},<{major + 1}"
     else:

@@ -27,5 +27,6 @@ def candidate_roots(
         roots = [(own, f"{build.title}'s own choice, which overrides XLA_FLAGS")]
     if xla.reads_cuda_home and (home := variable("CUDA_HOME")):
         roots.append((home, "CUDA_HOME"))
-    roots += [(system(f"/usr/local/cuda-{dotted(build.cuda)}"), "built in"), (system("/usr/local/cuda"), "built in")]
+    usual = [f"/usr/local/cuda-{dotted(build.cuda)}"] * (len(build.cuda) > 1) + ["/usr/local/cuda"]
+    roots += [(system(root), "built in") for root in usual]
     return roots + [(system(root) if root == "/opt/cuda" else root, "built in") for root in xla.later_roots]

@@ -38,7 +38,7 @@ class Build(NamedTuple):
     binary: str = ""  # the file whose search path finds them
     linked: bool = False  # the binary names them as dependencies; otherwise it opens them as it goes
     finds_wheels: bool = False
-    preloads_wheels: bool = False  # by path, ahead of any search
+    preloads: tuple[str, ...] = ()  # components whose wheels it loads by path, in this order, ahead of any search
     finds_conda_lib: bool = False
     architectures: tuple[str, ...] = ()  # sm_80, compute_90
     xla: Xla | None = None

@@ -39,6 +39,6 @@ def read(environment: Environment) -> Build | None:
         may_use=("cudart", *MATH_LIBRARIES, "nccl", "cutensor"),
         binary=next(iter(binaries), ""),
         finds_wheels=release >= (14,),
-        preloads_wheels=release >= (14,),
+        preloads=("nvjitlink", "nvrtc", *MATH_LIBRARIES) if release >= (14,) else (),
         finds_conda_lib=True,
     )

@@ -12,6 +12,7 @@ from ..versions import Version, cuda_from_tag, numbers
 from .build import Build, Xla, conda_needs, conda_owner, cudnn_floor
 
 _PLUGIN = re.compile(r"jax-cuda\d+-(plugin|pjrt)")
+_PRELOADS = ("cudart", "nvrtc", "cublas", "nccl", "cupti", "cusparse", "cusolver", "cufft", "cudnn")
 
 
 def plugins(environment: Environment) -> list[Distribution]:
@@ -55,7 +56,7 @@ def read(environment: Environment) -> Build | None:
         may_use=("curand", "nccl", "nvrtc"),
         binary=binary,
         finds_wheels=release >= (0, 4, 19),
-        preloads_wheels="_load_nvidia_libraries" in read_text(f"{plugin_folder}/__init__.py"),
+        preloads=_PRELOADS if "_load_nvidia_libraries" in read_text(f"{plugin_folder}/__init__.py") else (),
         finds_conda_lib=read_elf(binary).runpath is None,
         xla=_xla(environment, site, release),
     )

@@ -1,28 +1,31 @@
-"""Numba. Most people have it for the CPU, so only numba-cuda makes it a GPU build."""
+"""Numba. Most people have it for the CPU, so it is a GPU build only with numba-cuda, or beside CUDA meant for it."""
 
 from __future__ import annotations
 
 from ..environment import Environment
 from .build import Build, conda_owner
 
+_INSTALLED_FOR_IT = ("cudatoolkit", "cuda-nvcc", "cuda-nvcc-impl", "cuda-nvrtc")  # by its installation guide
+
 
 def read(environment: Environment) -> Build | None:
     distribution = environment.distributions.get("numba-cuda")
+    if not distribution and not environment.conda_packages.keys().isdisjoint(_INSTALLED_FOR_IT):
+        distribution = environment.distributions.get("numba")
     if not distribution:
         return None
-    origin = "conda" if conda_owner(environment, distribution, "numba-cuda") else "pypi"
+    origin = "conda" if conda_owner(environment, distribution, distribution.name) else "pypi"
     return Build(
         "numba",
-        "numba-cuda",
+        "Numba" if distribution.name == "numba" else distribution.name,
         distribution.version,
         origin,
         distribution.site,
-        packages=("numba-cuda", "numba"),
+        packages=tuple(dict.fromkeys((distribution.name, "numba"))),
         modules=("numba.cuda",),
         gpu=True,
         needs=("nvvm",),
         may_use=("cudart", "nvrtc", "nvjitlink"),
-        finds_wheels=True,
-        preloads_wheels=True,
+        finds_wheels=distribution.name != "numba",
         finds_conda_lib=True,
     )

@@ -53,6 +53,7 @@ def read(environment: Environment) -> Build | None:
         binary=binary,
         linked=True,
         finds_wheels=True,
+        preloads=("nvrtc", "nvjitlink") if numbers(version) >= (2, 6) else (),
         finds_conda_lib=True,
         architectures=tuple(dict.fromkeys(re.findall(r"code=\\?\"?((?:sm|compute)_\d+[af]?)", flags))),
     )

@@ -1,0 +1,155 @@
+"""Whether a build is for the GPU at all, and whether it runs on this driver and these GPUs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..activation.versions import dotted
+from ..cures import Cure, InstallPackages, RemovePackages
+from ..findings import Finding, Severity
+from ..table import FRAMEWORKS, Architectures
+from ..table.fit import driver_floor, driver_runs, gpu_fit
+from ..table.lookup import COMPANIONS
+from .subject import Subject
+
+_CPU_ONLY = ("tensorflow-cpu", "onnxruntime")
+
+
+def replacement(subject: Subject) -> tuple[Cure, ...]:
+    from ..pins.replacement import replacement_for  # slow to import, and a sound environment has no use for it
+
+    build, environment = subject.build, subject.survey.environment
+    if build.key not in FRAMEWORKS:
+        return ()
+    companions = [name for name in COMPANIONS if name in environment.distributions]
+    python = dotted(environment.python_version)
+    cure = replacement_for(subject.table, build.key, build.version, subject.origin, python, subject.host, companions)
+    if not cure:
+        return ()
+    # A build under another name writes the same files, and one for another CUDA would be tried first.
+    old = tuple(name for name in build.packages if build.origin == "pypi" and _displaced(name, cure))
+    return (RemovePackages("pip", old, build.key), cure) if old else (cure,)
+
+
+def _displaced(name: str, cure: InstallPackages) -> bool:
+    wanted = cure.specs[0]
+    if name.startswith("jax-cuda"):
+        return name.split("-")[1] not in wanted
+    return (name in _CPU_ONLY or name.startswith("cupy-")) and not wanted.startswith((f"{name}=", f"{name}["))
+
+
+def _other_build(subject: Subject) -> str:
+    return f"Run: {subject.snapshot.target.program} pins {subject.build.key}     (says which releases fit this host)"
+
+
+def cpu_build(subject: Subject) -> Iterator[Finding]:
+    build, host, snapshot = subject.build, subject.host, subject.snapshot
+    if build.other_accelerator:
+        return
+    others = " and ".join(other.title for other in subject.survey.builds)
+    override = snapshot.variables.get("CONDA_OVERRIDE_CUDA")
+    has_gpu = bool(host.gpus) or (host.declared and bool(host.driver))
+    wanted_cuda = any(copy.origin == "conda" for copy in subject.survey.copies)
+    if build.origin == "conda" and not others and (override == "" or (wanted_cuda and host.state == "absent")):
+        why = "CONDA_OVERRIDE_CUDA is empty" if override == "" else "this host has no driver"
+        yield Finding(
+            "cuda-virtual-package-missing",
+            "warning",
+            f"conda installed the CPU build of {build.label}, as it does when it sees no __cuda, and {why}.",
+            consequence="It will use no GPU, on any host.",
+            remedy=f"Run: {snapshot.target.command('fix')} --driver VERSION --gpu NAME     (of its real host)",
+        )
+        if not has_gpu:
+            return
+    severity: Severity = "error" if has_gpu and not others else "note"
+    aside = f", which may be deliberate, for {others} can use the GPU" if others else ""
+    yield Finding(
+        "cpu-build",
+        severity,
+        f"{build.label} is a CPU build{aside}.",
+        (f"installed by {'conda' if build.origin == 'conda' else 'pip'} in {build.site}",),
+        "It will use no GPU, whatever else is installed.",
+        _other_build(subject),
+        replacement(subject) if severity == "error" else (),
+    )
+
+
+def driver_fit(subject: Subject) -> Iterator[Finding]:
+    cuda, driver = subject.cuda, subject.host.driver
+    if cuda and driver and driver_runs(subject.table, cuda, driver) is False:
+        floor = driver_floor(subject.table, cuda)
+        yield Finding(
+            "driver-too-old",
+            "error",
+            f"{subject.build.label} is built for CUDA {dotted(cuda)}, which needs driver {floor}; this is {driver}.",
+            consequence=f"It will list no GPU. The driver must become {floor} or later, or the build must change.",
+            remedy=f"Upgrade the NVIDIA driver to {floor} or later.",
+            cures=replacement(subject),
+        )
+
+
+def _architectures(subject: Subject) -> Architectures:
+    try:
+        own = Architectures.parse(subject.build.architectures)
+    except ValueError:
+        own = Architectures()
+    return own if own.binary or not subject.row else subject.row.architectures
+
+
+def gpus_fit(subject: Subject) -> Iterator[Finding]:
+    cuda, host, label = subject.cuda, subject.host, subject.build.label
+    if not cuda:
+        return
+    architectures = _architectures(subject)
+    fits = {gpu: gpu_fit(subject.table, cuda, architectures, gpu, host.cuda) for gpu in subject.gpus}
+    unfit = {gpu: fit for gpu, fit in fits.items() if fit not in ("binary", "ptx", "unknown")}
+    built_for = " ".join(map(dotted, architectures.binary))
+    for capability, fit in unfit.items():
+        gpu = subject.gpu_label(capability)
+        if fit == "ptx-newer-than-driver":
+            summary = (
+                f"{label} has only CUDA {dotted(cuda)} PTX for {gpu}, "
+                f"and driver {host.driver} compiles PTX up to CUDA {dotted(host.cuda or ())}."
+            )
+            consequence = 'Its first kernel will fail with "CUDA_ERROR_UNSUPPORTED_PTX_VERSION".'
+        else:
+            summary = f"{label}, built for CUDA {dotted(cuda)}, has no kernels for {gpu}."
+            consequence = 'It will ignore that GPU, or stop with "no kernel image is available".'
+        evidence = (f"it has kernels for capabilities {built_for}",) if built_for else ()
+        if len(unfit) == len(fits):
+            yield Finding(fit, "error", summary, evidence, consequence, _other_build(subject), replacement(subject))
+        else:  # the small card that drives the screen is no reason to change a framework
+            remedy = "Leave that GPU out of CUDA_VISIBLE_DEVICES; the others are served."
+            yield Finding(fit, "warning", summary, evidence, consequence, remedy)
+
+
+def known_faults(subject: Subject) -> Iterator[Finding]:
+    build, table = subject.build, subject.table
+    if build.key not in FRAMEWORKS:
+        return
+    if table.is_newer(build.key, build.version):
+        yield Finding(
+            "not-verified",
+            "note",
+            f"{build.label} is newer than the compatibility table.",
+            consequence="It was checked against its own files only, and not for known faults.",
+            remedy=f"Run: {subject.snapshot.target.command('check --load')}     (asks the framework itself)",
+        )
+    python = dotted(subject.survey.environment.python_version)
+    has_wheels = any(copy.origin == "wheel" for copy in subject.survey.copies)
+    for fault in subject.row.faults if subject.row else ():
+        # A fault of an extra stops the install or is a matter of search paths, which the model of the loader finds.
+        if not fault.extra and fault.python in ("", python) and has_wheels and not _averted(subject):
+            cures = subject.hooks if build.xla and build.xla.reads_cuda_root else replacement(subject)
+            summary = f"{build.label} has a known fault: {fault.summary}."
+            yield Finding("known-bad-release", "error", summary, (), "It will not run.", _other_build(subject), cures)
+
+
+def _averted(subject: Subject) -> bool:
+    """JAX asks NVIDIA's nvcc wheel where it lies, and trips, only if CUDA_ROOT is unset and the wheel has no module."""
+    build, snapshot = subject.build, subject.snapshot
+    if not build.xla or not build.xla.reads_cuda_root:
+        return False
+    wheel = f"{build.site}/nvidia/cuda_nvcc"
+    namespace = snapshot.disk.exists(wheel) and not snapshot.disk.exists(f"{wheel}/__init__.py")
+    return bool(snapshot.variables.get("CUDA_ROOT")) or not namespace

@@ -1,0 +1,130 @@
+"""Python packages that must keep in step with a framework."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..activation.environment import Distribution
+from ..activation.frameworks.jax import plugins
+from ..activation.versions import dotted, numbers
+from ..cures import Installer, InstallPackages
+from ..findings import Finding, Severity
+from ..table.lookup import COMPANIONS
+from .subject import Subject
+
+_TITLES = {"numpy": "NumPy", "protobuf": "protobuf"}
+
+
+def _allows(specifier: str, version: str) -> bool:
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet  # slow to import, and seldom needed
+    from packaging.version import InvalidVersion, Version
+
+    try:
+        return SpecifierSet(specifier).contains(Version(version).base_version, prereleases=True)
+    except (InvalidSpecifier, InvalidVersion):
+        return True
+
+
+def _required(subject: Subject, by: str, name: str) -> list[str]:
+    """There may be several, each for some Pythons."""
+    wanted = subject.snapshot.packages.requirements.get(by, [])
+    return [re.sub(r"\+[\w.]+", "", item.specifier) for item in wanted if item.name == name and not item.optional]
+
+
+def _installer(subject: Subject, name: str) -> Installer:
+    return "conda" if name in subject.snapshot.packages.by_conda else "pip"
+
+
+def _skew(summary: str, parts: tuple[Distribution, ...], consequence: str, cure: InstallPackages | None) -> Finding:
+    remedy = f"Install releases of {' and '.join(part.name for part in parts)} that were made for each other."
+    paths = tuple(part.path for part in parts)
+    return Finding("version-skew", "error", summary, paths, consequence, remedy, (cure,) if cure else ())
+
+
+def jax_parts(subject: Subject) -> Iterator[Finding]:
+    environment = subject.survey.environment
+    jax, jaxlib = (environment.distributions.get(name) for name in ("jax", "jaxlib"))
+    if subject.build.key != "jax" or not jaxlib:
+        return
+    release = dotted(numbers(jaxlib.version))
+    wanted = _required(subject, "jax", "jaxlib") if jax and numbers(jax.version) != numbers(release) else []
+    too_new = jax and numbers(release) > numbers(jax.version) >= (0, 4)
+    if jax and (too_new or not all(_allows(specifier, release) for specifier in wanted)):
+        # jaxlib holds the GPU build, so the small pure-Python half is the one to move.
+        cure = InstallPackages(_installer(subject, "jax"), (f"jax=={release}",), moves_framework="jax")
+        summary = f"jax {jax.version} does not work with jaxlib {jaxlib.version}."
+        yield _skew(summary, (jax, jaxlib), "Its import will fail.", cure if numbers(release) >= (0, 4) else None)
+    strays = tuple(item for item in plugins(environment) if numbers(item.version)[:3] != numbers(release)[:3])
+    if strays:
+        specs = tuple(f"{item.name}=={release}" for item in strays)
+        summary = f"{strays[0].name} is {strays[0].version}, and must be the same release as jaxlib, {jaxlib.version}."
+        consequence = "JAX will pass the plugin over and run on the CPU, or fail in its GPU kernels."
+        yield _skew(summary, (*strays, jaxlib), consequence, InstallPackages("pip", specs))
+
+
+def torch_companions(subject: Subject) -> Iterator[Finding]:
+    build, distributions = subject.build, subject.survey.environment.distributions
+    torch = distributions.get("torch")
+    for name in COMPANIONS if build.key == "torch" and torch else ():
+        companion = distributions.get(name)
+        if not companion or not torch:
+            continue
+        release = dotted(numbers(build.version))
+        wanted = [text for text in _required(subject, name, "torch") if text.replace(" ", "") != f"=={release}"]
+        cuda = subject.snapshot.packages.companion_cuda.get(name)
+        same_release = all(_allows(specifier, release) for specifier in wanted)
+        if not same_release:
+            summary = f"{name} {companion.version} is built for torch{wanted[0]}, and torch is {build.version}."
+        elif cuda and build.cuda and cuda[0] != build.cuda[0]:
+            summary = f"{name} is built for CUDA {dotted(cuda)}, and {build.label} for CUDA {dotted(build.cuda)}."
+        else:
+            continue
+        paired, index = subject.table.companions(release).get(name), subject.row.index_url if subject.row else ""
+        tag = f"+{subject.row.variant}" if index and subject.row and paired and paired.startswith("==") else ""
+        installer = "conda" if build.origin == "conda" else "pip"
+        cure = InstallPackages(
+            "conda" if installer == "conda" else "pip", (f"{name}{paired}{tag}",), same_release, index_url=index
+        )
+        consequence = f'Importing {name} will fail, as with "operator torchvision::nms does not exist".'
+        yield _skew(summary, (companion, torch), consequence, cure if paired else None)
+
+
+def _breaks(specifiers: list[str], version: str) -> str:
+    """The upper bound that the version is a whole major beyond. Lesser excesses mostly work."""
+    bounds = [re.search(r"<(=?) ?([\d.]+)", specifier) for specifier in specifiers]
+    beyond = [
+        bound
+        for bound in bounds
+        if bound and (numbers(version)[:1] > numbers(bound[2])[:1] or _is_major(bound[1], bound[2], version))
+    ]
+    return f"<{beyond[-1][1]}{beyond[-1][2].rstrip('.')}" if beyond and len(beyond) == len(bounds) else ""
+
+
+def _is_major(inclusive: str, bound: str, version: str) -> bool:
+    return not inclusive and not any(numbers(bound)[1:]) and numbers(version)[:1] == numbers(bound)[:1]
+
+
+def dependencies(subject: Subject) -> Iterator[Finding]:
+    build = subject.build
+    row = subject.row or (subject.table.build(build.key, build.version) if build.key != "numba" else None)
+    for name, title in _TITLES.items():
+        installed = subject.survey.environment.distributions.get(name)
+        if not installed or not numbers(installed.version):
+            continue
+        cap = row.caps.get(name, "") if row else ""
+        limit = numbers(cap.lstrip("<="))
+        listed = cap if cap and numbers(installed.version) >= limit and not _allows(cap, installed.version) else ""
+        stated = "" if listed else _breaks(_required(subject, build.packages[0], name), installed.version)
+        if listed or stated:
+            severity: Severity = "error" if listed or name == "numpy" else "warning"
+            floors = (re.findall(r">= ?[\d.]+", text) for text in _required(subject, build.packages[0], name)[:1])
+            spec = name + ",".join((*(bound.replace(" ", "") for found in floors for bound in found), listed or stated))
+            yield Finding(
+                "dependency-too-new",
+                severity,
+                f"{build.label} needs {title} {listed or stated}, and {installed.version} is installed.",
+                (installed.path,),
+                f"Its import, or its first use of {title}, {'will' if severity == 'error' else 'may'} fail.",
+                cures=(InstallPackages(_installer(subject, name), (spec,)),),
+            )

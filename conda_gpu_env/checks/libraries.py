@@ -1,0 +1,201 @@
+"""Libraries that a build would not find."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..activation.components import COMPONENTS, component_of
+from ..activation.inventory import Copy
+from ..activation.versions import dotted
+from ..cures import Cure, InstallPackages
+from ..findings import Finding, Severity
+from ..observe.variables import Source
+from ..resolve.loader import Load
+from ..resolve.resolution import copy_at, describe, version_at
+from .subject import Subject
+
+NO_GPU = "It will list no GPU, or stop when it first needs one of them."
+
+
+def _series(subject: Subject) -> str:
+    return f"CUDA {dotted(subject.build.cuda)}" if subject.build.cuda else "CUDA"
+
+
+def _explained_by_overlap(subject: Subject) -> set[str]:
+    return {file.component for file in subject.snapshot.packages.wheel_files if not file.on_disk}
+
+
+def unfound(subject: Subject) -> Iterator[Finding]:
+    snapshot, build = subject.snapshot, subject.build
+    failed = [load for name, load in subject.now.loads.items() if component_of(name) and not load.winner]
+    reachable = [load for load in failed if _found(subject.hooked.loads.get(load.name))]
+    if reachable:
+        unsure = any(not item.understood and item.name == "LD_LIBRARY_PATH" for item in _scripts(subject))
+        severity: Severity = "warning" if unsure else "error"
+        faults = (f"known of this release: {fault.summary}" for fault in (subject.row.faults if subject.row else ()))
+        yield Finding(
+            "library-not-on-path",
+            severity,
+            f"{build.label} does not look where {_count(reachable)} that it needs are.",
+            (*(describe(subject.hooked.loads[load.name].path, snapshot) for load in reachable), *faults),
+            'It will report "cannot open shared object file" and list no GPU.',
+            cures=subject.hooks,
+        )
+    # What is missing may show only once the libraries that ask for it are found.
+    missing = [load for name, load in subject.hooked.loads.items() if component_of(name) and not load.winner]
+    missing = [load for load in missing if component_of(load.name) not in _explained_by_overlap(subject)]
+    missing = [load for load in missing if not _found(subject.now.loads.get(load.name))]
+    cudnn = [load for load in missing if component_of(load.name) == "cudnn"]
+    others = [load for load in missing if load not in cudnn]
+    if others:
+        yield _missing(subject, others)
+    if cudnn:
+        yield _cudnn_missing(subject, cudnn[0])
+
+
+def _scripts(subject: Subject) -> list[Source]:
+    return [source for source in subject.snapshot.user.sources if source.kind != "profile"]
+
+
+def _found(load: Load | None) -> bool:
+    return bool(load and load.winner)
+
+
+def _count(loads: list[Load]) -> str:
+    return f"{len(loads)} libraries" if len(loads) > 1 else "the libraries"
+
+
+def _unfitting(subject: Subject, components: set[str]) -> list[Copy]:
+    return [copy for copy in subject.survey.copies if copy.component in components]
+
+
+def _missing(subject: Subject, loads: list[Load]) -> Finding:
+    components = list(dict.fromkeys(component_of(load.name) for load in loads))
+    instead = (f"not a fit: {describe(copy.path, subject.snapshot)}" for copy in _unfitting(subject, set(components)))
+    return Finding(
+        "library-missing",
+        "error",
+        f"{subject.build.label} is built for {_series(subject)}, and needs {', '.join(load.name for load in loads)}. "
+        "Neither the environment nor the system has a fitting copy.",
+        tuple(instead),
+        NO_GPU,
+        cures=subject.install(*components),
+    )
+
+
+def _cudnn_missing(subject: Subject, load: Load) -> Finding:
+    floor = subject.cudnn_floor
+    wanted = f"cuDNN {dotted(floor)}" + (f" or a later {floor[0]}" if len(floor) > 1 else "")
+    wanted = f"{subject.build.label} needs {wanted} for {_series(subject)} ({load.name})"
+    consequence = 'It will list no GPU, or stop at the first convolution with "DNN library is not found".'
+    cures = subject.install("cudnn")
+    others = _unfitting(subject, {"cudnn"})
+    if not others:
+        summary = f"{wanted}, and neither the environment nor the system has it."
+        return Finding("cudnn-missing", "error", summary, (), consequence, cures=cures)
+    summary = f"{wanted}, and the environment has {others[0].label}."
+    evidence = tuple(describe(copy.path, subject.snapshot) for copy in others)
+    finding = Finding("cudnn-version-mismatch", "error", summary, evidence, consequence, cures=cures)
+    return sparing_other_builds(finding, subject, others[0])
+
+
+def sparing_other_builds(finding: Finding, subject: Subject, copy: Copy) -> Finding:
+    """A cure that replaces a cuDNN which another framework needs would only move the fault."""
+    installers = {cure.installer for cure in finding.cures if isinstance(cure, InstallPackages)}
+    replaced = ("conda" if copy.origin == "conda" else "pip") in installers
+    for other in subject.survey.builds:
+        if replaced and other != subject.build and other.cudnn and other.accepts(copy):
+            pinned = other.key == "torch" and copy.origin == "wheel"
+            if pinned or other.cudnn[:1] != subject.cudnn_floor[:1]:
+                return finding._replace(
+                    evidence=(*finding.evidence, f"{other.label} needs that very cuDNN"),
+                    remedy=f"Run: {subject.snapshot.target.program} pins {subject.build.key} {other.key}"
+                    "     (gives releases that can share one), or keep them in two environments",
+                    cures=(),
+                )
+    return finding
+
+
+def _reinstall(copy: Copy | None) -> tuple[Cure, ...]:
+    if not copy or not copy.package:
+        return ()
+    if copy.origin == "conda":
+        return (InstallPackages("conda", (f"{copy.package}={copy.version}",), reinstall=True),)
+    return (InstallPackages("pip", (f"{copy.package}=={copy.version}",), reinstall=True),)
+
+
+def damaged(subject: Subject) -> Iterator[Finding]:
+    snapshot, label = subject.snapshot, subject.build.label
+    for load in {
+        **subject.hooked.loads,
+        **{name: load for name, load in subject.now.loads.items() if load.winner},
+    }.values():
+        if load.problem and component_of(load.name):
+            yield Finding(
+                "library-missing",
+                "error",
+                f"{label} needs {load.name}, and the copy that it finds can't be loaded: {load.problem}.",
+                (describe(load.path, snapshot),),
+                NO_GPU,
+                f"Replace {load.path} with a whole copy, or remove it.",
+                _reinstall(copy_at(load.path, snapshot)),
+            )
+        elif load.problem and load.path == subject.build.binary:
+            yield Finding(
+                "check-skipped",
+                "warning",
+                f"{label}'s own binary can't be read: {load.problem}.",
+                (load.path,),
+                "The libraries that it links were not checked, and it is unlikely to load.",
+                f"Install {subject.build.packages[0]} again.",
+            )
+
+
+def too_old(subject: Subject) -> Iterator[Finding]:
+    """JAX refuses a CUDA runtime older than its least; the others go on."""
+    row, build = subject.row, subject.build
+    runtime = next((load for name, load in subject.hooked.loads.items() if name.startswith("libcudart.")), None)
+    version = version_at(runtime.path, subject.snapshot)[:2] if runtime and runtime.ok else ()
+    if runtime and row and build.key == "jax" and "cupti" in build.needs and () < version < row.min_cuda:
+        copy = copy_at(runtime.path, subject.snapshot)
+        spec = f"cuda-version>={dotted(row.min_cuda)},<{row.min_cuda[0] + 1}"
+        yield Finding(
+            "library-missing",
+            "error",
+            f"{build.label} needs CUDA {dotted(row.min_cuda)} or later, and finds {dotted(version)}.",
+            (describe(runtime.path, subject.snapshot),),
+            "It will refuse to start on the GPU.",
+            f'Run: python -m pip install "{row.package}=={build.version}"',
+            (InstallPackages("conda", (spec,)),) if copy and copy.origin == "conda" else (),
+        )
+
+
+def numba_compiler(subject: Subject) -> Iterator[Finding]:
+    snapshot, label = subject.snapshot, subject.build.label
+    if subject.build.key != "numba":
+        return
+    nvvm = next(
+        (copy for copy in subject.survey.copies if copy.component == "nvvm" and subject.build.finds(copy)), None
+    )
+    homes = (snapshot.variables.get("CUDA_HOME"), snapshot.forecast.witness.system("/usr/local/cuda"))
+    if not nvvm and not any(home and snapshot.disk.names(f"{home}/nvvm/lib64") for home in homes):
+        if "nvvm/lib64/libnvvm.so.4" in subject.survey.view.links and snapshot.hooks_act:
+            return
+        summary = f"{label} compiles kernels with {COMPONENTS['nvvm'].title}, and finds no libnvvm."
+        cures = subject.hooks if subject.survey.selection.get("nvvm") else subject.install("nvvm")
+        yield Finding(
+            "library-missing", "error", summary, (), 'It will stop with "libnvvm.so: cannot open".', cures=cures
+        )
+    elif nvvm and subject.host.cuda and nvvm.cuda[:1] == subject.host.cuda[:1] and nvvm.cuda > subject.host.cuda:
+        newest = dotted(subject.host.cuda)
+        yield Finding(
+            "ptx-newer-than-driver",
+            "error" if subject.build.packages == ("numba",) else "note",  # numba-cuda can link with nvJitLink instead
+            f"{label} hands the driver PTX from CUDA {dotted(nvvm.cuda)}, and this one compiles up to {newest}.",
+            (describe(nvvm.path, snapshot),),
+            'Kernels will fail with "CUDA_ERROR_UNSUPPORTED_PTX_VERSION".',
+            f"Upgrade the driver, or install CUDA {newest}.",
+            (InstallPackages("conda", (f"{'cudatoolkit' if nvvm.cuda < (12,) else 'cuda-version'}={newest}",)),)
+            if nvvm.origin == "conda"
+            else (),
+        )

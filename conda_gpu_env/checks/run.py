@@ -1,0 +1,89 @@
+"""Runs every check, and lets each root cause hide its symptoms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from ..cures import InstallPackages
+from ..errors import GpuEnvError
+from ..findings import Finding, root_cause_first
+from ..host.model import Host
+from ..observe.snapshot import Snapshot
+from ..table import Table
+from . import builds, companions, compiler, libraries, records, setup, versions
+from .advice import with_remedy
+from .host import host_findings
+from .subject import Subject
+
+_ENVIRONMENT_CHECKS = (
+    records.unreadable,
+    records.duplicates,
+    records.overlap,
+    setup.stub_driver,
+    setup.environment_lib,
+    setup.invalid_flags,
+    setup.unread_scripts,
+    setup.activation,
+)
+_ANY_BUILD_CHECKS = (companions.jax_parts, companions.torch_companions, companions.dependencies)
+_GPU_BUILD_CHECKS = (
+    builds.known_faults,
+    libraries.unfound,
+    libraries.damaged,
+    libraries.too_old,
+    libraries.numba_compiler,
+    versions.shadowed,
+    versions.linker_too_old,
+    versions.cudnn_version,
+    versions.libstdcxx,
+    compiler.libdevice,
+    compiler.ptxas,
+    compiler.extension_toolkit,
+)
+_Argument = TypeVar("_Argument")
+
+
+def _run(checks: Iterable[Callable[[_Argument], Iterable[Finding]]], argument: _Argument) -> list[Finding]:
+    findings: list[Finding] = []
+    for check in checks:
+        try:
+            findings += check(argument)
+        except GpuEnvError:
+            raise
+        except Exception as error:  # one check's failure must not cost the user the others
+            summary = f"The check {check.__name__!r} could not run."
+            findings.append(Finding("check-skipped", "warning", summary, (repr(error),), remedy="Please report this."))
+    return findings
+
+
+def _replaces_build(finding: Finding) -> bool:
+    return any(isinstance(cure, InstallPackages) and cure.moves_framework for cure in finding.cures)
+
+
+def _examine(subject: Subject, has_rival: bool) -> list[Finding]:
+    if has_rival:  # until one of two builds is gone, there is no telling which the files belong to
+        return []
+    if subject.build.gpu:
+        fit = _run([builds.driver_fit], subject) or _run([builds.gpus_fit], subject)
+    else:
+        fit = _run([builds.cpu_build], subject)
+    rest = _run((*_ANY_BUILD_CHECKS, *(_GPU_BUILD_CHECKS if subject.build.gpu else ())), subject)
+    if any(map(_replaces_build, fit)):
+        # They are still true, but packages chosen for this build would be wrong for the next.
+        later = "Cure the fault above first: the build that replaces this one may need other packages."
+        rest = [finding._replace(cures=(), remedy=later) if finding.severity != "note" else finding for finding in rest]
+    return fit + rest
+
+
+def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool = False) -> list[Finding]:
+    findings = host_findings(host, snapshot.variables, require_gpu) + _run(_ENVIRONMENT_CHECKS, snapshot)
+    contested = {
+        getattr(cure, "moves_framework", "")
+        for finding in findings
+        if finding.severity == "error"
+        for cure in finding.cures
+    }
+    for build in snapshot.survey.all_builds:
+        findings += _examine(Subject(build, snapshot, host, table), build.key in contested)
+    return root_cause_first(with_remedy(finding, snapshot) for finding in dict.fromkeys(findings))

@@ -1,0 +1,144 @@
+"""The user's own variables, and the state of the hooks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from ..activation import record, xla_flags
+from ..activation.files import is_within
+from ..activation.witness import split_path
+from ..cures import InstallHooks
+from ..findings import Finding, Severity
+from ..observe.snapshot import Snapshot
+from ..observe.variables import Source
+from .advice import by_hand, cure_at, evidence_of
+
+
+def _replaceable(source: Source | None, snapshot: Snapshot) -> bool:
+    """Whether the hooks do all that this line does: it adds only folders of the environment's CUDA."""
+    prefix = snapshot.survey.environment.conda_prefix
+    ours = {f"{prefix}/lib", *(copy.folder for copy in snapshot.survey.copies)}
+    added = [os.path.normpath(folder) for folder in source.added] if source else []
+    only_ours = all(folder in ours or not snapshot.disk.exists(folder) for folder in added)
+    return only_ours and snapshot.survey.view.has_libraries
+
+
+def environment_lib(snapshot: Snapshot) -> Iterator[Finding]:
+    disk = snapshot.disk
+    for folder in dict.fromkeys(split_path(snapshot.variables.get("LD_LIBRARY_PATH"))):
+        real = disk.real(folder)
+        if os.path.basename(real) != "lib" or not disk.exists(f"{os.path.dirname(real)}/conda-meta"):
+            continue
+        own = is_within(real, disk.real(snapshot.survey.environment.conda_prefix))
+        general = [
+            name for name in ("libssl.so.3", "libtinfo.so.6", "libsqlite3.so.0") if disk.exists(f"{real}/{name}")
+        ]
+        if not own and not general:
+            continue
+        source = snapshot.user.blame("LD_LIBRARY_PATH", folder)
+        hooks = () if snapshot.hooks_present else (InstallHooks(),)
+        cures = cure_at(source) if own and _replaceable(source, snapshot) else ()
+        yield Finding(
+            "env-lib-on-path",
+            "warning",
+            f"LD_LIBRARY_PATH holds {folder}, the whole of {'this' if own else 'another'} conda environment's lib.",
+            evidence_of(source),
+            "ssh, git and other system programs load its libraries instead of their own, and some of them break.",
+            by_hand(source, "Take it off LD_LIBRARY_PATH (the hooks expose NVIDIA's libraries alone)"),
+            (*cures, *hooks) if cures else (),
+        )
+
+
+def stub_driver(snapshot: Snapshot) -> Iterator[Finding]:
+    disk = snapshot.disk
+    folders = split_path(snapshot.variables.get("LD_LIBRARY_PATH"))
+    # conda's Python looks in its own lib before anywhere else.
+    places = [f"{snapshot.survey.environment.conda_prefix}/lib", *folders]
+    for name in ("libcuda.so.1", "libcuda.so"):
+        paths = [*(f"{folder}/{name}" for folder in places), snapshot.loader_cache.get(name, "")]
+        path = next(filter(disk.exists, filter(None, paths)), None)
+        if not path or not any("/stubs/" in spelling for spelling in (path, disk.real(path))):
+            continue
+        folder = os.path.dirname(path)
+        source = snapshot.user.blame("LD_LIBRARY_PATH", folder) if folder in folders else None
+        fatal = name == "libcuda.so.1" or any(build.key == "numba" for build in snapshot.survey.builds)
+        only_stubs = source is not None and all("stubs" in entry for entry in source.added)
+        yield Finding(
+            "stub-libcuda",
+            "error" if fatal else "warning",
+            f"{path} is the toolkit's stub, which is for linking only, and it would be loaded in the driver's place.",
+            evidence_of(source),
+            f"{'CUDA' if fatal else 'A program that asks for libcuda.so, such as Numba,'} will fail with error 34.",
+            by_hand(source, f"Take {folder} off LD_LIBRARY_PATH") if "stubs" in folder else f"Remove the link {path}.",
+            cure_at(source) if only_stubs else (),
+        )
+        return
+
+
+def _flags_fault(flags: xla_flags.XlaFlags, snapshot: Snapshot) -> tuple[Severity, str, str, str] | None:
+    """The severity, the text at fault, the fact and the consequence."""
+    if flags.file_name and not snapshot.disk.exists(flags.file_name):
+        fact = f"XLA_FLAGS is {flags.file_name!r}. With no leading dash that names a file, and there is none."
+        return "error", flags.file_name, fact, "XLA will abort as it starts."
+    for name, _ in flags.flags:
+        misspelt = "cuda" in name and "dir" in name and name != xla_flags.DATA_DIR
+        if misspelt or not name.startswith(("--xla_", "--legacy_")):
+            hint = f" It may be meant for {xla_flags.DATA_DIR}." if misspelt else ""
+            return (
+                "error",
+                name,
+                f"XLA_FLAGS has {name}, which is no flag of XLA's.{hint}",
+                "XLA will abort as it starts.",
+            )
+    if flags.ignored:
+        fact = f"XLA stops reading XLA_FLAGS at {flags.ignored!r}, which has no dash. A value with spaces needs quotes."
+        return "warning", flags.ignored, fact, "The flags from there on are silently ignored."
+    return None
+
+
+def invalid_flags(snapshot: Snapshot) -> Iterator[Finding]:
+    if not any(build.key in ("tensorflow", "jax") for build in snapshot.survey.all_builds):
+        return
+    fault = _flags_fault(xla_flags.parse(snapshot.user.values.get("XLA_FLAGS", "")), snapshot)
+    if fault:
+        severity, text, summary, consequence = fault
+        source = snapshot.user.blame("XLA_FLAGS", text)
+        remedy = by_hand(source, "Correct XLA_FLAGS, or unset it")
+        cures = cure_at(source) if severity == "error" else ()
+        yield Finding("xla-flags-invalid", severity, summary, evidence_of(source), consequence, remedy, cures)
+
+
+def unread_scripts(snapshot: Snapshot) -> Iterator[Finding]:
+    sources = (source for source in snapshot.user.sources if source.kind == "script" and not source.understood)
+    evidence = tuple(f"{source.place}: {source.text.strip()}" for source in sources if source.name in record.VARIABLES)
+    if evidence:
+        summary = "An activate.d script sets a variable in a way that only running it would show."
+        remedy = "Activate the environment, and check again from inside it."
+        yield Finding("check-skipped", "note", summary, evidence, "The check took no account of it.", remedy)
+
+
+def activation(snapshot: Snapshot) -> Iterator[Finding]:
+    settings = [setting for setting in snapshot.forecast.decision.settings if setting.action]
+    if not snapshot.hooks_present or not settings:
+        return
+    if snapshot.hooks_off:
+        summary = "GPU_ENV_HOOKS turns the hooks off, so the environment was judged without them."
+        yield Finding("not-activated", "note", summary, remedy="Run: unset GPU_ENV_HOOKS")
+    elif not snapshot.startup_present:
+        yield Finding(
+            "not-activated",
+            "warning",
+            "The start-up hook is not in this Python's site-packages, as after a change of Python version.",
+            (snapshot.survey.environment.site_packages or "",),
+            "Jupyter kernels, IDEs, R and cron, which don't activate, will not find CUDA until the next activation.",
+            cures=(InstallHooks(),),
+        )
+    elif snapshot.caller.get("CONDA_PREFIX") == snapshot.target.prefix:
+        stale = [name for name, _, _, value in settings if snapshot.caller.get(f"_GPU_ENV_ADDED_{name}") != value]
+        if stale:
+            summary = f"This shell was activated before the last change, so it lacks the present {', '.join(stale)}."
+            remedy = "Activate the environment again."
+            yield Finding(
+                "not-activated", "note", summary, (), "Python is set up as it starts; others are not.", remedy
+            )

@@ -1,0 +1,84 @@
+"""One GPU build under examination."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from .. import table as tables
+from ..activation.frameworks.build import Build
+from ..activation.supply import merge, supply
+from ..activation.versions import Version, dotted
+from ..cures import Cure, InstallHooks, InstallPackages
+from ..host.model import Host
+from ..host.visibility import visible_gpus
+from ..observe.snapshot import Snapshot
+from ..resolve.libraries import cuda_of
+from ..resolve.resolution import Resolution, resolve
+from ..table.rows import Origin
+from ..table.versions import Pair
+
+
+class Subject:
+    def __init__(self, build: Build, snapshot: Snapshot, host: Host, table: tables.Table) -> None:
+        self.build, self.snapshot, self.host, self.table = build, snapshot, host, table
+        self.survey = snapshot.survey
+        self.origin: Origin = "conda" if build.origin == "conda" else "pypi"
+
+    @cached_property
+    def cuda(self) -> Pair | None:
+        return cuda_of(self.build, self.snapshot, self.table)
+
+    @cached_property
+    def row(self) -> tables.Build | None:
+        if self.build.key not in tables.FRAMEWORKS:
+            return None
+        cuda = self.cuda if self.build.gpu else None
+        return self.table.build(self.build.key, self.build.version, cuda, self.origin)
+
+    @cached_property
+    def now(self) -> Resolution:
+        return resolve(self.build, self.snapshot, self.table, self.snapshot.variables)
+
+    @cached_property
+    def hooked(self) -> Resolution:
+        """What it would pick with the hooks at work."""
+        return (
+            self.now
+            if self.snapshot.hooks_act
+            else resolve(self.build, self.snapshot, self.table, self.snapshot.hooked)
+        )
+
+    @cached_property
+    def gpus(self) -> dict[Pair, str]:
+        """A name for each capability among the GPUs that it would see."""
+        seen = visible_gpus(self.host, {} if self.host.declared else self.snapshot.variables)
+        return {gpu.capability: gpu.name for gpu in seen if gpu.capability}
+
+    def gpu_label(self, capability: Pair) -> str:
+        return f"{self.gpus[capability]} (capability {dotted(capability)})"
+
+    @cached_property
+    def cudnn_floor(self) -> Version:
+        """The files give the major; the table may know a higher minor than they do."""
+        own, listed = self.build.cudnn, self.row.cudnn[:2] if self.row else ()
+        return listed if len(own) == 1 and listed[:1] == own else own
+
+    @cached_property
+    def cudnn_cap(self) -> Version:
+        """The first cuDNN that would not serve: for the build, or for the oldest GPU."""
+        cap = self.table.cudnn_cap(min(self.gpus)) if self.gpus else None
+        next_major = (self.cudnn_floor[0] + 1,) if self.cudnn_floor else ()
+        return cap if cap and self.cudnn_floor < cap < next_major else next_major
+
+    def install(self, *components: str) -> tuple[Cure, ...]:
+        limits = f">={dotted(self.cudnn_floor)},<{dotted(self.cudnn_cap)}" if self.cudnn_floor else ""
+        limits += "".join(
+            f",!={dotted(version)}.*" for version in (self.row.refused_cudnn if self.row and limits else ())
+        )
+        supplies = merge([supply(name, self.build, self.survey, limits) for name in components])
+        packages = (InstallPackages("conda" if item.installer == "conda" else "pip", item.specs) for item in supplies)
+        return (*packages, *self.hooks)
+
+    @property
+    def hooks(self) -> tuple[Cure, ...]:
+        return () if self.snapshot.hooks_present else (InstallHooks(),)

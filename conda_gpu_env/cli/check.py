@@ -1,0 +1,84 @@
+"""`check`: diagnose an environment as it would be once activated."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from ..findings import Finding, exit_code, root_cause_first
+from ..report.document import print_document
+from ..report.terminal import say, styled
+from ..report.text import print_findings, tally
+from .environment_file import add_file_options, check_file
+from .host_options import add_host_options, begin_host
+from .options import add_target_options, target_from
+from .redaction import add_redact_option, redactor_from
+
+if TYPE_CHECKING:
+    from ..diagnosis import Diagnosis
+    from ..host.model import Host
+    from ..load import LoadReport
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_target_options(parser)
+    add_file_options(parser)
+    parser.add_argument("--load", action="store_true", help="also have each framework run, in a child process")
+    parser.add_argument("-v", "--verbose", action="store_true", help="also show what 'status -v' shows")
+    add_redact_option(parser)
+    add_host_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.file is not None:
+        if options.name is not None or options.prefix is not None or options.load or options.redact:
+            raise InputError("-f checks a file; it can't be combined with -n, -p, --load or --redact")
+        return check_file(options)
+    if options.platform:
+        raise InputError("--platform goes with -f; an environment is checked for the platform that it is on")
+    target = target_from(options)
+    pending_host = begin_host(options)
+    # Imported only now, so that the driver is asked meanwhile.
+    from ..diagnosis import diagnose_snapshot
+    from ..observe.snapshot import observe
+
+    snapshot = observe(target, os.environ)
+    host = pending_host(snapshot.variables)
+    diagnosis = diagnose_snapshot(snapshot, host, options.require_gpu)
+    loaded = _load(diagnosis, host) if options.load else None
+    redactor = redactor_from(options, target)
+    findings = root_cause_first(map(redactor.finding, diagnosis.findings + (loaded.findings if loaded else [])))
+    if options.json:
+        keys = {"prefix": target.prefix, **({"load": loaded.as_json()} if loaded else {})}
+        print_document(findings, **redactor.value(keys))
+        return exit_code(findings)
+    if options.verbose:
+        from .status import print_status
+
+        print_status(snapshot, redactor, verbose=True)
+    if loaded and not options.quiet:
+        say(redactor.text("\n".join(loaded.lines())) + "\n")
+    print_findings(findings, options.quiet)
+    if not options.quiet:
+        print(_verdict(diagnosis, findings))
+    return exit_code(findings)
+
+
+def _load(diagnosis: Diagnosis, host: Host) -> LoadReport:
+    from ..activation.store import publish
+    from ..load import load_findings
+
+    snapshot = diagnosis.snapshot
+    survey = snapshot.survey
+    if snapshot.hooks_act and survey.view.links:  # as activation would
+        publish(survey.view, survey.environment, snapshot.forecast.witness)
+    frameworks = [build.key for build in survey.all_builds]
+    target = snapshot.target
+    return load_findings(target.prefix, frameworks, snapshot.variables, host, diagnosis.findings, target)
+
+
+def _verdict(diagnosis: Diagnosis, findings: list[Finding]) -> str:
+    subjects = ", ".join(build.label for build in diagnosis.snapshot.survey.all_builds) or "No framework is installed"
+    return styled(f"{subjects}: {tally(findings) or 'no fault found'}.", "bold" if exit_code(findings) else "good")

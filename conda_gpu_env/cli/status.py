@@ -1,0 +1,41 @@
+"""`status`: what CUDA an environment has, what activation sets, and why."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from ..checks.records import unreadable
+from ..observe.snapshot import Snapshot, observe
+from ..report.document import print_document
+from ..report.redact import Redactor
+from ..report.status import status_as_json, status_sections
+from ..report.terminal import say, styled
+from ..report.text import print_findings
+from ..table import load_table
+from .options import add_target_options, target_from
+from .redaction import add_redact_option, redactor_from
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_target_options(parser)
+    parser.add_argument("-v", "--verbose", action="store_true", help="show the file that wins for each library")
+    add_redact_option(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    snapshot = observe(target_from(options), os.environ)
+    redactor = redactor_from(options, snapshot.target)
+    findings = [redactor.finding(finding) for finding in unreadable(snapshot)]
+    if options.json:
+        print_document(findings, **redactor.value(status_as_json(snapshot, load_table(), options.verbose)))
+        return 0
+    print_status(snapshot, redactor, options.verbose)
+    print_findings(findings, options.quiet)
+    return 0
+
+
+def print_status(snapshot: Snapshot, redactor: Redactor, verbose: bool) -> None:
+    for heading, lines in status_sections(status_as_json(snapshot, load_table(), verbose), snapshot):
+        print(styled(redactor.text(heading), "bold"))
+        say(redactor.text("\n".join(lines)) + "\n")

@@ -1,0 +1,1 @@
+"""What runs inside conda, behind the hooks of `plugin`."""

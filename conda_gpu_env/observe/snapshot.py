@@ -1,0 +1,70 @@
+"""An environment as it would be once activated."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ..activation import installation, record
+from ..activation.environment import Environment
+from ..activation.forecast import Forecast, forecast, switched_off
+from ..activation.ldcache import default_folders
+from ..activation.survey import Survey
+from ..target import Target
+from .disk import Disk
+from .packages import Packages, read_packages
+from .variables import UserVariables, user_variables
+
+
+class Snapshot(NamedTuple):
+    target: Target
+    forecast: Forecast
+    user: UserVariables
+    hooked: dict[str, str]  # the variables with the hooks at work, whether or not they are installed
+    hooks_present: bool
+    hooks_off: bool
+    startup_present: bool
+    caller: Mapping[str, str]  # the variables of the shell that asked
+    packages: Packages
+    disk: Disk
+    loader_cache: Mapping[str, str]
+    default_folders: tuple[str, ...]
+
+    @property
+    def survey(self) -> Survey:
+        return self.forecast.survey
+
+    @property
+    def hooks_act(self) -> bool:
+        return self.hooks_present and not self.hooks_off
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return self.hooked if self.hooks_act else self.user.values
+
+
+def observe(target: Target, environ: Mapping[str, str]) -> Snapshot:
+    prefix = target.prefix
+    environment = Environment.at(prefix)
+    present = installation.hooks_present(prefix)
+    user = user_variables(environment, environ, keep_inherited=not present)
+    own = user.values if present else user_variables(environment, environ, keep_inherited=False).values
+    outlook = forecast(prefix, own)
+    links = {os.path.normpath(f"{outlook.view_path}/{name}"): path for name, path in outlook.survey.view.links.items()}
+    if nvcc := links.get(f"{outlook.view_path}/libexec/nvcc"):
+        links[f"{outlook.view_path}/bin/nvcc"] = nvcc
+    return Snapshot(
+        target,
+        outlook,
+        user,
+        record.applied(own, outlook.decision.settings, prefix),
+        present,
+        switched_off(own),
+        installation.startup_present(environment),
+        environ,
+        read_packages(outlook.survey),
+        Disk(links),
+        outlook.witness.loader_cache,
+        tuple(map(outlook.witness.system, default_folders())),
+    )

@@ -1,0 +1,55 @@
+"""Takes who and where out of a report, so that it can be pasted in public."""
+
+from __future__ import annotations
+
+import re
+from typing import TypeVar, cast
+
+from ..findings import Finding
+from ..target import Target
+
+_Value = TypeVar("_Value")
+
+
+def rules_for(target: Target, home: str, user: str, hostname: str) -> list[tuple[str, str]]:
+    """Patterns, each with what stands in for it."""
+    name = target.selector if target.selector.startswith("-n") else ""
+    spellings = {target.prefix: "$PREFIX", home.rstrip("/"): "~", name: "-n NAME"}
+    words = {user: "USER", hostname: "HOST"}
+    return [
+        *((re.escape(text) + r"(?![\w-])", stand_in) for text, stand_in in spellings.items() if text),
+        (r"(/(?:home|Users)/)[^/\s:]+", r"\1USER"),
+        (r"\b(GPU|MIG)-[0-9a-fA-F-]{8,}", r"\1-UUID"),
+        (r"(?<=://)[^/\s@]+@", ""),
+        *(
+            (rf"(?<![\w-]){re.escape(word)}(?![\w-])", stand_in)
+            for word, stand_in in words.items()
+            if word not in ("", "root")
+        ),
+    ]
+
+
+class Redactor:
+    def __init__(self, rules: list[tuple[str, str]]) -> None:
+        self._rules = rules
+
+    def text(self, text: str) -> str:
+        for pattern, replacement in self._rules:
+            text = re.sub(pattern, replacement, text)
+        return text
+
+    def finding(self, finding: Finding) -> Finding:
+        return finding._replace(
+            summary=self.text(finding.summary),
+            evidence=tuple(map(self.text, finding.evidence)),
+            consequence=self.text(finding.consequence),
+            remedy=self.text(finding.remedy),
+        )
+
+    def value(self, value: _Value) -> _Value:
+        """Any JSON value. Keys are ours, and stay."""
+        if isinstance(value, dict):
+            return cast(_Value, {key: self.value(item) for key, item in value.items()})
+        if isinstance(value, (list, tuple)):
+            return cast(_Value, [self.value(item) for item in value])
+        return cast(_Value, self.text(value)) if isinstance(value, str) else value
