@@ -41,14 +41,27 @@ def run(options: argparse.Namespace) -> int:
         findings = [each._replace(severity="error") if _is_absent_driver(each) else each for each in findings]
     if options.json:
         print_document(findings)
-    elif findings:
-        print_findings(findings, options.quiet)
-        if not options.quiet:
-            say(f"More: {options.program} explain {findings[0].id}")
     else:
-        say("The log holds no message that is known here, so it shows no cause.")
-        say(f"To examine the environment itself, run: {options.program} check --load")
+        print_findings(_without_repeated_lines(findings), options.quiet)
+        if not options.quiet:
+            say(_last_word(findings, options.program))
     return exit_code(findings)
+
+
+def _without_repeated_lines(findings: list[Finding]) -> list[Finding]:
+    """A less likely cause rests on the line that its finding has already shown."""
+    shown = {line for finding in findings if finding.consequence for line in finding.evidence}
+    repeats = [
+        each.severity == "note" and not each.consequence and shown.issuperset(each.evidence) for each in findings
+    ]
+    return [each._replace(evidence=()) if repeated else each for each, repeated in zip(findings, repeats)]
+
+
+def _last_word(findings: list[Finding], program: str) -> str:
+    if findings and findings[0].id != "harmless":
+        return f"More: {program} explain {findings[0].id}"
+    known = "Only harmless lines were recognised" if findings else "Nothing in this log was recognised"
+    return f"{known}, so it shows no known fault.\nIf the program failed or missed the GPU, run: {program} check --load"
 
 
 def _is_absent_driver(finding: Finding) -> bool:

@@ -18,11 +18,15 @@ _BETWEEN_STRINGS = re.compile(rb'",\s{0,40}"')
 
 _QUOTED_PRINTABLE = re.compile(rb"=(?:3D|20|1B|09|0A|E2=)")
 _WINDOWS_PATH = re.compile(rb":\\(?:Users|Program|[A-Z][a-z]+\\[A-Za-z])")
-_ESCAPED_BREAK = re.compile(rb"\\\\?(?:r\\\\?n|[nr])(?!v(?:cc|idia|rtc|vm|ml|cuda))")
-_ESCAPED_BLANK = re.compile(rb"\\\\?t")
-_ESCAPED_MARK = re.compile(rb"""\\\\?(["'/])""")
-_ESCAPED_ESCAPE = re.compile(rb"\\\\?(?:u001[bB]|x1[bB]|033|e(?=\[))")
-_ESCAPED_CODE = re.compile(rb"\\\\?(?:u([0-9a-fA-F]{4})|x([0-9a-f]{2}))")
+_BACKSLASHES = re.compile(rb"\\\\+")
+_ESCAPED_BREAK = re.compile(rb"\\(?:r\\n|[nr])(?!v(?:cc|idia|rtc|vm|ml|cuda))")
+_PLAIN_ESCAPES = {
+    **dict.fromkeys((rb"\u001b", rb"\u001B", rb"\x1b", rb"\033"), b"\x1b"),
+    **{b"\\" + mark: mark for mark in (b'"', b"'", b"/")},
+    rb"\e[": b"\x1b[",
+    rb"\t": b" ",
+}
+_ESCAPED_CODE = re.compile(rb"\\(?:u([0-9a-fA-F]{4})|x([0-9a-f]{2}))")
 
 _ATTRIBUTES = rb"(?:\s[^<>]{0,2000})?/?>"
 _BREAKING_TAG = re.compile(rb"<(?i:br|/(?:p|div|li|tr|pre|h[1-6]|blockquote))" + _ATTRIBUTES)
@@ -43,19 +47,26 @@ _LABEL = (
     rb"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?" + _CLOCK + rb":?(?: std(?:out|err) [FP])?",
     rb"\[[\w .,:/+|=-]{1,48}\](?:<std(?:out|err)>)?:?(?=[ \[\n]|(?<=:))",  # [rank0]:, [1,0]<stderr>:, [12:00:01]
     rb"\(\w[\w .:-]{0,40}pid=[^)\n]{1,40}\)",  # Ray and vLLM workers
-    rb"[A-Za-z][\w.-]{0,40}[-_]\d{1,3} +\|",  # docker compose
+    rb"[a-z][\w.-]{0,40} {1,20}\|",  # docker compose
     rb"[A-Z][a-z]{2} [ \d]\d " + _CLOCK + rb" [\w.-]{1,64} [\w.\[\]-]{1,64}:",  # syslog
     rb"[IWEF]\d{4} " + _CLOCK + rb" +\d{1,16} [\w.]{1,64}:\d{1,6}\]",  # glog
     rb"(?:INFO|WARNING|ERROR) \d\d-\d\d " + _CLOCK,
     rb"(?:[Rr]ank|node|worker)[ -]?\d{1,5}:",
 )
 _PREFIX = re.compile(rb"\n(?:(?:" + b"|".join(_LABEL) + rb") ?){1,4}")
+_BLANK_LINES = re.compile(rb"\n\n+")
 _TASK_NUMBER = re.compile(rb"\n {0,4}\d{1,5}: ")  # srun --label
+
+# IPython and Rich show numbered lines around the failing one, and with them the text of errors that weren't raised.
+_NEARBY_SOURCE = re.compile(
+    rb"""\n(?: |\xe2\x94\x82){2,9}\d{1,5} (?: |\xe2\x94\x82){1,80}(?:(?:raise )?[\w.]{1,40}(?:\(| = \(?))?[fr]?["'].*"""
+)
 
 
 def clean(blocks: Iterable[bytes]) -> Iterator[bytes]:
     for piece in _without_notebook_sources(_cut_between_tokens(blocks)):
-        yield _without_prefixes(_without_colours(_without_html(_unescaped(_without_mail_encoding(piece)))))
+        text = _without_colours(_without_html(_unescaped(_without_mail_encoding(piece))))
+        yield _NEARBY_SOURCE.sub(b"", _without_prefixes(text))
 
 
 def _cut_between_tokens(blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -114,16 +125,19 @@ def _end_of_value(text: bytes, start: int) -> int | None:
 
 
 def _without_mail_encoding(text: bytes) -> bytes:
-    return binascii.a2b_qp(text) if b"=\n" in text and _QUOTED_PRINTABLE.search(text) else text
+    return binascii.a2b_qp(text) if _QUOTED_PRINTABLE.search(text) and b"=\n" in text else text
 
 
 def _unescaped(text: bytes) -> bytes:
     """JSON's and repr's escapes, applied once or twice."""
     if b"\\" not in text or _WINDOWS_PATH.search(text):
         return text
-    text = _ESCAPED_BLANK.sub(b" ", _ESCAPED_BREAK.sub(b"\n", text))
-    text = _ESCAPED_CODE.sub(_escaped_character, _ESCAPED_ESCAPE.sub(b"\x1b", text))
-    return _ESCAPED_MARK.sub(lambda escape: escape[1], text)
+    text = _ESCAPED_BREAK.sub(b"\n", _BACKSLASHES.sub(rb"\\", text))
+    for escape, character in _PLAIN_ESCAPES.items():
+        if b"\\" not in text:
+            return text
+        text = text.replace(escape, character)
+    return _ESCAPED_CODE.sub(_escaped_character, text)
 
 
 def _escaped_character(escape: re.Match[bytes]) -> bytes:
@@ -148,7 +162,8 @@ def _without_colours(text: bytes) -> bytes:
     if b"[" not in text and b"\x1b" not in text:
         return text
     for visible in _VISIBLE_ESCAPES:
-        text = text.replace(visible, b"\x1b[")
+        if visible[:1] in text:  # far quicker to rule out than the whole
+            text = text.replace(visible, b"\x1b[")
     if b"\x1b" in text:
         text = _CONTROL_SEQUENCE.sub(b"", text)
     return _BARE_COLOUR.sub(b"", text)
@@ -159,4 +174,4 @@ def _without_prefixes(text: bytes) -> bytes:
     sample = text[:_LONGEST_TOKEN].rstrip()
     if len(_TASK_NUMBER.findall(sample)) > max(1, sample.count(b"\n") / 2):
         text = _TASK_NUMBER.sub(b"\n", text)
-    return _PREFIX.sub(b"\n", text)
+    return _PREFIX.sub(b"\n", _BLANK_LINES.sub(b"\n", text))

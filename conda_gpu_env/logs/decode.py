@@ -11,7 +11,7 @@ from ..errors import InputError
 
 BLOCK_SIZE = 256 * 1024
 _SAMPLE_SIZE = 8192
-_MOST_CONTROLS = 0.08  # random bytes have 0.11; a log drawn with colours and backspaces has none that count
+_MOST_CONTROLS = 0.05  # random bytes have 0.09; colours and backspaces don't count
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -68,9 +68,9 @@ def _wide_encoding(sample: bytes) -> str | None:
 
 
 def _is_binary(sample: bytes) -> bool:
-    """Runs of zero bytes prove nothing: a crash, NFS or log rotation leaves them in text."""
+    """Zero bytes beside text prove nothing: a crash, NFS or log rotation leaves them in text."""
     content = sample.replace(b"\0", b"")
     if not content:
-        return len(sample) < BLOCK_SIZE
+        return True
     controls = len(content) - len(content.translate(None, _CONTROLS))
     return controls > max(3, len(content) * _MOST_CONTROLS)

@@ -12,7 +12,7 @@ from ..table import Table, load_table
 from ..target import Target
 from . import facts
 from .scan import Hit
-from .weigh import NO_FAULT, Suspect, weigh
+from .weigh import Suspect, weigh
 
 _MOST_LINES = 5
 _CURED_BY_ACTIVATION = {"library-not-on-path", "libdevice-not-found", "cuda-home-unset", "ptxas-missing"}
@@ -35,8 +35,10 @@ def findings_from(
     if age := facts.gpu_age(fields, table):
         clues[age] = ""
     suspects = weigh(hits, clues)
-    pairs = [(suspect, _finding(suspect, fields, clues, table)) for suspect in suspects]
-    findings = _by_likelihood(pairs) if target is None else _as_diagnosed(pairs, diagnosis)
+    faults = [(each, _finding(each, fields, clues, table)) for each in suspects if each.id != "harmless"]
+    findings = _by_likelihood(faults) if target is None else _as_diagnosed(faults, diagnosis)
+    if harmless := [suspect for suspect in suspects if suspect.id == "harmless"]:
+        findings.append(_harmless(harmless, clues))
     subject = target or _named_in_log(suspects, hits, program)
     return [each if each.cures else each._replace(remedy=_spelt_for(subject, each.remedy)) for each in findings]
 
@@ -53,6 +55,13 @@ def _finding(suspect: Suspect, fields: Mapping[str, str], clues: Mapping[str, st
     return Finding(suspect.id, suspect.severity, summary, _evidence([*suspect.hits, *suspect.effects]), "", remedy)
 
 
+def _harmless(suspects: Sequence[Suspect], clues: Mapping[str, str]) -> Finding:
+    """One finding for them all, with a line of each kind."""
+    sentences = dict.fromkeys(clues.get(suspect.clue) or suspect.signature.says for suspect in suspects)
+    lines = dict.fromkeys(suspect.hits[0].line for suspect in suspects)
+    return Finding("harmless", "note", "\n".join(sentences), tuple(lines), remedy=load_pages()["harmless"].remedy)
+
+
 def _detail(suspect: Suspect) -> str:
     own_hits = [hit for hit in suspect.hits if hit.signature is suspect.signature]
     versions = {name: facts.version_text(value) for name, value in facts.all_fields(own_hits).items()}
@@ -65,7 +74,9 @@ def _detail(suspect: Suspect) -> str:
 def _evidence(hits: Iterable[Hit]) -> tuple[str, ...]:
     lines: list[str] = []
     for hit in hits:
-        if len(lines) < _MOST_LINES and not any(hit.line in line or line in hit.line for line in lines):
+        # Two wordings on one long line give two cuts of it.
+        repeated = any(hit.line.strip(".") in line or line.strip(".") in hit.line for line in lines)
+        if len(lines) < _MOST_LINES and not repeated:
             lines.append(hit.line)
     return tuple(lines)
 
@@ -83,7 +94,7 @@ def _by_likelihood(pairs: Sequence[tuple[Suspect, Finding]]) -> list[Finding]:
             named.add(cause)
             summary = f"Less likely than {suspect.id}. {pages[cause].title}."
             others.append(Finding(cause, "note", summary, finding.evidence[:1], remedy=pages[cause].remedy))
-    return sorted([*leading, *others], key=lambda finding: finding.id == "harmless")
+    return leading + others
 
 
 def _as_diagnosed(pairs: Sequence[tuple[Suspect, Finding]], diagnosis: Sequence[Finding]) -> list[Finding]:
@@ -96,7 +107,7 @@ def _as_diagnosed(pairs: Sequence[tuple[Suspect, Finding]], diagnosis: Sequence[
         for place in places:
             shown.setdefault(place, []).append(finding)
         if not places:
-            unconfirmed.append(finding if suspect.id in NO_FAULT else _unconfirmed(suspect, finding))
+            unconfirmed.append(finding if suspect.causes == ("not-environment",) else _unconfirmed(suspect, finding))
     confirmed = [
         faults[place]._replace(evidence=(*faults[place].evidence, *(f"log: {each.evidence[0]}" for each in findings)))
         for place, findings in sorted(shown.items())
@@ -106,8 +117,6 @@ def _as_diagnosed(pairs: Sequence[tuple[Suspect, Finding]], diagnosis: Sequence[
 
 
 def _possible_causes(suspect: Suspect) -> set[str]:
-    if suspect.id == "harmless":
-        return set()
     causes = {*suspect.causes, *suspect.signature.causes, *suspect.signature.follows}
     return causes | {"not-activated"} if causes & _CURED_BY_ACTIVATION else causes
 

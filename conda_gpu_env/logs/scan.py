@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from .anchors import AnchorIndex
 from .signatures import LIBRARY_FIELDS, Catalogue, Signature, Template, squeeze
 
 _MARGIN = 4096  # longer than any message: one that starts this near a window's end is left to the next window
 _MOST_VALUES = 200  # different libraries or error numbers that one wording is read for
 _CONTEXT = 240  # how much of a long line is kept on each side of the message
-_GRAM, _STRIDE = 8, 4
 
 
 class Hit(NamedTuple):
@@ -21,58 +22,61 @@ class Hit(NamedTuple):
     fields: Mapping[str, str]
 
 
-class _AnchorIndex:
-    """Tells which of hundreds of anchors a text holds, at a cost that doesn't grow with their number.
+class _Search:
+    """One wording, and the values that it has been seen with."""
 
-    The text is sampled: eight bytes at every fourth offset. Wherever an anchor of eleven bytes or more lies, one of
-    any four neighbouring eight-byte runs of it is in the sample. Only anchors with a run there are searched for.
-    """
+    def __init__(self, template: Template) -> None:
+        self.template = template
+        self.done = False
+        self._seen: set[object] = set()
 
-    def __init__(self, anchors: Iterable[bytes]) -> None:
-        self._short: set[bytes] = set()
-        self._by_gram: dict[int, set[bytes]] = defaultdict(set)
-        span = _GRAM + _STRIDE - 1
-        for anchor in anchors:
-            if len(anchor) < span:
-                self._short.add(anchor)
-                continue
-            middle = (len(anchor) - span) // 2
-            for start in range(middle, middle + _STRIDE):
-                self._by_gram[memoryview(anchor[start : start + _GRAM]).cast("Q")[0]].add(anchor)
-        self._grams = frozenset(self._by_gram)
+    @functools.cached_property
+    def _pattern(self) -> re.Pattern[bytes]:
+        return re.compile(self.template.pattern)
 
-    def candidates(self, text: bytes) -> set[bytes]:
-        found = set(self._short)
-        for offset in range(0, _GRAM, _STRIDE):
-            whole_grams = max(0, len(text) - offset) // _GRAM * _GRAM
-            for gram in self._grams.intersection(memoryview(text)[offset : offset + whole_grams].cast("Q")):
-                found |= self._by_gram[gram]
-        return found
+    def new_matches(self, squeezed: bytes, limit: int) -> Iterator[re.Match[bytes]]:
+        most = _MOST_VALUES if self._pattern.groupindex.keys() & {*LIBRARY_FIELDS, "code"} else 1
+        for match in self._pattern.finditer(squeezed):
+            if match.start() >= limit:
+                return
+            if match.groups() not in self._seen:
+                self._seen.add(match.groups())
+                self.done = len(self._seen) >= most
+                yield match
+                if self.done:
+                    return
 
 
 def scan(pieces: Iterable[bytes], catalogue: Catalogue) -> list[Hit]:
     """The first hit of each wording, in the log's order; for a loader's message, the first for each library."""
-    wanted: dict[bytes, dict[Template, set[object]]] = defaultdict(dict)
-    for template in catalogue.templates:
-        wanted[template.anchor][template] = set()
-    index = _AnchorIndex(wanted)
+    searches = [_Search(template) for template in catalogue.templates]
     hits: list[Hit] = []
-    for window, limit in _windows(pieces):
+    for count, (window, limit) in enumerate(_windows(pieces)):
+        if count & (count - 1) == 0:  # ever more rarely: a flood of known lines must not slow the rest
+            by_anchor = _still_wanted(searches, hits)
+            index = AnchorIndex(by_anchor)
         squeezed = squeeze(window)
         squeezed_limit = len(squeezed) - len(squeeze(window[limit:]))
-        found = []
-        for anchor in sorted(index.candidates(squeezed)):
-            if not wanted[anchor] or anchor not in squeezed:
-                continue
-            for template, seen in list(wanted[anchor].items()):
-                pattern = re.compile(template.pattern)
-                most = _MOST_VALUES if pattern.groupindex.keys() & {*LIBRARY_FIELDS, "code"} else 1
-                found += [(match, template) for match in _new_matches(pattern, squeezed, squeezed_limit, seen, most)]
-                if len(seen) >= most:
-                    del wanted[anchor][template]
+        found = [
+            (match, search.template.signature)
+            for anchor in sorted(index.candidates(squeezed))
+            for search in by_anchor[anchor]
+            if not search.done and anchor in squeezed
+            for match in search.new_matches(squeezed, squeezed_limit)
+        ]
         found.sort(key=lambda pair: pair[0].start())
-        hits += filter(None, (_hit(window, match, template.signature, catalogue) for match, template in found))
+        hits += filter(None, (_hit(window, match, signature, catalogue) for match, signature in found))
     return hits
+
+
+def _still_wanted(searches: Sequence[_Search], hits: Sequence[Hit]) -> dict[bytes, list[_Search]]:
+    """Another wording of a signature that has been seen adds nothing, unless it gives a value."""
+    seen = {hit.signature.name for hit in hits}
+    by_anchor = defaultdict(list)
+    for search in searches:
+        if not search.done and (search.template.has_fields or search.template.signature.name not in seen):
+            by_anchor[search.template.anchor].append(search)
+    return by_anchor
 
 
 def _windows(pieces: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
@@ -86,24 +90,14 @@ def _windows(pieces: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
     yield window, len(window)
 
 
-def _new_matches(
-    pattern: re.Pattern[bytes], squeezed: bytes, limit: int, seen: set[object], most: int
-) -> Iterator[re.Match[bytes]]:
-    for match in pattern.finditer(squeezed):
-        if match.start() >= limit or len(seen) >= most:
-            return
-        if match.groups() not in seen:
-            seen.add(match.groups())
-            yield match
-
-
 def _hit(window: bytes, match: re.Match[bytes], signature: Signature, catalogue: Catalogue) -> Hit | None:
     fields = {}
     for name in match.re.groupindex:
         start, end = _span(window, match.span(name))
         text = window[start:end].decode(errors="ignore")
         if match.end(name) == match.end():  # squeezing may have joined it to a number that follows
-            text = re.split(r"(?<=\d)[^\w.]+(?=\d)|\.\s+(?=\d\d\d)", text)[0]
+            in_brackets = b")" in window[start : end + 1]
+            text = re.split(r"\)" if in_brackets else r"(?<=\d)[^\w.]+(?=\d)|\.\s+(?=\d\d\d)", text)[0]
         fields["library" if name in LIBRARY_FIELDS else name] = re.sub(r"\s*\n[\s>|│]*", "", text)
     meant: Signature | None = signature
     if "library" in fields:

@@ -48,6 +48,7 @@ class Template(NamedTuple):
     signature: Signature
     anchor: bytes  # the longest run of fixed text, squeezed
     pattern: bytes  # compiled only once the anchor has been seen
+    has_fields: bool
 
 
 class Catalogue(NamedTuple):
@@ -124,4 +125,4 @@ def _template(signature: Signature, message: str, fields: Mapping[str, bytes]) -
         pattern += text
     if signature.unless:
         pattern += b"(?!%s(?:%s))" % (_GAP, b"|".join(squeeze(words.encode()) for words in signature.unless))
-    return Template(signature, max(fixed, key=len), pattern)
+    return Template(signature, max(fixed, key=len), pattern, bool(set(parts[1::2]) - {"...", "<word>", "<number>"}))

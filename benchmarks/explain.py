@@ -1,0 +1,71 @@
+"""`explain` on large logs: time and memory at 100 MB in several shapes, and growth from 10 MB."""
+
+import itertools
+import json
+import random
+import sys
+
+from benchmarks.harness import Command, Figure
+from conda_gpu_env.pages import load_pages
+
+MB = 1_000_000
+FAULT = "INTERNAL: libdevice not found at ./libdevice.10.bc\n"
+# The least that any reader in Python does.
+READ_LINES = "import sys\nfor line in open(sys.argv[1], errors='replace'): line.lower()"
+
+
+def training(rng):
+    """No two lines alike, each with a prefix and with words that signatures also have."""
+    for step in itertools.count():
+        clock = f"{step // 3600 % 24:02}:{step // 60 % 60:02}:{step % 60:02}.{rng.randrange(10**6):06}"
+        yield (
+            f"2025-03-04 {clock} [rank{step % 8}]: step {step} on cuda:{step % 8} loss={rng.random():.5f} "
+            f"error={rng.random():.3f} cudnn version 90100, shard {rng.getrandbits(40):x} not found in cache\n"
+        )
+
+
+def one_line(rng):
+    return (line.replace("\n", " ") for line in training(rng))
+
+
+def coloured_json(rng):
+    return (json.dumps({"log": f"\x1b[32m{line[:26]}\x1b[0m{line[26:]}"}) + "\n" for line in training(rng))
+
+
+def errors(rng):
+    """Nothing but known messages, over and over."""
+    return itertools.cycle(f"{line}\n" for page in load_pages().values() for line in page.examples)
+
+
+def write_log(path, shape, size):
+    """The fault comes last, so that an exit code of 1 shows that the end was read."""
+    with open(path, "w") as log:
+        for line in shape(random.Random(0)):
+            size -= log.write(line)
+            if size <= 0:
+                break
+        log.write(FAULT)
+    return path
+
+
+def measure(bench):
+    def explain(path):
+        return Command(bench.gpu_env("explain", path), exit_codes=(1,))
+
+    small = write_log(bench.scratch / "small.log", training, 10 * MB)
+    large = write_log(bench.scratch / "large.log", training, 100 * MB)
+    reading = Command([sys.executable, "-I", "-c", READ_LINES, large])
+    small_time, large_time, reading_time = bench.time(explain(small), explain(large), reading, runs=3)
+    small_memory, large_memory = bench.peak_memory(explain(small), explain(large), runs=1)
+    yield Figure("explain, 100 MB log", large_time, "Python reading its lines", reading_time, max_value=5000)
+    yield Figure("explain, growth to 100 MB", large_time, "10 MB log", small_time, max_ratio=11)
+    yield Figure("explain, 100 MB log, memory", large_memory, "10 MB log", small_memory, "MiB", 1.2, max_value=60)
+    shapes = (("in one line", one_line, 1.1), ("of JSON", coloured_json, None), ("of known errors", errors, None))
+    for name, shape, max_ratio in shapes:
+        other = write_log(bench.scratch / "other.log", shape, 100 * MB)
+        time, usual_time = bench.time(explain(other), explain(large), runs=3)
+        (memory,) = bench.peak_memory(explain(other), runs=1)
+        yield Figure(f"explain, 100 MB {name}", time, "100 MB log", usual_time, max_ratio=max_ratio, max_value=5000)
+        yield Figure(f"explain, 100 MB {name}, memory", memory, "100 MB log", large_memory, "MiB", max_value=60)
+    for path in (small, large, other):
+        path.unlink()
