@@ -115,4 +115,4 @@ def run(options: argparse.Namespace) -> int:
         _print_json(outcome)
     else:
         _print_text(outcome, target, options, consent)
-    return 1 if outcome.failure else exit_code(outcome.findings)
+    return 1 if outcome.failure or outcome.half_changed else exit_code(outcome.findings)

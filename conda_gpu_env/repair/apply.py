@@ -50,6 +50,8 @@ def apply(plan: Plan, journal: Journal, announce: Callable[[str], None]) -> None
     prefix = plan.inventory.prefix
     downloads = downloads_folder(prefix)
     folders = [os.path.join(downloads, str(position)) for position in range(len(plan.steps))]
+    if any(change.new for step in plan.steps for change in step.changes):
+        announce("Downloading; the environment is not touched yet")
     try:
         fetched = [step.fetch(folder) for step, folder in zip(plan.steps, folders)]
         inventory = read_inventory(prefix)

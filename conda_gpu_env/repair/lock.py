@@ -10,11 +10,9 @@ from contextlib import contextmanager, suppress
 from ..activation.environment import Environment
 from ..errors import GpuEnvError
 from ..report.terminal import warn
-from .files import read_bytes
 from .journal import STATE_FOLDER, sweep
 
 _LOCK = os.path.join(STATE_FOLDER, "lock")
-_MADE_PARENT = b"made var\n"
 
 
 def obstacle(prefix: str) -> str:
@@ -66,7 +64,6 @@ def reading(prefix: str) -> Iterator[tuple[int, ...]]:
 def _open_locked(prefix: str) -> int:
     path = os.path.join(prefix, _LOCK)
     while True:
-        had_parent = os.path.isdir(os.path.join(prefix, "var"))
         # The last holder may delete the file and its folder at any moment until we hold it.
         with suppress(FileNotFoundError):
             os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -74,9 +71,6 @@ def _open_locked(prefix: str) -> int:
             _acquire(descriptor, fcntl.LOCK_EX, prefix)
             with suppress(FileNotFoundError):
                 if os.path.samestat(os.fstat(descriptor), os.stat(path)):
-                    if not had_parent:
-                        with suppress(OSError):
-                            os.write(descriptor, _MADE_PARENT)
                     return descriptor
             os.close(descriptor)
 
@@ -92,12 +86,10 @@ def changing(prefix: str) -> Iterator[tuple[int, ...]]:
     finally:
         sweep(prefix)
         unused = os.listdir(folder) == [os.path.basename(path)]
-        made_parent = read_bytes(path) == _MADE_PARENT
         if unused:
             os.unlink(path)
         os.close(descriptor)
         if unused:
             with suppress(OSError):
                 os.rmdir(folder)
-                if made_parent:
-                    os.rmdir(os.path.dirname(folder))
+                os.rmdir(os.path.dirname(folder))

@@ -55,7 +55,12 @@ class Outcome:
     @property
     def pending(self) -> bool:
         """Something was shown, and not agreed to."""
-        return any(status == "planned" for _, status in [*self.plans, *filter(None, [self.recovery])])
+        return self.half_changed or any(status == "planned" for _, status in self.plans)
+
+    @property
+    def half_changed(self) -> bool:
+        """An interrupted run's work still stands."""
+        return self.recovery is not None and self.recovery[1] == "planned"
 
 
 @dataclass

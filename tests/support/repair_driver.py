@@ -1,0 +1,73 @@
+"""Runs the real command line on given cures instead of a diagnosis, and can break it at its Nth change to a file.
+
+python -m tests.support.repair_driver SCRIPT ARGUMENT...     SCRIPT holds a pickled `Script`.
+"""
+
+import errno
+import os
+import pickle
+import signal
+import sys
+import types
+from pathlib import Path
+from typing import NamedTuple
+
+from conda_gpu_env.cli.main import main
+from conda_gpu_env.findings import Finding
+
+_CHANGES = {"os.link", "os.symlink", "os.remove", "os.rename", "os.mkdir", "os.rmdir", "subprocess.Popen"}
+
+
+class Fault(NamedTuple):
+    """A finding that is reported until the file `path` holds `text`."""
+
+    finding: Finding
+    path: Path
+    text: str = ""
+    hidden_by: "Fault | None" = None
+
+    def present(self):
+        return not (self.path.exists() and self.text in self.path.read_text(errors="replace"))
+
+
+class Script(NamedTuple):
+    faults: list
+    prefix: Path
+    log: Path  # gets a line for each change
+    breakage: str = ""  # "kill", "interrupt" or "disk-full"
+    at: int = 0
+
+
+def _watch(script):
+    log = os.open(script.log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+    count = 0
+
+    def hook(event, arguments):
+        nonlocal count
+        writing = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if not (writing or event in _CHANGES) or str(script.prefix) not in str(arguments[:2]):
+            return
+        count += 1
+        os.write(log, f"{event} {arguments[:2]}\n".encode())
+        if count == script.at and script.breakage == "disk-full":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        if count == script.at:
+            signal.raise_signal({"kill": signal.SIGKILL, "interrupt": signal.SIGINT}[script.breakage])
+
+    sys.addaudithook(hook)
+
+
+def drive(script, arguments):
+    def diagnose():
+        seen = [fault for fault in script.faults if not (fault.hidden_by and fault.hidden_by.present())]
+        findings = [fault.finding for fault in seen if fault.present()]
+        return types.SimpleNamespace(findings=findings, frameworks={"torch", "pytorch"})
+
+    sys.modules["conda_gpu_env.diagnosis"] = types.SimpleNamespace(rediagnoser=lambda *_: diagnose)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    _watch(script)
+    return main(arguments)
+
+
+if __name__ == "__main__":
+    sys.exit(drive(pickle.loads(Path(sys.argv[1]).read_bytes()), sys.argv[2:]))
