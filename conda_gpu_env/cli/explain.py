@@ -17,7 +17,7 @@ from ..pages import Page, load_pages
 from ..report.document import print_document
 from ..report.terminal import say, styled, warn
 from ..report.text import print_findings
-from .host_options import add_host_options, host_from
+from .host_options import add_host_options, begin_host
 from .options import add_target_options, target_from
 
 _WIDTH = 100
@@ -75,11 +75,15 @@ def _diagnose(options: argparse.Namespace) -> list[Finding]:
         return findings_from(_read(options.subject), options.program)
     if options.subject == options.host == "-":
         raise InputError("the log and --host can't both come from standard input")
-    from ..diagnosis import diagnose
+    from ..diagnosis import diagnose_snapshot
+    from ..observe.snapshot import observe
 
     target = target_from(options)
     hits = _read(options.subject)
-    return findings_from(hits, options.program, target, diagnose(target, host_from(options), os.environ).findings)
+    pending_host = begin_host(options)
+    snapshot = observe(target, os.environ)
+    diagnosis = diagnose_snapshot(snapshot, pending_host(snapshot.variables), options.require_gpu)
+    return findings_from(hits, options.program, target, diagnosis.findings)
 
 
 def _read(subject: str) -> list[Hit]:

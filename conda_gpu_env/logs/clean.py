@@ -17,7 +17,7 @@ _SOURCE_TOKEN = re.compile(rb'\\.|["\[\]]', re.DOTALL)
 _BETWEEN_STRINGS = re.compile(rb'",\s{0,40}"')
 
 _QUOTED_PRINTABLE = re.compile(rb"=(?:3D|20|1B|09|0A|E2=)")
-_WINDOWS_PATH = re.compile(rb":\\(?:Users|Program|[A-Z][a-z]+\\[A-Za-z])")
+_WINDOWS_PATH = re.compile(rb""":\\(?<=\W[A-Z]:\\)[^\\nrtux"']""")
 _BACKSLASHES = re.compile(rb"\\\\+")
 _ESCAPED_BREAK = re.compile(rb"\\(?:r\\n|[nr])(?!v(?:cc|idia|rtc|vm|ml|cuda))")
 _PLAIN_ESCAPES = {

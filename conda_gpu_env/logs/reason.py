@@ -35,12 +35,15 @@ def findings_from(
     if age := facts.gpu_age(fields, table):
         clues[age] = ""
     suspects = weigh(hits, clues)
+    subject = target or _named_in_log(suspects, hits, program)
     faults = [(each, _finding(each, fields, clues, table)) for each in suspects if each.id != "harmless"]
-    findings = _by_likelihood(faults) if target is None else _as_diagnosed(faults, diagnosis)
+    if target is None:
+        findings = [_spelt_for(subject, finding) for finding in _by_likelihood(faults)]
+    else:
+        findings = _as_diagnosed([(suspect, _spelt_for(subject, finding)) for suspect, finding in faults], diagnosis)
     if harmless := [suspect for suspect in suspects if suspect.id == "harmless"]:
         findings.append(_harmless(harmless, clues))
-    subject = target or _named_in_log(suspects, hits, program)
-    return [each if each.cures else each._replace(remedy=_spelt_for(subject, each.remedy)) for each in findings]
+    return findings
 
 
 def _finding(suspect: Suspect, fields: Mapping[str, str], clues: Mapping[str, str], table: Table) -> Finding:
@@ -135,11 +138,11 @@ def _named_in_log(suspects: Sequence[Suspect], hits: Sequence[Hit], program: str
     return Target(prefix or "", f"-p {shlex.quote(prefix)}" if prefix else "", program)
 
 
-def _spelt_for(target: Target, remedy: str) -> str:
+def _spelt_for(target: Target, finding: Finding) -> Finding:
     """The pages say "gpu-env fix"; this user may need "conda gpu-env fix -n tf"."""
 
     def spelt(command: re.Match[str]) -> str:
         about_environment = command[1] in ("check", "fix", "status")
         return target.command(command[1]) if about_environment else f"{target.program} {command[1]}"
 
-    return re.sub(r"(?<!conda )\bgpu-env (\w+)(?!\w| -[np] )", spelt, remedy)
+    return finding._replace(remedy=re.sub(r"gpu-env (\w+)", spelt, finding.remedy))

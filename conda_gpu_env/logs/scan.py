@@ -14,6 +14,7 @@ from .signatures import LIBRARY_FIELDS, Catalogue, Signature, Template, squeeze
 _MARGIN = 4096  # longer than any message: one that starts this near a window's end is left to the next window
 _MOST_VALUES = 200  # different libraries or error numbers that one wording is read for
 _CONTEXT = 240  # how much of a long line is kept on each side of the message
+_index_of = functools.lru_cache(maxsize=2)(AnchorIndex)
 
 
 class Hit(NamedTuple):
@@ -54,7 +55,7 @@ def scan(pieces: Iterable[bytes], catalogue: Catalogue) -> list[Hit]:
     for count, (window, limit) in enumerate(_windows(pieces)):
         if count & (count - 1) == 0:  # ever more rarely: a flood of known lines must not slow the rest
             by_anchor = _still_wanted(searches, hits)
-            index = AnchorIndex(by_anchor)
+            index = _index_of(tuple(by_anchor))
         squeezed = squeeze(window)
         squeezed_limit = len(squeezed) - len(squeeze(window[limit:]))
         found = [

@@ -12,6 +12,7 @@ from conda_gpu_env.cli.main import main
 from conda_gpu_env.findings import FINDING_IDS
 from conda_gpu_env.pages import load_pages
 from tests.logs.forms import NOISE
+from tests.support.prefixes import Prefix
 from tests.support.tools import ROOT
 
 LIBDEVICE = "INTERNAL: libdevice not found at ./libdevice.10.bc"
@@ -94,3 +95,19 @@ def test_an_id_prints_its_page(finding_id, capsys):
     assert all(part in text for part in (page.title, page.cause, page.cure, *page.examples))
     assert main(["explain", finding_id, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["page"]["cure"] == page.cure
+
+
+@pytest.mark.parametrize(
+    ("cudnn", "cause"),
+    [(None, "cudnn-missing"), ("9.1.0", "cudnn-version-mismatch"), ("8.1.0", "library-not-on-path")],
+)
+def test_the_environment_tells_one_messages_causes_apart(tmp_path, cudnn, cause):
+    prefix = Prefix(tmp_path / "tf").cudatoolkit().nvcc_wheel().tensorflow()
+    if cudnn:
+        prefix.conda_cudnn(cudnn)
+    if cause != "library-not-on-path":
+        prefix.fixed()
+    line = "UNIMPLEMENTED: DNN library is not found."
+    result = explain("-p", prefix, "--driver", "535.104.05", "--gpu", "8.0", "--json", log=line)
+    first = json.loads(result.stdout)["findings"][0]
+    assert (result.returncode, first["id"], first["evidence"][-1]) == (1, cause, f"log: {line}")

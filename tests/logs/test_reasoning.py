@@ -80,6 +80,7 @@ def test_the_root_cause_comes_first_in_either_order(lines, expected):
         "Using device cuda:0 with cuDNN 9.1; CUDA error rate 0.35",
         "CUDA error 350",
         "Running on TPU",
+        "module 'jaxlib.xla_extension' has no attribute 'GpuAllocatorConfig'",
     ],
 )
 def test_nothing_known_gives_no_guess(line):
