@@ -25,6 +25,9 @@ outputs:
     build:
       noarch: generic
       script: python -B -m conda_gpu_env.activation.installation "$PREFIX"
+      python:
+        # Which Python will run the engine is not known here.
+        skip_pyc_compilation: ["**"]
     requirements:
       # Nothing at run time, so that the hooks never move a solve.
       build:

@@ -56,6 +56,7 @@ def test_the_hooks_install_alone_act_and_leave_nothing_that_acts(built_channel, 
     only_ours = ["--override-channels", "--channel", built_channel.as_uri()]
     run(tool(manager), "create", *target, *only_ours, "gpu-env-hooks")
     assert [path.name.rsplit("-", 2)[0] for path in prefix.glob("conda-meta/*.json")] == ["gpu-env-hooks"]
+    assert list(prefix.rglob("*.pyc")) == []
 
     libdevice = prefix / "nvvm/libdevice/libdevice.10.bc"
     libdevice.parent.mkdir(parents=True)

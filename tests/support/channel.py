@@ -27,11 +27,9 @@ def built_channel():
     channel = CHANNELS / _digest()
     with FileLock(DEV / "channels.lock"):
         if not (channel / "complete").exists():
-            shutil.rmtree(channel, ignore_errors=True)
             command = [ROOT / "devtools/build_channel.sh", tool("rattler-build"), channel, "--test", "skip"]
             result = subprocess.run(command, env=USER_ENVIRON, capture_output=True, text=True)
             assert result.returncode == 0, result.stderr[-6000:]
-            shutil.rmtree(channel / "bld", ignore_errors=True)
             (channel / "complete").touch()
             for old in sorted(CHANNELS.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT]:
                 shutil.rmtree(old)
