@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 
 from ..report.terminal import say, styled
 from .plan import Plan
 from .revert import Reversal
 from .steps import Action
+
+_LOGIN = re.compile(r"(?<=://)[^/]*@|/t/[\w-]+(?=/)")
 
 
 def size_text(size: int) -> str:
@@ -64,7 +67,7 @@ def plan_as_json(plan: Plan, status: str) -> list[dict[str, object]]:
                 "name": action.change.package.name,
                 "from": old.release if old else None,
                 "to": new.release if new else None,
-                "channel": channel or None,
+                "channel": _LOGIN.sub("", channel) or None,
                 "download_bytes": size,
                 "moves_framework": plan.moves_framework(action),
             }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Callable, Protocol
 
@@ -97,7 +98,8 @@ class Repair:
             self.user.tell("Checking again")
         if journal and not journal.closed and not outcome.pending and self.runner.held_files:
             journal.closed = True
-            journal.write()
+            with suppress(OSError):  # left open, it is merely continued by the next fix
+                journal.write()
         return outcome
 
     def _recover(self, journal: Journal, outcome: Outcome) -> bool:
@@ -142,7 +144,7 @@ class Repair:
             try:
                 revert(self.prefix, journal, reversal)
             except GpuEnvError as second:
-                raise GpuEnvError(f"{error or 'interrupted'}\nThe rollback {second}") from error
+                raise GpuEnvError(f"{str(error) or 'interrupted'}\nThe rollback {second}") from error
             if not isinstance(error, (GpuEnvError, OSError)):
                 self.user.tell("Rolled back")
                 raise
