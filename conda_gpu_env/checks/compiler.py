@@ -6,10 +6,12 @@ import os
 from collections.abc import Iterator
 
 from ..activation.supply import supply
+from ..activation.system import is_view
 from ..activation.versions import Version, dotted
 from ..cures import Cure, InstallPackages
 from ..findings import Finding, Severity
 from ..resolve.compiler import Search, find_cuda_home
+from ..resolve.loader import Place
 from ..resolve.resolution import copy_at, describe
 from ..table.fit import ptxas_knows
 from .advice import by_hand, cure_at, evidence_of
@@ -121,6 +123,11 @@ def _ptxas_age(subject: Subject, search: Search) -> Iterator[Finding]:
     )
 
 
+def _ours(home: Place, subject: Subject) -> bool:
+    """Whether hooks set it: this environment's, or another's."""
+    return is_view(home.path) or home.path == subject.snapshot.forecast.decision.value(home.via)
+
+
 def extension_toolkit(subject: Subject) -> Iterator[Finding]:
     """Most people never build an extension, so this speaks only where something shows that they mean to."""
     build, snapshot, survey = subject.build, subject.snapshot, subject.survey
@@ -131,7 +138,7 @@ def extension_toolkit(subject: Subject) -> Iterator[Finding]:
     meant = nvcc is not None and not any(other.xla for other in survey.builds)
     ninja = "ninja" in survey.environment.conda_packages or "ninja" in survey.environment.distributions
     home = find_cuda_home(snapshot, snapshot.variables)
-    chosen = bool(home and home.via.startswith("CUDA_") and home.path != snapshot.forecast.decision.value(home.via))
+    chosen = bool(home and home.via.startswith("CUDA_") and not _ours(home, subject))
     if not (meant or ninja or chosen):
         return
     hooked = snapshot.forecast.decision.value("CUDA_HOME")

@@ -69,11 +69,19 @@ def _examine(subject: Subject, has_rival: bool) -> list[Finding]:
     else:
         fit = _run([builds.cpu_build], subject)
     rest = _run((*_ANY_BUILD_CHECKS, *(_GPU_BUILD_CHECKS if subject.build.gpu else ())), subject)
+    rest = [finding for finding in rest if finding.id not in {cause.id for cause in fit}]
     if any(map(_replaces_build, fit)):
-        # They are still true, but packages chosen for this build would be wrong for the next.
-        later = "Cure the fault above first: the build that replaces this one may need other packages."
-        rest = [finding._replace(cures=(), remedy=later) if finding.severity != "note" else finding for finding in rest]
+        rest = _postponed(rest, "Replace the build first: the next one may need other packages.")
+    elif subject.snapshot.packages.unreadable:
+        rest = _postponed(rest, "Make the folders readable first: what is missed may be in them.")
     return fit + rest
+
+
+def _postponed(findings: list[Finding], remedy: str) -> list[Finding]:
+    """They are true for now, but their cures could be wrong."""
+    return [
+        finding if finding.severity == "note" else finding._replace(cures=(), remedy=remedy) for finding in findings
+    ]
 
 
 def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool = False) -> list[Finding]:

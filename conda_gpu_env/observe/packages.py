@@ -132,9 +132,18 @@ def _wheel_files(survey: Survey) -> tuple[WheelFile, ...]:
         name = os.path.basename(path)
         component = component_of(name) or {"ptxas": "ptxas", "libdevice.10.bc": "libdevice"}.get(name)
         claimants = tuple({wheel.name: wheel for wheel, _ in claims}.values())
-        if component and (len(claimants) > 1 or not os.path.lexists(path)):
+        if component and (len(claimants) > 1 if os.path.lexists(path) else _is_gone(path)):
             files.append(WheelFile(path, component, claimants, owners.owner(path)))
     return tuple(files)
+
+
+def _is_gone(path: str) -> bool:
+    """As against merely out of this user's reach."""
+    try:
+        os.lstat(path)
+    except (OSError, ValueError) as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def _companion_cuda(distribution: Distribution) -> Version | None:

@@ -105,7 +105,7 @@ def status_as_json(snapshot: Snapshot, table: Table, verbose: bool) -> Json:
         "hooks": "absent" if not snapshot.hooks_present else "off" if snapshot.hooks_off else "installed",
         "cuda": dotted(survey.selection.cuda) or None,
         "view": outlook.view_path if survey.view.links else None,
-        "frameworks": frameworks,
+        "builds": frameworks,
         "components": components,
         "variables": {
             name: {"action": action or "withheld", "value": value or None, "reason": reason}
@@ -158,7 +158,7 @@ def status_sections(status: Json, snapshot: Snapshot) -> list[tuple[str, list[st
         roots += [f"  {where}'s cuDNN root: {found['cudnn']}"] * bool(found["cudnn"])
     return [
         ("Environment", [f"  {status['prefix']}"]),
-        ("Frameworks", [line for item in status["frameworks"] for line in _framework_lines(item)] or ["  none"]),
+        ("Frameworks", [line for item in status["builds"] for line in _framework_lines(item)] or ["  none"]),
         ("NVIDIA's files", _package_lines(status["components"]) or ["  none"]),
         (activation[status["hooks"]], [f"  {line}" for line in snapshot.forecast.lines()]),
         ("For building from source", roots or ["  no CUDA or cuDNN was found"]),

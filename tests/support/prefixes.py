@@ -261,7 +261,7 @@ class Prefix:
         files, requires = [write(folder / "__init__.py", init)], []
         if cuda:
             major = int(cuda.split(".")[0])
-            needed = [f"lib{stem}.so.{SONAMES[major][stem]}" for stem in ("cudart", "cusparse", "cublas")]
+            needed = [f"lib{stem}.so.{SONAMES[major][stem]}" for stem in ("cudart", "cusparse", "cublas", "cublasLt")]
             rpath = ":".join(["$ORIGIN", *(f"$ORIGIN/../../nvidia/{name}/lib" for name in (*WHEEL_FOLDERS, "cu13"))])
             files.append(
                 library(folder / "lib/libtorch_cuda.so", needed=[*needed, f"libcudnn.so.{cudnn[0]}"], rpath=rpath)

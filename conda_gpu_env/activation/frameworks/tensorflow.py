@@ -6,7 +6,7 @@ import os
 import re
 
 from ..components import COMPONENTS, MATH_LIBRARIES
-from ..elf import read_elf
+from ..elf import expand_origin, read_elf
 from ..environment import Environment
 from ..files import read_text
 from ..versions import numbers
@@ -66,6 +66,6 @@ def _describe(environment: Environment, site: str, folder: str) -> Build:
 def _reaches_wheels(binary: str, needs: tuple[str, ...]) -> bool:
     """Releases differ in which wheels' folders their RUNPATH lists, so ask the binary."""
     elf = read_elf(binary)
-    listed = {os.path.normpath(folder) for folder in (*elf.rpath, *(elf.runpath or ()))}
+    listed = {os.path.normpath(folder) for folder in expand_origin((*elf.rpath, *(elf.runpath or ())), binary)}
     wanted = (f"/nvidia/{COMPONENTS[name].wheel.replace('-', '_')}/lib" for name in needs)
     return all(any(folder.endswith(ending) for folder in listed) for ending in wanted)
