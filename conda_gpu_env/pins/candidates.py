@@ -45,6 +45,7 @@ class Obstacle(NamedTuple):
     why: str  # a sentence without its full stop
 
 
+@functools.lru_cache(maxsize=64)
 def candidates(table: Table, framework: str, origin: Origin, machine: Machine) -> list[Candidate]:
     """All that can be installed on the machine's platform, the most wanted first."""
     found = [
@@ -83,11 +84,9 @@ def serving_cudas(table: Table, build: Build) -> list[Pair]:
 
 @functools.lru_cache(maxsize=256)
 def _same_sonames(table: Table, built: Pair, oldest: Pair) -> list[Pair]:
-    def names(cuda: Pair) -> list[str | None]:
-        return [table.soname(library, cuda) for library in _OPENED_BY_NAME]
-
-    wanted = names(built)
-    return [cuda for cuda in table.cuda_releases if cuda[0] == built[0] and cuda >= oldest and names(cuda) == wanted]
+    names = filter(None, (table.soname(library, built) for library in _OPENED_BY_NAME))
+    cudas = {cuda for cuda in table.cuda_releases if cuda[0] == built[0] and cuda >= oldest}
+    return sorted(cudas.intersection(*map(table.cudas_with, names)))
 
 
 def gpu_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obstacle | None:

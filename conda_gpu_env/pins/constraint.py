@@ -38,17 +38,17 @@ class Constraint(NamedTuple):
         return any(all(_meets(clause, version) for clause in clauses) for clauses in self.alternatives)
 
     def both(self, other: Constraint) -> Constraint:
-        if other in (self, ANY):
-            return self
-        merged = ({*ours, *theirs} for ours in self.alternatives for theirs in other.alternatives)
-        return Constraint(tuple(dict.fromkeys(map(_tightest, merged))))
+        return self if other in (self, ANY) else _both(self, other)
 
     def witnesses(self) -> list[str]:
         """Allowed versions at and just beside each bound, oldest first. If any version is allowed, one of these is."""
-        bounds = {numbers(_specifier(clause).version) for clauses in self.alternatives for clause in clauses}
+        named = {_specifier(clause).version.removesuffix(".*") for clauses in self.alternatives for clause in clauses}
+        bounds = set(map(numbers, named))
         beside = {(*bound, *(0,) * (5 - len(bound)), 1) for bound in bounds}
-        beside |= {(*bound[:-1], bound[-1] + 1) for bound in bounds if bound}
-        return [dotted(version) for version in sorted({(0,), *bounds, *beside} - {()}) if self.allows(dotted(version))]
+        beside |= {(*bound[:-1], bound[-1] + 1) for bound in bounds}
+        return sorted(
+            filter(self.allows, {"0", *named, *map(dotted, bounds | beside)}), key=lambda each: (_version(each), each)
+        )
 
     def touches(self, series: str) -> bool:
         """Whether some release of a series, such as Python "3.11", is allowed."""
@@ -73,8 +73,14 @@ def satisfiable(constraint: Constraint) -> bool:
 
 
 @functools.cache
+def _both(first: Constraint, second: Constraint) -> Constraint:
+    merged = ({*ours, *theirs} for ours in first.alternatives for theirs in second.alternatives)
+    return Constraint(tuple(dict.fromkeys(map(_tightest, merged))))
+
+
+@functools.cache
 def _touches(constraint: Constraint, series: str) -> bool:
-    return satisfiable(constraint.both(Constraint.from_pip(f"=={series}.*")))
+    return satisfiable(constraint.both(Constraint.from_pip(f"=={series}" + ".*" * (dotted(numbers(series)) == series))))
 
 
 def all_of(constraints: Iterable[Constraint]) -> Constraint:
@@ -99,9 +105,10 @@ def _checked(clauses: Iterable[str]) -> tuple[str, ...]:
     checked = tuple(clauses)
     for clause in checked:
         try:
-            if not numbers(_specifier(clause).version):
+            version = _specifier(clause).version.removesuffix(".*")
+            if not numbers(version) or _version(version).epoch:
                 raise InvalidSpecifier
-        except InvalidSpecifier:
+        except ValueError:
             raise ValueError(f"{clause!r} is not a version constraint") from None
     return checked
 

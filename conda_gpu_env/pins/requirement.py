@@ -18,6 +18,8 @@ _CONDA_ARCHIVE = re.compile(r"(?:(.*)/[^/]+/)?([^/]+)-([^/-]+)-([^/-]+?)\.(?:con
 _VERSION_AND_BUILD = re.compile(r"(.*?[^<>=!~,|\s])(?:\s+|=)([^<>=!~,|\s]+)")
 _PIP = re.compile(rf"(?P<name>{_NAME})\s*(?:\[(?P<extras>[^\]]*)\])?\s*(?P<rest>.*)", re.DOTALL)
 _WHEEL = re.compile(r"([^/\\-]+)-([0-9][^/\\-]*)-[^/\\]*\.whl(?:[#?]\S*)?$")
+# Forms that pip takes or once took, and no framework uses: ==v1.0, ==1!2.0, ===abc, >=1.0.*
+_ODD_PIP_VERSION = re.compile(r"(?:(?:===?|[<>!~]=|[<>])\s*[\w.*+!-]+\s*(?:,\s*|$))+")
 _LOCAL = re.compile(r"\+([A-Za-z0-9._]+)")
 
 
@@ -98,7 +100,7 @@ def _conda_version(text: str) -> Constraint:
 
 def parse_pip(spec: str, text: str | None = None) -> Requirement | None:
     text = spec if text is None else text
-    spec = re.split(r"\s+--?[a-zA-Z]", spec)[0]
+    spec = re.split(r"\s(?:--?[a-zA-Z]|#)", spec)[0]
     spec, marker = [*re.split(r"\s;|;\s" if "://" in spec else ";", spec, maxsplit=1), ""][:2]
     found = _PIP.fullmatch(spec.strip())
     rest = found["rest"] if found else spec.strip()
@@ -117,6 +119,8 @@ def parse_pip(spec: str, text: str | None = None) -> Requirement | None:
     try:
         version = Constraint.from_pip(_LOCAL.sub("", rest).strip("() ").replace(" ", ""))
     except ValueError:
+        if _ODD_PIP_VERSION.fullmatch(rest):
+            return Requirement("pip", canonical(name), text, extras=extras, marker=marker.strip())
         hint = "; pip writes == where conda writes =" if re.match(r"=[^=]", rest) else ""
         raise ValueError(f"{text!r} is not a pip requirement{hint}") from None
     build = local[1].lower() if local else ""

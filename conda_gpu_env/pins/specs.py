@@ -12,7 +12,7 @@ from .choose import Choice, choose
 from .constraint import ANY, Constraint, all_of
 from .demands import Demands
 from .machine import Machine
-from .stack import cudnn_for_gpus, cuts_into, fixes_libraries
+from .stack import cudnn_for_gpus, cudnn_range, cuts_into, fixes_libraries
 from .wheels import (
     CONDA_LIBRARIES,
     FIRST_SPLIT_CUDA,
@@ -121,20 +121,21 @@ class _Speller:
 
     def _add_cudnn(self, cuda: Pair) -> str | None:
         needing = [each for each in self.chosen if each.build.cudnn]
-        allowed = self.stack.limit("cudnn")
+        allowed, cap = self.stack.limit("cudnn"), cudnn_for_gpus(self.table, self.machine)
         version = dotted(self.exact.build.cudnn) if self.exact else None
         builds = [each.build for each in needing if each in self.on_conda]
         if builds:
             floor = dotted(max(each.build.cudnn for each in needing))
             loose = Constraint.from_pip(f">={floor},<{numbers(floor)[0] + 1}") if version else allowed
-            loose = loose.both(cudnn_for_gpus(self.table, self.machine))
+            loose = loose.both(cap)
             listed = conda_cudnn(self.table, builds, cuda, loose)
             self.specs["conda"].append("cudnn" + (conda_series(listed, loose) if listed else str(loose)))
             version = listed or floor
-        if self.exact is None and any(each not in self.on_conda for each in needing):
-            version = cudnn_releases(self.table, "pip", self.major, allowed)[-1]
-            self.specs["pip"].append(f"{nvidia_wheel('cudnn', self.major)}=={version}")
-        cap = cudnn_for_gpus(self.table, self.machine)
+        if self.exact not in self.suppliers and any(each in self.suppliers + self.borrowers for each in needing):
+            theirs = all_of([cap, *(cudnn_range(each.build) for each in needing if each not in self.on_conda)])
+            wheels = cudnn_releases(self.table, "pip", self.major, allowed)
+            version = wheels[-1] if wheels else version or theirs.witnesses()[0]
+            self.specs["pip"].append(nvidia_wheel("cudnn", self.major) + (f"=={version}" if wheels else str(theirs)))
         if self.exact is None and any(cuts_into(cap, each.build) for each in needing):
             self.reasons.append(f"cuDNN is held to {cap}: later releases do not serve {self.machine.gpus[0][0]}.")
         return version

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
@@ -166,6 +167,7 @@ def _one_of(word: str, allowed: tuple[str, ...]) -> str:
     return word
 
 
+@functools.cache
 def _pythons(cell: str) -> tuple[Pair, ...]:
     """From runs such as "3.7 3.9-3.12"."""
     runs = [(pair(run), pair(run.rpartition("-")[2])) for run in cell.split()]

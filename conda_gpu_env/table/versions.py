@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 Pair = tuple[int, int]  # a CUDA version, a compute capability or a Python version
@@ -10,6 +11,7 @@ Numbers = tuple[int, ...]
 _RELEASE = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9})*")
 
 
+@functools.lru_cache(maxsize=4096)
 def numbers(text: str) -> Numbers:
     """The release numbers that the text starts with: (2, 1, 0) for "2.1.0+cu118", and () if there are none."""
     found = _RELEASE.match(text)

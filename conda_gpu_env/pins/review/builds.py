@@ -19,7 +19,7 @@ from ..machine import Machine
 from ..wheels import index_option
 from .listing import Edit, Fault, Listing, allowed_by, fault, set_exactly
 from .moves import companion_edits, move_to_nearest
-from .uses import TOOLKITS, Use, offered, toolkit_allows
+from .uses import TOOLKITS, Use, offered, toolkit_allows, uses_in
 
 _CONSEQUENCES = {
     "gpu-too-new": 'The first kernel will fail, as with "no kernel image is available for execution on the device".',
@@ -100,8 +100,16 @@ class Resolver:
             return kept or self._unknown()
         lines = self.listing.named("conda", "python")
         summary = f"{found[0].title} is built for {python_span(found[0].pythons)} only."
-        edits = [set_exactly(line, dotted(max(found[0].pythons))) for line in lines]
-        return fault("version-skew", summary, [*self.use.lines, *lines], "pip will find no such release.", edits)
+        common = found[0].pythons
+        for use in uses_in(self.listing):
+            theirs = {
+                python for each in offered(self.table, self.listing, use, self.machine) for python in each.pythons
+            }
+            common &= theirs or common
+        edits = [set_exactly(line, dotted(max(common))) for line in lines if common]
+        remedy = "No Python suits all of the file's frameworks; the pins command finds versions that share one."
+        cited = [*self.use.lines, *lines]
+        return fault("version-skew", summary, cited, "pip will find no such release.", edits, remedy)
 
     def _by_companions(self, found: list[Candidate]) -> list[Candidate] | Fault:
         lines = self.listing.named(self.use.installer, *COMPANIONS) if self.use.framework == "torch" else []

@@ -6,21 +6,21 @@ from collections.abc import Iterator
 
 from ...table import Table
 from ...table.lookup import COMPANIONS
-from ...table.versions import dotted, numbers
-from ..candidates import TORCH_INDEX, Candidate, nearest
+from ...table.versions import dotted
+from ..candidates import TORCH_INDEX, Candidate, faults_of, nearest
 from ..constraint import ANY
 from ..machine import Machine
 from ..replacement import fitting
 from ..wheels import companion_spec, companion_version, index_option, version_spec
 from .listing import Edit, Listing, allowed_by, set_exactly, set_version
-from .uses import TOOLKITS, Use, torch_indexes
+from .uses import PYTORCH_CHANNEL, TOOLKITS, Use, torch_indexes
 
 
 def alternatives(table: Table, listing: Listing, use: Use, machine: Machine) -> list[Candidate]:
     """What runs there and could be written into this file, the most wanted first."""
     found = fitting(table, use.framework, use.origin, listing.python, machine)
     if use.pytorch_channel:
-        return [each for each in found if numbers(each.version) < (2, 6)]  # its last release was 2.5.1
+        return [each for each in found if PYTORCH_CHANNEL.allows(each.version)]
     return found
 
 
@@ -37,7 +37,7 @@ def move(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterato
         # Without a tag, the index that is there would go on supplying its own variant.
         chosen = chosen._replace(build=chosen.build._replace(index_url=TORCH_INDEX + chosen.build.variant))
     if use.installer == "pip":
-        yield from _pip_lines(listing, use, chosen)
+        yield from _pip_lines(table, listing, use, chosen)
     elif use.pytorch_channel:
         yield from (set_exactly(line, chosen.version) for line in use.lines)
         toolkits = listing.named("conda", *TOOLKITS)
@@ -49,7 +49,7 @@ def move(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterato
     yield from companion_edits(table, listing, use, chosen)
 
 
-def _pip_lines(listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
+def _pip_lines(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
     build, spec = chosen.build, version_spec(chosen)
     has_plugin = any(line.name.endswith("-plugin") for line in use.lines)
     local = any(extra.endswith("local") for extra in use.extras)
@@ -62,6 +62,8 @@ def _pip_lines(listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
             package = f"jax[cuda{build.cuda[0]}-local]" if local else build.package
         elif line.name == "tensorflow-gpu" or build.package == "tensorflow-gpu" or build.framework == "cupy":
             package = build.package
+        elif any(not fault.hooks_cure for fault in faults_of(table, chosen, line.extras)):
+            package = build.package  # without the extra that is at fault
         yield set_version(line, spec, package)
     known = {url.rstrip("/") for url, _ in listing.indexes}
     if build.index_url and build.index_url not in known and (build.variant, True) not in torch_indexes(listing):

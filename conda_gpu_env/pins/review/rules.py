@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 
 from ...table import Table
 from ..machine import Machine
 from .builds import Resolver
+from .dependencies import cap_faults, hook_notes
 from .listing import Edit, Fault, Listing
-from .sharing import cap_faults, hook_notes, pair_faults
+from .sharing import pair_fault
 from .supply import Settled, Supply
 from .uses import uses_in
 
@@ -28,7 +30,10 @@ def _faults(table: Table, listing: Listing, machine: Machine) -> Iterator[Fault]
             yield resolved
         else:
             everyone.append(Settled(use, resolved))
-    yield from pair_faults(table, listing, everyone, machine)
+    quarrels = [pair_fault(table, listing, *two, machine) for two in itertools.combinations(everyone, 2)]
+    if any(quarrels):
+        yield from filter(None, quarrels)
+        return
     for own in everyone:
         yield from Supply(table, listing, own, everyone, machine).faults()
         yield from cap_faults(table, listing, own, everyone)
@@ -42,9 +47,9 @@ def corrected(table: Table, listing: Listing, machine: Machine, possible: Callab
         cures = (each.edits for each in review(table, states[-1], machine) if each.edits)
         edits = next((edits for edits in cures if all(map(possible, edits))), None)
         if edits is None:
-            break
+            return states[-1]
         state = states[-1].after(edits)
         if state in states:
             return states[states.index(state)]
         states.append(state)
-    return states[-1]
+    return listing

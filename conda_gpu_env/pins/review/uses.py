@@ -11,6 +11,7 @@ from ...table import Build, Table
 from ...table.rows import Origin
 from ...table.versions import numbers
 from ..candidates import TORCH_INDEX, Candidate, candidates, on_platform
+from ..constraint import ANY, Constraint
 from ..demands import cuda_in
 from ..machine import Machine
 from ..requirement import Requirement
@@ -24,6 +25,7 @@ _PACKAGES: dict[str, re.Pattern[str]] = {
     "cupy": re.compile(r"cupy(-cuda\d+x?)?"),
 }
 _OTHER_DEVICE = re.compile(r"cpu|tpu|rocm|xpu|metal")
+PYTORCH_CHANNEL = Constraint.from_pip("<2.6")  # 2.5.1 was its last release
 TOOLKITS = ("cudatoolkit", "cuda-version", "cuda-toolkit", "cuda", "cuda-runtime", "cuda-libraries", "pytorch-cuda")
 
 
@@ -72,7 +74,8 @@ def _binaries(lines: tuple[Requirement, ...]) -> tuple[Requirement, ...]:
 def _from_pytorch_channel(listing: Listing, lines: tuple[Requirement, ...]) -> bool:
     if any(line.channel or line.build.startswith("cuda") for line in lines):
         return any("pytorch" in line.channel for line in lines)
-    return "pytorch" in listing.channels or bool(listing.named("conda", "pytorch-cuda"))
+    first = next((channel for channel in listing.channels if channel in ("pytorch", "conda-forge")), "")
+    return first == "pytorch" or bool(listing.named("conda", "pytorch-cuda"))
 
 
 def _for_another_device(listing: Listing, use: Use) -> bool:
@@ -99,7 +102,9 @@ def torch_indexes(listing: Listing) -> list[tuple[str, bool]]:
 
 def offered(table: Table, listing: Listing, use: Use, machine: Machine) -> list[Candidate]:
     """What the lines allow, in the installer's order of preference. Python is not yet considered."""
-    version = allowed_by(use.binaries)
+    version = allowed_by(use.binaries).both(PYTORCH_CHANNEL if use.pytorch_channel else ANY)
+    if use.pytorch_channel and not use.cuda:
+        return []
     listed = [each for each in candidates(table, use.framework, use.origin, machine) if version.allows(each.version)]
     found = [each for each in listed if _is_given(listing, use, each.build)]
     if not found and version.pinned and not listed:

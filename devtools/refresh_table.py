@@ -1,6 +1,6 @@
 """Refresh the parts of the compatibility table that package metadata can give.
 
-    python -m scripts.refresh_table --index URL [--repodata linux-64=FILE ...]
+    python -m devtools.refresh_table --index URL [--repodata linux-64=FILE ...]
 
 From a simple index (PEP 691) come the releases and their Pythons; from conda-forge's repodata.json, its builds.
 A row that can't be refreshed is kept. Releases that no build row covers are listed, with what their metadata asks for:
@@ -194,6 +194,7 @@ def refresh_from_repodata(folder: str, platform: str, path: str) -> None:
         if row:
             earlier = known.get(row["listed_as"] + row["first"])
             builds.append(row | {"platforms": " ".join(sorted({platform, *(earlier.platforms if earlier else ())}))})
+    builds.sort(key=lambda row: numbers(row["cudnn"]), reverse=True)  # of several builds, the least demanding stands
     update(folder, "conda-forge", builds, {"evidence": "primary", "source": "conda-repodata"})
     update(folder, "releases", _release_rows(releases, "conda-repodata", [platform]), {})
 

@@ -1,0 +1,69 @@
+"""Faults in the Python packages that a framework depends on, such as NumPy, and in the release itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ...table import Table
+from ..candidates import Candidate, faults_of
+from ..constraint import Constraint, satisfiable
+from .listing import Edit, Fault, Listing, allowed_by, fault, set_version
+from .supply import Settled
+
+
+def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[Settled]) -> Iterator[Fault]:
+    """An installer takes the newest release that the file and the metadata allow."""
+    build = own.chosen.build
+    for name in sorted({*build.requires, *build.caps}):
+        if name.startswith("nvidia-"):
+            continue
+        lines = listing.named(None, name)
+        needed = Constraint.from_pip(build.requires.get(name, "")).both(Constraint.from_pip(build.caps.get(name, "")))
+        allowed = allowed_by(lines)
+        for each in everyone:
+            allowed = allowed.both(Constraint.from_pip(each.chosen.build.requires.get(name, "")))
+        cap = build.caps.get(name, "")
+        too_new = not all(map(Constraint.from_pip(cap).allows, _obtainable(table, own.chosen, name, allowed)))
+        pinned_apart = not any(_accepts(each, name, allowed_by(lines)) for each in own.options)
+        if not too_new and not pinned_apart:
+            continue
+        edits = [set_version(line, _within(line.version, needed, cap)) for line in lines]
+        edits = edits or [Edit(own.use.installer, name + cap)]
+        if too_new:
+            summary = f"{own.chosen.title} needs {name}{cap}, and neither its metadata nor the file says so."
+            consequence = "Importing or using it will fail."
+        else:
+            summary, consequence = f"{own.chosen.title} needs {name}{needed}.", "The installer will refuse the two."
+        floor = needed.witnesses()[0]
+        too_old = pinned_apart and not satisfiable(allowed_by(lines).both(Constraint.from_pip(f">={floor}")))
+        yield fault(
+            "version-skew" if too_old else "dependency-too-new", summary, [*own.use.lines, *lines], consequence, edits
+        )
+
+
+def _accepts(candidate: Candidate, name: str, version: Constraint) -> bool:
+    return satisfiable(version.both(Constraint.from_pip(candidate.build.requires.get(name, ""))))
+
+
+def _obtainable(table: Table, chosen: Candidate, name: str, allowed: Constraint) -> list[str]:
+    """Old Pythons have no NumPy 2, so where the table lists a package's releases, they decide."""
+    releases = table.releases_of(name)
+    if not releases or not chosen.pythons:
+        return [version for version in (*allowed.witnesses(), "999") if allowed.allows(version)]
+    usable = (each for each in releases if any(chosen.pythons & {*pythons} for pythons in each.pythons.values()))
+    return [each.version for each in usable if allowed.allows(each.version)]
+
+
+def _within(asked: Constraint, needed: Constraint, cap: str) -> str:
+    """The user's own bounds stay if they can."""
+    if satisfiable(asked.both(needed)) and len(asked.alternatives) == 1:
+        return str(asked.both(Constraint.from_pip(cap)))
+    return str(needed)
+
+
+def hook_notes(table: Table, own: Settled) -> Iterator[Fault]:
+    for known in faults_of(table, own.chosen, own.use.extras):
+        if known.hooks_cure:
+            summary = f"{own.chosen.title} needs the hooks: without them {known.summary}."
+            remedy = "Once the environment is made, run fix on it."
+            yield fault("known-bad-release", summary, own.use.lines, remedy=remedy, severity="warning")

@@ -1,0 +1,76 @@
+"""Rewrite the tables of docs/compatibility.md from the data: python -m devtools.compatibility_page"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from conda_gpu_env.table import FRAMEWORKS, Build, Table, load_table
+from conda_gpu_env.table.rows import Origin
+from conda_gpu_env.table.versions import Numbers, dotted
+
+PAGE = Path(__file__).parents[1] / "docs/compatibility.md"
+MARK = "<!-- Below here, devtools/compatibility_page.py writes the page. -->\n"
+
+
+def _section(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = (f"| {' | '.join(cells)} |\n" for cells in (columns, ["---"] * len(columns), *rows))
+    return f"\n## {title}\n\n" + "".join(lines)
+
+
+def _span(first: Numbers, last: Numbers) -> str:
+    return dotted(first) if first == last else f"{dotted(first)} to {dotted(last)}"
+
+
+def _needs(build: Build) -> tuple[str, ...]:
+    binary, ptx = build.architectures
+    return (
+        build.variant + " (own index)" * bool(build.index_url),
+        dotted(build.cuda),
+        dotted(build.cudnn[:2]),
+        " ".join(dotted(capability) + "+PTX" * (capability in ptx) for capability in binary),
+        " ".join(f"`{name}{cap}`" for name, cap in build.caps.items()),
+        build.evidence,
+    )
+
+
+def _build_rows(table: Table, framework: str, origin: Origin) -> Iterator[Sequence[str]]:
+    """Successive rows of a variant that need the same are shown as one."""
+    builds = sorted(table.builds(framework, origin), key=lambda build: (build.variant, build.first))
+    runs = [list(run) for _, run in itertools.groupby(builds, _needs)]
+    for run in sorted(runs, key=lambda run: (run[0].first, run[0].cuda), reverse=True):
+        yield (_span(run[0].first, run[-1].last), *_needs(run[0]))
+
+
+def tables(table: Table) -> Iterator[str]:
+    cudas = (
+        (dotted(row.version), row.min_driver, row.shipped_driver, _span(row.ptxas_targets[0], row.ptxas_targets[-1]))
+        for row in reversed(list(table.cuda_releases.values()))
+    )
+    yield _section("CUDA", ("CUDA", "Oldest Linux driver", "Driver that compiles its PTX", "Capabilities"), cudas)
+    floors = ((dotted(first), dotted(floor)) for first, floor in table.cudnn_floors)
+    yield _section("cuDNN", ("From cuDNN", "Oldest capability"), floors)
+    faults = (
+        (
+            f"{FRAMEWORKS[row['framework']]} {' to '.join(dict.fromkeys((row['first'], row['last'])))}",
+            row["summary"],
+            row["hooks_cure"],
+        )
+        for _, row in table.rows_of("faults")
+    )
+    yield _section("Releases with known faults", ("Release", "Fault", "The hooks cure it"), faults)
+    columns = ("Releases", "Variant", "CUDA", "Oldest cuDNN", "Capabilities", "Caps that it omits", "Evidence")
+    origins: dict[Origin, str] = {"pypi": "wheels", "conda": "on conda-forge"}
+    for (origin, where), (framework, title) in itertools.product(origins.items(), FRAMEWORKS.items()):
+        yield _section(f"{title} {where}", columns, _build_rows(table, framework, origin))
+    yield _section("Sources", ("Key", "Where"), ((row["key"], row["where"]) for _, row in table.rows_of("sources")))
+
+
+def page() -> str:
+    introduction = PAGE.read_text(encoding="utf-8").partition(MARK)[0]
+    return introduction + MARK + "".join(tables(load_table(overrides=())))
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
