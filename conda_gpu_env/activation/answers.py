@@ -19,7 +19,7 @@ import contextlib
 import os
 import time
 
-from .files import list_folder, make_folder, read_text, write_file
+from .files import is_within, list_folder, make_folder, read_bytes, write_file
 from .witness import Witness
 
 FOLDER = "answers-1"
@@ -43,16 +43,25 @@ def _too_fresh(nanoseconds: int) -> bool:
     return nanoseconds % 10**9 == 0 and abs(time.time() - nanoseconds / 1e9) < _COARSE_SECONDS
 
 
-def _outdated(answer: str, prefix: str, witness: Witness) -> bool:
+def _outdated(answer: str, prefix: str) -> bool:
     """Whether the answer is for an earlier state of the environment, and so of no use to any shell."""
-    for line in answer.split("\n"):
-        word, _, argument = line.partition(" ")
-        stamp, _, path = argument.partition(" ")
-        if word == "prefix" and argument != prefix:
-            return True
-        if word == "time" and path.startswith(prefix + "/") and stamp != f"t{witness.times.get(path, stamp[1:])}":
-            return True
-    return not answer.endswith("\nend\n")
+    first, *lines = answer.split("\n")
+    spelling = first.removeprefix("prefix ")  # a link can give the environment a second name
+    timed = (line.split(" ", 2)[1:] for line in lines if line.startswith("time "))
+    try:
+        return (
+            lines[-2:] != ["end", ""]
+            or not os.path.samefile(spelling, prefix)
+            or any(stamp != f"t{os.stat(path).st_mtime_ns}" for stamp, path in timed if is_within(path, spelling))
+        )
+    except (OSError, ValueError):
+        return True
+
+
+def in_force(state: str, prefix: str) -> list[str]:
+    """The kept answers that some shell may still find to hold, the newest first."""
+    kept = (os.fsdecode(read_bytes(f"{state}/{FOLDER}/{slot}")) for slot in range(SLOTS))
+    return [answer for answer in kept if not _outdated(answer, prefix)]
 
 
 def remember(state: str, prefix: str, witness: Witness, actions: list[str]) -> None:
@@ -67,14 +76,10 @@ def remember(state: str, prefix: str, witness: Witness, actions: list[str]) -> N
         if os.stat(f"{folder}/t{nanoseconds}").st_mtime_ns != nanoseconds:
             os.utime(f"{folder}/t{nanoseconds}", ns=(nanoseconds, nanoseconds))
     # The newest answer goes first, where the shell looks first.
-    answers = ["\n".join(lines) + "\n"]
-    for slot in range(SLOTS):
-        answer = read_text(f"{folder}/{slot}")
-        if answer not in answers and not _outdated(answer, prefix, witness):
-            answers.append(answer)
-    for slot, answer in enumerate(answers[:SLOTS]):
-        write_file(f"{folder}/{slot}", answer.encode("utf-8", "surrogateescape"))
-    _tidy(folder, answers[:SLOTS])
+    answers = list(dict.fromkeys(["\n".join(lines) + "\n", *in_force(state, prefix)]))[:SLOTS]
+    for slot, answer in enumerate(answers):
+        write_file(f"{folder}/{slot}", os.fsencode(answer))
+    _tidy(folder, answers)
 
 
 def _tidy(folder: str, answers: list[str]) -> None:

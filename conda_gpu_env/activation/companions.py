@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
+from importlib.machinery import SourceFileLoader
 
 from . import store
 from .environment import Environment
@@ -31,8 +33,19 @@ def place(environment: Environment) -> None:
     for path, content in {**({} if environment.is_venv else files), **startup_files(environment)}.items():
         with contextlib.suppress(OSError):
             write_file(path, content)
+    _compile_startup(environment)
     if os.path.isfile(f"{prefix}/{PACKAGE_HOME}/activation/run.py") and os.path.isdir(f"{prefix}/{FIX_HOME}"):
         remove_fix_copy(prefix)  # the package takes over
+
+
+def _compile_startup(environment: Environment) -> None:
+    """A Python that may not write there would compile the module at every start."""
+    if environment.python_version != sys.version_info[:2]:
+        return
+    setting, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+    with contextlib.suppress(OSError):
+        SourceFileLoader("startup", f"{environment.site_packages}/{STARTUP_MODULE}").get_code("startup")
+    sys.dont_write_bytecode = setting
 
 
 def remove_fix_copy(prefix: str) -> None:

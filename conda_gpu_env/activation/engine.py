@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import os
+import time
 from collections.abc import Mapping
 
 from . import answers, companions, store
 from .decision import decide
 from .environment import Environment
+from .files import is_within
 from .preloads import plan_preloads
 from .shortfall import shortfall
 from .survey import Survey
 from .system import System
+from .view import View
 from .witness import Witness
 
 LOADER_PATH = "_GPU_ENV_LOADER_PATH"  # set by the start-up hook: the path that its process started with
+_INSTALL_SECONDS = 3600
 
 
 def refresh(prefix: str, variables: Mapping[str, str]) -> list[str]:
@@ -23,8 +27,7 @@ def refresh(prefix: str, variables: Mapping[str, str]) -> list[str]:
     companions.place(Environment.at(prefix))  # first, for it changes folders that are about to be watched
     witness = Witness(prefix, variables)
     environment = Environment(prefix, witness.variable)
-    for path in environment.watched_paths():
-        witness.watch(path)
+    _watch_environment(environment, witness)
     survey = Survey(environment)
 
     view_path, messages = "", []
@@ -51,6 +54,8 @@ def refresh(prefix: str, variables: Mapping[str, str]) -> list[str]:
     actions += [f"say {_one_line('; '.join(messages))}"] if messages else []
     if sound:
         companions.note_imports(survey)
+        if view_path:
+            _watch_view(survey.view, view_path, witness)
         _remember(prefix, view_path, witness, actions)
     return actions
 
@@ -59,18 +64,36 @@ def _one_line(text: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in text)
 
 
-def _remember(prefix: str, view_path: str, witness: Witness, actions: list[str]) -> None:
-    shared = store.environment_state(prefix)
-    if view_path:
-        witness.watch(f"{view_path}/lib64")
-        witness.exists(view_path)
-        store.retire_others(os.path.dirname(os.path.dirname(view_path)), os.path.basename(view_path))
-    else:
-        store.retire_others(shared, "")
-    if not view_path or view_path.startswith(shared):
+def _watch_environment(environment: Environment, witness: Witness) -> None:
+    """Before it is read, so that a change made meanwhile is a change after."""
+    for path in environment.watched_paths():
+        witness.watch(path)
+    witness.watch(f"{environment.conda_prefix}/bin")  # a ptxas that was copied there
+    for site in filter(os.path.isdir, environment.site_dirs):
+        witness.watch(f"{site}/nvidia")
+    # pip and uv write INSTALLER last, and the files before it needn't change the time of anything watched.
+    for distribution in environment.all_distributions:
+        mark = f"{distribution.path}/INSTALLER"
         with contextlib.suppress(OSError):
-            answers.remember(shared, prefix, witness, actions)
-            return
+            if not os.path.exists(mark) and time.time() - os.stat(distribution.path).st_mtime < _INSTALL_SECONDS:
+                witness.exists(mark)
+
+
+def _watch_view(view: View, view_path: str, witness: Witness) -> None:
+    witness.watch(f"{view_path}/lib64")
+    witness.exists(store.retirement_note(view_path))
+    for name in view.links:
+        if name == "bin/ptxas" or name.startswith("nvvm/libdevice/"):
+            witness.exists(f"{view_path}/{name}")
+
+
+def _remember(prefix: str, view_path: str, witness: Witness, actions: list[str]) -> None:
+    """An answer that names a private view is private too."""
+    shared = store.environment_state(prefix)
+    can_share = store.writable(f"{shared}/{answers.FOLDER}") and is_within(view_path or shared, shared)
+    state = shared if can_share else store.prepare_user_state(prefix, witness)
+    if not state:
+        return
     with contextlib.suppress(OSError):
-        if state := store.prepare_user_state(prefix, witness):
-            answers.remember(state, prefix, witness, actions)
+        answers.remember(state, prefix, witness, actions)
+    store.retire_unused(state, "".join([view_path, *answers.in_force(state, prefix)]))

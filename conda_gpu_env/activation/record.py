@@ -5,6 +5,7 @@ shell/undo.sh defines the format. A test holds the two to the same results.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 
 from .decision import Setting
@@ -17,15 +18,18 @@ _SEPARATORS = {"LD_LIBRARY_PATH": ":", "XLA_FLAGS": " "}
 def undone(variables: Mapping[str, str]) -> dict[str, str]:
     """The variables as the user made them."""
     result = dict(variables)
-    if not result.pop(VERSION, None):
+    if result.get(VERSION) != "1":
         return result
+    del result[VERSION]
     result.pop(PREFIX, None)
     for name in VARIABLES:
         added, before = result.pop(f"_GPU_ENV_ADDED_{name}", ""), result.pop(f"_GPU_ENV_BEFORE_{name}", None)
         if not added or name not in result:
             continue
         value: str | None = result[name]
-        if name in _SEPARATORS:
+        if name == "XLA_FLAGS" and before and value == f"{before} {added}":
+            value = before
+        elif name in _SEPARATORS:
             rest = result[name]
             for piece in added.split(":") if name == "LD_LIBRARY_PATH" else [added]:
                 rest = _without(rest, piece, _SEPARATORS[name])
@@ -40,7 +44,8 @@ def undone(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def _without(value: str, piece: str, separator: str) -> str:
-    return f"{separator}{value}{separator}".replace(f"{separator}{piece}{separator}", separator, 1)[1:-1]
+    edge = "[ \t\n]" if separator == " " else separator
+    return re.sub(f"{edge}{re.escape(piece)}(?={edge})", "", f"{separator}{value}{separator}", count=1)[1:-1]
 
 
 def applied(variables: Mapping[str, str], settings: Iterable[Setting], prefix: str) -> dict[str, str]:

@@ -28,7 +28,10 @@ def _lines(verb: str, prefix: str) -> "list[str]":
     if verb == "describe":
         text = importlib.import_module("activation.describe").describe(prefix, os.environ)
         return ["print " + "".join(letter if letter.isprintable() else "?" for letter in line) for line in text]
+    # Compiled files make the state folder, which must be as open to others as the environment is.
+    umask = os.umask(~os.stat(prefix).st_mode & 0o077 | 0o002)
     engine = importlib.import_module("activation.engine")
+    os.umask(umask)
     sys.pycache_prefix, sys.dont_write_bytecode = None, True
     return list(engine.refresh(prefix, os.environ))
 

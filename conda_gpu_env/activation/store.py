@@ -12,7 +12,7 @@ import time
 
 from .environment import Environment
 from .files import is_within, list_folder, make_folder, scratch_name, write_file
-from .view import FORMAT, NVCC_LINK, NVCC_SCRIPT, View
+from .view import FORMAT, NVCC_SCRIPT, View
 from .witness import Witness
 
 STATE = "var/gpu-env"
@@ -27,9 +27,19 @@ def environment_state(prefix: str) -> str:
 
 def user_cache(witness: Witness) -> str | None:
     """The folder that platformdirs names."""
-    home = witness.variable("HOME")
-    base = witness.variable("XDG_CACHE_HOME") or (home and f"{home}/.cache")
-    return f"{base}/conda-gpu-env" if base and os.path.isabs(base) else None
+    base = witness.variable("XDG_CACHE_HOME") or ""
+    if not os.path.isabs(base):
+        base = f"{witness.variable('HOME') or _account_home()}/.cache"
+    return f"{base}/conda-gpu-env" if os.path.isabs(base) else None
+
+
+def _account_home() -> str:
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.getuid()).pw_dir
+    except KeyError:  # as in a container that is run under any number
+        return "~"
 
 
 def user_state(prefix: str, witness: Witness) -> str | None:
@@ -38,9 +48,14 @@ def user_state(prefix: str, witness: Witness) -> str | None:
     return cache and f"{cache}/prefixes{prefix}/@"
 
 
-def writable(folder: str) -> bool:
+def _nearest(folder: str) -> str:
     while not os.path.lexists(folder):
         folder = os.path.dirname(folder)
+    return folder
+
+
+def writable(folder: str) -> bool:
+    folder = _nearest(folder)
     return os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)
 
 
@@ -49,8 +64,10 @@ def prepare_user_state(prefix: str, witness: Witness) -> str | None:
     if not cache or not state:
         return None
     try:
+        if os.geteuid() == 0 and os.stat(_nearest(cache)).st_uid != 0:  # under sudo, with the caller's HOME
+            return None
         os.makedirs(cache, mode=0o700, exist_ok=True)
-        if os.stat(cache).st_uid != os.geteuid():  # as under sudo, with the caller's HOME
+        if os.stat(cache).st_uid != os.geteuid():
             return None
         os.chmod(cache, 0o700)
         make_folder(state)
@@ -64,8 +81,20 @@ def _is_shareable(view: View, environment: Environment) -> bool:
     return all(any(is_within(target, root) for root in roots) for target in view.links.values())
 
 
+def _leads_to(link: str, target: str) -> bool:
+    try:
+        return os.path.samefile(link, target)
+    except OSError:
+        return not os.path.exists(target) and os.path.islink(link)
+
+
 def _is_whole(view: View, path: str) -> bool:
-    return all(os.path.exists(f"{path}/{name}") for name in view.links if os.path.exists(view.links[name]))
+    linked = all(_leads_to(f"{path}/{name}", target) for name, target in view.links.items())
+    return linked and (not view.has_compiler or os.access(f"{path}/bin/nvcc", os.X_OK))
+
+
+def retirement_note(view_path: str) -> str:
+    return view_path + _RETIRED
 
 
 def predict_path(view: View, environment: Environment, witness: Witness) -> str:
@@ -89,14 +118,20 @@ def publish(view: View, environment: Environment, witness: Witness) -> str | Non
 def _publish_in(state: str, view: View, prefix: str) -> str | None:
     path = f"{state}/views/{view.name}"
     try:
+        if os.path.lexists(retirement_note(path)):  # whoever can't call it back must not start a job on it
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(retirement_note(path))
         if not os.path.isdir(path):
             scratch = scratch_name(path)
             try:
                 _write_links(view, scratch, prefix)
                 os.rename(scratch, path)
-            except OSError:  # perhaps only because another process was first
+                return path
+            except OSError:
                 remove_tree(scratch)
-        if not _is_whole(view, path):  # conda-pack and careless clean-ups drop links
+                if not os.path.isdir(path):  # otherwise another process was first
+                    raise
+        if not _is_whole(view, path):  # copies and careless clean-ups drop links
             _write_links(view, path, prefix)
     except OSError:
         return None
@@ -112,27 +147,35 @@ def _write_links(view: View, folder: str, prefix: str) -> None:
     if view.has_compiler:
         write_file(f"{folder}/bin/nvcc", NVCC_SCRIPT, 0o755)
     relative = is_within(real_folder, real_prefix)
-    for name in sorted(view.links, key=lambda name: name == NVCC_LINK):
-        target = view.links[name]
+    for name, target in view.links.items():
         if relative and is_within(target, prefix):
             depth = real_folder[len(real_prefix) :].count("/") + name.count("/")
             target = "../" * depth + target[len(prefix) + 1 :]
-        with contextlib.suppress(FileExistsError):
-            os.symlink(target, f"{folder}/{name}")
+        link = f"{folder}/{name}"
+        try:
+            os.symlink(target, link)
+        except FileExistsError:
+            if not _leads_to(link, view.links[name]):
+                _replace_link(link, target)
+
+
+def _replace_link(link: str, target: str) -> None:
+    if os.path.isdir(link) and not os.path.islink(link):  # from a copy that followed links
+        remove_tree(link)
+    scratch = scratch_name(link)
+    os.symlink(target, scratch)
+    os.replace(scratch, link)
 
 
 def latest_view(prefix: str) -> str | None:
     """The view that was current when the environment could last be written to."""
     folder = f"{environment_state(prefix)}/views"
-    names = list_folder(folder)
-    current = [
-        name for name in names if name.startswith(f"v{FORMAT}-") and "." not in name and name + _RETIRED not in names
-    ]
-    return f"{folder}/{current[0]}" if current else None
+    views = (f"{folder}/{name}" for name in list_folder(folder) if name.startswith(f"v{FORMAT}-") and "." not in name)
+    return min(views, key=lambda path: os.path.exists(retirement_note(path)), default=None)
 
 
-def retire_others(state: str, current: str) -> None:
-    """Note when each other view went out of use, and remove those that no job can still be running on."""
+def retire_unused(state: str, in_use: str) -> None:
+    """Note when each view that this text doesn't name went out of use; remove those that no job can be running on."""
     folder = f"{state}/views"
     for name in list_folder(folder):
         path = f"{folder}/{name}"
@@ -141,14 +184,16 @@ def retire_others(state: str, current: str) -> None:
             if name.startswith("."):
                 if age > KEEP_SCRATCH_SECONDS:
                     remove_tree(path)
-            elif name == current + _RETIRED:
+            elif name.removesuffix(_RETIRED) in in_use:
+                continue
+            elif not name.endswith(_RETIRED):
+                write_file(retirement_note(path), b"")
+            elif age > KEEP_RETIRED_SECONDS:
+                scratch = scratch_name(path)
+                with contextlib.suppress(FileNotFoundError):
+                    os.rename(path.removesuffix(_RETIRED), scratch)
                 os.unlink(path)
-            elif name.endswith(_RETIRED):
-                if age > KEEP_RETIRED_SECONDS:
-                    remove_tree(path[: -len(_RETIRED)])
-                    os.unlink(path)
-            elif name != current:
-                write_file(path + _RETIRED, b"")
+                remove_tree(scratch)
 
 
 def remove_tree(path: str) -> None:

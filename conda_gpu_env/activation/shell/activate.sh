@@ -55,6 +55,13 @@ _gpu_env_recall() {
     return 1
 }
 
+# The user's cache, unless it is someone else's.
+_gpu_env_recall_own() {
+    case ${XDG_CACHE_HOME-} in /*) set -- "$XDG_CACHE_HOME" ;; *) set -- "${HOME-}/.cache" ;; esac
+    # shellcheck disable=SC3067 # every sh in use has -O
+    [ -O "$1/conda-gpu-env" ] && _gpu_env_recall "$1/conda-gpu-env/prefixes$CONDA_PREFIX/@/answers-1"
+}
+
 # ACTION NAME TEXT
 _gpu_env_do() {
     case $2 in LD_LIBRARY_PATH | XLA_FLAGS | CUDA_HOME | CUDA_PATH | CUDA_ROOT) _gpu_env_get "$2" ;; *) return 0 ;; esac
@@ -75,9 +82,10 @@ _gpu_env_do() {
 _gpu_env_activate() {
     [ -z "${ZSH_VERSION-}" ] || emulate -L sh
     . "$_gpu_env_home/shell/undo.sh"
+    [ -z "${_GPU_ENV_RECORD-}" ] || return 0
     case ${GPU_ENV_HOOKS-} in off | 0 | false | no) return 0 ;; esac
     _gpu_env_recall "$CONDA_PREFIX/var/gpu-env/answers-1" ||
-        _gpu_env_recall "${XDG_CACHE_HOME:-${HOME-}/.cache}/conda-gpu-env/prefixes$CONDA_PREFIX/@/answers-1" ||
+        _gpu_env_recall_own ||
         { set -- activate && . "$_gpu_env_home/shell/engine.sh"; }
     while [ -n "$_gpu_env_actions" ]; do
         _gpu_env_line=${_gpu_env_actions%%"$_gpu_env_newline"*}
@@ -100,6 +108,6 @@ if [ -r "$_gpu_env_home/shell/undo.sh" ] && [ -r "$_gpu_env_home/shell/engine.sh
 else
     printf 'gpu-env-hooks: nothing is set, for its files are missing from %s\n' "${CONDA_PREFIX-}" >&2 || :
 fi
-unset -f _gpu_env_holds _gpu_env_get _gpu_env_which _gpu_env_recall _gpu_env_do _gpu_env_activate \
-    _gpu_env_export _gpu_env_unset 2>/dev/null || :
+unset -f _gpu_env_holds _gpu_env_get _gpu_env_which _gpu_env_recall _gpu_env_recall_own _gpu_env_do \
+    _gpu_env_activate _gpu_env_export _gpu_env_unset 2>/dev/null || :
 unset _gpu_env_home _gpu_env_actions _gpu_env_text _gpu_env_line _gpu_env_value _gpu_env_slot _gpu_env_newline

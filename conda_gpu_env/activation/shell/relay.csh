@@ -12,10 +12,10 @@ foreach _gpu_env_line ( $_gpu_env_lines:q )
         set _gpu_env_break = '\
 '
     else if ( $_gpu_env_words[1]:q == export ) then
-        setenv $_gpu_env_words[2]:q "$_gpu_env_value:q"
+        setenv $_gpu_env_words[2] "$_gpu_env_value:q"
         set _gpu_env_value = '' _gpu_env_break = ''
     else if ( $_gpu_env_words[1]:q == unset ) then
-        unsetenv $_gpu_env_words[2]:q
+        unsetenv $_gpu_env_words[2]
     endif
 end
 unset _gpu_env_*

@@ -1,7 +1,13 @@
 # gpu-env-hooks: sh runs the script of the same name, and fish repeats its changes, which it reads as data.
 function _gpu_env_relay
+    set -l given _gpu_env_relay=1
     set -l value
-    for line in (/usr/bin/env _gpu_env_relay=1 /bin/sh "$CONDA_PREFIX/@SCRIPT@" </dev/null)
+    set -l name
+    set -l line
+    for name in LD_LIBRARY_PATH XLA_FLAGS CUDA_HOME CUDA_PATH CUDA_ROOT GPU_ENV_HOOKS # exported or not
+        set -q $name; and set -a given $name="$$name"
+    end
+    for line in (/usr/bin/env $given /bin/sh "$CONDA_PREFIX/@SCRIPT@" </dev/null)
         set -l words (string split -m 1 ' ' -- "$line")
         switch "$words[1]"
             case text

@@ -2,8 +2,17 @@
 & {
     $script = "$Env:CONDA_PREFIX/@SCRIPT@"
     if (-not (Test-Path Variable:IsLinux) -or -not $IsLinux -or -not (Test-Path -LiteralPath $script)) { return }
+    # Running it with & would change $LASTEXITCODE, and split lines at carriage returns.
+    $start = [Diagnostics.ProcessStartInfo]::new('/bin/sh')
+    $start.ArgumentList.Add($script)
+    $start.Environment['_gpu_env_relay'] = '1'
+    $start.RedirectStandardOutput = $true
+    $process = [Diagnostics.Process]::Start($start)
+    $lines = $process.StandardOutput.ReadToEnd().Split("`n")
+    $process.WaitForExit()
+    $process.Dispose()
     $value = @()
-    foreach ($line in @(& /usr/bin/env _gpu_env_relay=1 /bin/sh $script)) {
+    foreach ($line in $lines) {
         $word, $text = $line.Split(' ', 2)
         switch ($word) {
             'text' { $value += $text }

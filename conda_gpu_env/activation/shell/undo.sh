@@ -10,8 +10,9 @@
 _gpu_env_newline='
 '
 
+# Without `command`, a read-only variable would end the shell.
 _gpu_env_export() {
-    export "$1=$2"
+    command export "$1=$2"
     [ -n "${_gpu_env_relay-}" ] || return 0
     while [ "${2#*"$_gpu_env_newline"}" != "$2" ]; do
         printf 'text %s\n' "${2%%"$_gpu_env_newline"*}"
@@ -21,7 +22,7 @@ _gpu_env_export() {
 }
 
 _gpu_env_unset() {
-    unset "$@"
+    command unset -v "$@"
     [ -z "${_gpu_env_relay-}" ] || printf 'unset %s\n' "$@"
 }
 
@@ -29,41 +30,47 @@ _gpu_env_unset() {
 _gpu_env_take_back() {
     [ -n "$3" ] || return 0
     _gpu_env_unset "_GPU_ENV_ADDED_$1" "_GPU_ENV_BEFORE_$1"
-    if [ -z "$2" ]; then
-        [ "$5" = "=$3" ] || return 0
+    if [ "$5" = "=$3" ] && [ -z "$2" ] || { [ "$2" = ' ' ] && [ -n "${4#=}" ] && [ "$5" = "$4 $3" ]; }; then
         _gpu_env_rest=${4#=}
     else
-        _gpu_env_rest=$2${5#=}$2
-        _gpu_env_pieces=$3
+        [ -n "$2" ] || return 0
+        _gpu_env_rest=$2${5#=}$2 _gpu_env_pieces=$3
+        [ "$2" = : ] || set -- "$1" " $_gpu_env_newline	" "$3" "$4" "$5" # a tab too
         while [ -n "$_gpu_env_pieces" ]; do
             _gpu_env_piece=$_gpu_env_pieces
             [ "$2" != : ] || _gpu_env_piece=${_gpu_env_pieces%%:*}
             _gpu_env_pieces=${_gpu_env_pieces#"$_gpu_env_piece"}
             _gpu_env_pieces=${_gpu_env_pieces#:}
-            case $_gpu_env_rest in *"$2$_gpu_env_piece$2"*)
-                _gpu_env_head=${_gpu_env_rest%%"$2$_gpu_env_piece$2"*}
-                _gpu_env_rest=$_gpu_env_head${_gpu_env_rest#"$_gpu_env_head$2$_gpu_env_piece"} ;;
+            case $_gpu_env_rest in *["$2"]"$_gpu_env_piece"["$2"]*)
+                _gpu_env_head=${_gpu_env_rest%%["$2"]"$_gpu_env_piece"["$2"]*}
+                _gpu_env_rest=$_gpu_env_head${_gpu_env_rest#"$_gpu_env_head"?"$_gpu_env_piece"} ;;
             esac
         done
-        _gpu_env_rest=${_gpu_env_rest#"$2"}
-        _gpu_env_rest=${_gpu_env_rest%"$2"}
+        _gpu_env_rest=${_gpu_env_rest#?}
+        _gpu_env_rest=${_gpu_env_rest%?}
         [ "$_gpu_env_rest" != "${5#=}" ] || return 0
     fi
     if [ -n "$_gpu_env_rest$4" ]; then _gpu_env_export "$1" "$_gpu_env_rest"; else _gpu_env_unset "$1"; fi
 }
 
-if [ -n "${_GPU_ENV_RECORD-}" ]; then
+_gpu_env_undo() {
+    [ -z "${ZSH_VERSION-}" ] || emulate -L sh
+    if [ "$_GPU_ENV_RECORD" != 1 ]; then
+        printf 'gpu-env-hooks: nothing is changed, for newer hooks set up this shell. Start a new one.\n' >&2
+        return
+    fi
     for _gpu_env_name in LD_LIBRARY_PATH: 'XLA_FLAGS ' CUDA_HOME CUDA_PATH CUDA_ROOT; do
-        _gpu_env_separator=${_gpu_env_name##*[HSET]}
-        _gpu_env_name=${_gpu_env_name%"$_gpu_env_separator"}
+        set -- "${_gpu_env_name%[: ]}" "${_gpu_env_name##*[HSET]}"
         # Only the names above are evaluated, never a value.
-        eval "_gpu_env_take_back $_gpu_env_name \"\$_gpu_env_separator\" \"\${_GPU_ENV_ADDED_$_gpu_env_name-}\" \
-            \"\${_GPU_ENV_BEFORE_$_gpu_env_name+=\$_GPU_ENV_BEFORE_$_gpu_env_name}\" \"\${$_gpu_env_name+=\$$_gpu_env_name}\"" || :
+        eval "_gpu_env_take_back \"\$@\" \"\${_GPU_ENV_ADDED_$1-}\" \
+            \"\${_GPU_ENV_BEFORE_$1+=\$_GPU_ENV_BEFORE_$1}\" \"\${$1+=\$$1}\"" || :
     done
     _gpu_env_unset _GPU_ENV_RECORD _GPU_ENV_PREFIX
-    unset _gpu_env_name _gpu_env_separator _gpu_env_rest _gpu_env_pieces _gpu_env_piece _gpu_env_head
-fi
-unset -f _gpu_env_take_back
+    unset _gpu_env_name _gpu_env_rest _gpu_env_pieces _gpu_env_piece _gpu_env_head
+}
+
+[ -z "${_GPU_ENV_RECORD-}" ] || _gpu_env_undo || :
+unset -f _gpu_env_take_back _gpu_env_undo
 if [ -z "${_gpu_env_home-}" ]; then # otherwise activation is under way, and needs these
     unset -f _gpu_env_export _gpu_env_unset
     unset _gpu_env_newline

@@ -52,6 +52,8 @@ def _load(path: str) -> None:
 
 def set_up(prefix: str, module: str) -> bool:
     """False where the module is not installed, or not yet."""
+    if os.environ.get("GPU_ENV_HOOKS") in ("off", "0", "false", "no"):
+        return True
     if not _installed(module):
         return False
     value = []
