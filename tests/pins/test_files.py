@@ -164,6 +164,8 @@ def test_conda_specs_mean_what_they_mean_to_conda(spec):
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40))
 REFUSED = {
     "tab": ("dependencies:\n\t- jax\n", ":2: malformed YAML: a tab"),
+    "fence": ("```yaml\ndependencies: []\n```\n", ":1: malformed YAML: a Markdown fence"),
+    "no-break space": ("name:\xa0a\ndependencies: []\n", ":1: malformed YAML: a no-break space"),
     "open quote": ('dependencies:\n  - "jax\n  - pip\n', "begun on line 2"),
     "stray indent": ("dependencies:\n  - python\n    - jax\n", ":3: malformed YAML"),
     "control character": ("dependencies:\n  - a\x07\n", ":2: malformed YAML"),

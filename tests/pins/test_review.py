@@ -38,6 +38,7 @@ FAULTY = {
     "companion's variant": (["python=3.11"], ["torch==2.5.1", "torchvision==0.20.1+cu118"], ["version-skew"]),
     "plugin": (["python=3.11"], ["jaxlib==0.5.3", "jax-cuda12-plugin[with_cuda]==0.6.2"], ["version-skew"]),
     "jaxlib ahead": (["python=3.11"], ["jax[cuda12]==0.5.3", "jaxlib==0.6.2"], ["version-skew"]),
+    "jaxlib behind": (["python=3.11"], ["jax[cuda12]==0.6.2", "jaxlib==0.6.0"], ["version-skew"]),
     "uncapped cuDNN": (["python=3.11"], ["jax[cuda12]==0.4.23", "numpy<2"], ["cudnn-version-mismatch"]),
     "JAX for the CPU": (["python=3.11", "cuda-toolkit=12.4"], ["jax==0.6.2"], ["cpu-build"]),
     "two pins": (["python=3.11"], ["tensorflow[and-cuda]==2.19.1", "torch==2.8.0"], ["version-skew"]),
@@ -58,6 +59,7 @@ HEALTHY = {
     "companion decides": (["python=3.11"], ["torch", "torchvision==0.20.1"]),
     "pip can backtrack": (["python=3.11"], ["torch<2.8", "jax[cuda12]"]),
     "conda's solver": (["python=3.12", "pytorch-gpu", "jax", "jaxlib=*=*cuda*"], []),
+    "jax one ahead": (["python=3.11"], ["jax[cuda12]==0.5.2", "jaxlib==0.5.1"]),
     "local CUDA": (["python=3.11", "cuda-toolkit=12.6", "cudnn=9"], ["jax[cuda12_local]==0.4.34"]),
     "another platform's line": (
         ["python=3.11"],
@@ -91,6 +93,21 @@ def test_cudnn_is_capped_for_an_old_gpu():
 
 def test_a_release_newer_than_the_table_is_not_verified():
     assert [each.id for each in findings_of("torch==9.0.0\n", AMPERE, "r.txt")] == ["not-verified"]
+
+
+def test_another_channels_build_is_not_judged_by_conda_forges():
+    text = environment(["pytorch=2.10.0=cuda130*"], channel="defaults")
+    assert [each.id for each in findings_of(text, AMPERE)] == ["not-verified"]
+
+
+def test_python_left_open_is_pinned_for_an_old_wheel():
+    text = environment(["python>=3.8", *CUDA_11[1:]], TF_211)
+    assert [(each.id, each.severity) for each in findings_of(text, AMPERE)] == [("version-skew", "warning")]
+    assert fixed(text, AMPERE) == text.replace("python>=3.8", "python=3.10")
+
+
+def test_old_jax_goes_with_a_jaxlib_of_another_series():
+    assert "version-skew" not in errors_of("jax==0.2.25\njaxlib==0.1.73+cuda11.cudnn82\n", AMPERE, "r.txt")
 
 
 def test_native_windows_has_no_recent_tensorflow():

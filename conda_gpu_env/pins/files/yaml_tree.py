@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -14,6 +15,11 @@ from .text import LINE_END, Document
 
 MAX_DEPTH = 20
 MAX_VALUES = 20_000  # with aliases expanded; the fullest export has about a thousand
+# What a copy from a web page leaves behind. The parser stumbles only later, and blames something else.
+_PASTED = {
+    r"```": "a Markdown fence; remove it and the one that closes it",
+    r"[^#]*\xa0": "a no-break space (U+00A0); type a plain space in its place",
+}
 
 
 @dataclass
@@ -50,6 +56,10 @@ def read_yaml(document: Document) -> Node | None:
 def _describe(document: Document, error: Any) -> str:
     mark = error.problem_mark or error.context_mark
     cause = "a tab, where YAML allows only spaces" if "'\\t'" in str(error.problem) else error.problem
+    for number, line in enumerate(LINE_END.split(document.text, maxsplit=mark.line + 1)[: mark.line + 1], 1):
+        for pattern, pasted in _PASTED.items():
+            if re.match(pattern, line):
+                return f"{document.path}:{number}: malformed YAML: {pasted}"
     begun = error.context_mark and error.context_mark.line != mark.line
     context = f" ({error.context}, begun on line {error.context_mark.line + 1})" if begun else ""
     return f"{document.path}:{mark.line + 1}: malformed YAML: {cause}{context}"

@@ -29,6 +29,14 @@ _CONSEQUENCES = {
 }
 
 
+def _jax_taking(jaxlib: str) -> Constraint:
+    """jax never takes a newer jaxlib. It took older ones freely until 0.4.30, and since then at most the one before."""
+    version = numbers(jaxlib)
+    if len(version) < 3 or version < (0, 4, 30):
+        return Constraint.from_pip(f">={jaxlib},<0.{max((*version, 0)[1], 4) + 1}")
+    return Constraint.from_pip(f">={jaxlib},<{dotted((*version[:2], version[2] + 2))}")
+
+
 class Resolver:
     def __init__(self, table: Table, listing: Listing, use: Use, machine: Machine) -> None:
         self.table, self.listing, self.use, self.machine = table, listing, use, machine
@@ -55,10 +63,8 @@ class Resolver:
     def _parts_disagree(self) -> Fault | None:
         lines, binaries = self.use.lines, self.use.binaries
         front = allowed_by(line for line in lines if line.name == "jax")
-        compiled = allowed_by(binaries).pinned or ""
-        # jax takes an older jaxlib of its own series, and never a newer one.
-        series = Constraint.from_pip(f">={compiled},<0.{(*numbers(compiled), 0, 0)[1] + 1}") if compiled else front
-        if satisfiable(allowed_by(binaries)) and (self.use.framework != "jax" or satisfiable(front.both(series))):
+        compiled = allowed_by(binaries).pinned if self.use.framework == "jax" else None
+        if satisfiable(allowed_by(binaries)) and (not compiled or satisfiable(front.both(_jax_taking(compiled)))):
             return None
         pinned = [line for line in sorted(lines, key=lambda line: line.name != "jaxlib") if line.version.pinned]
         if satisfiable(allowed_by(binaries)):

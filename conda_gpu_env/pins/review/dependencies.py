@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...table import Table
+from ...table.versions import dotted
 from ..candidates import Candidate, faults_of
 from ..constraint import Constraint, satisfiable
-from .listing import Edit, Fault, Listing, allowed_by, fault, set_version
+from .listing import Edit, Fault, Listing, allowed_by, fault, set_exactly, set_version
 from .supply import Settled
 
 
@@ -59,6 +60,20 @@ def _within(asked: Constraint, needed: Constraint, cap: str) -> str:
     if satisfiable(asked.both(needed)) and len(asked.alternatives) == 1:
         return str(asked.both(Constraint.from_pip(cap)))
     return str(needed)
+
+
+def open_python(table: Table, listing: Listing, own: Settled) -> Iterator[Fault]:
+    """conda chooses Python before pip runs, and knows nothing of what pip will need."""
+    pythons = {python for each in own.options for python in each.pythons}
+    if not pythons or not listing.has_conda or own.use.installer == "conda":
+        return
+    released = {python for release in table.releases_of("numpy") for python in release.pythons["linux-64"]}
+    if any(python > max(pythons) and listing.python.touches(dotted(python)) for python in released):
+        lines, last = listing.named("conda", "python"), dotted(max(pythons))
+        summary = f"{own.chosen.title} has no build after Python {last}, and conda is free to install a later one."
+        edits = [set_exactly(line, last) for line in lines] or [Edit("conda", f"python={last}")]
+        consequence = "pip would then find no such release."
+        yield fault("version-skew", summary, [*own.use.lines, *lines], consequence, edits, severity="warning")
 
 
 def hook_notes(table: Table, own: Settled) -> Iterator[Fault]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from ...table import Table
 from ..machine import Machine
 from .builds import Resolver
-from .dependencies import cap_faults, hook_notes
+from .dependencies import cap_faults, hook_notes, open_python
 from .listing import Edit, Fault, Listing
 from .sharing import pair_fault
 from .supply import Settled, Supply
@@ -35,6 +35,7 @@ def _faults(table: Table, listing: Listing, machine: Machine) -> Iterator[Fault]
         yield from filter(None, quarrels)
         return
     for own in everyone:
+        yield from open_python(table, listing, own)
         yield from Supply(table, listing, own, everyone, machine).faults()
         yield from cap_faults(table, listing, own, everyone)
         yield from hook_notes(table, own)

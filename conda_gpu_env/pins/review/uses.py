@@ -78,6 +78,12 @@ def _from_pytorch_channel(listing: Listing, lines: tuple[Requirement, ...]) -> b
     return first == "pytorch" or bool(listing.named("conda", "pytorch-cuda"))
 
 
+def _from_conda_forge(listing: Listing, use: Use) -> bool:
+    """Other channels, such as defaults, have builds of their own that the table doesn't know."""
+    channels = [line.channel for line in use.lines if line.channel] or listing.channels
+    return not channels or any("conda-forge" in channel for channel in channels)
+
+
 def _for_another_device(listing: Listing, use: Use) -> bool:
     """A build that the file names as one for the CPU, a TPU or ROCm is meant."""
     lines = [line for line in use.lines if line.installs]
@@ -103,7 +109,7 @@ def torch_indexes(listing: Listing) -> list[tuple[str, bool]]:
 def offered(table: Table, listing: Listing, use: Use, machine: Machine) -> list[Candidate]:
     """What the lines allow, in the installer's order of preference. Python is not yet considered."""
     version = allowed_by(use.binaries).both(PYTORCH_CHANNEL if use.pytorch_channel else ANY)
-    if use.pytorch_channel and not use.cuda:
+    if (use.pytorch_channel and not use.cuda) or (use.origin == "conda" and not _from_conda_forge(listing, use)):
         return []
     listed = [each for each in candidates(table, use.framework, use.origin, machine) if version.allows(each.version)]
     found = [each for each in listed if _is_given(listing, use, each.build)]
