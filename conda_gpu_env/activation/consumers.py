@@ -22,6 +22,7 @@ class Consumer(NamedTuple):
     modules: tuple[str, ...]
     sonames: tuple[str, ...]
     components: tuple[str, ...]
+    binaries: tuple[tuple[str, tuple[str, ...]], ...]  # each file that names a library, with the names
 
 
 def dependency_closure(environment: Environment, names: Iterable[str]) -> set[str]:
@@ -60,15 +61,17 @@ def _examine(distribution: Distribution) -> Consumer | None:
         return None
     files = _files(distribution)
     binaries = [name for name in files if _BINARY.search(name) and not name.startswith("nvidia/")]
-    wanted = {soname for name in binaries for soname in _wanted_by(f"{distribution.site}/{name}")}
-    wanted -= {os.path.basename(name) for name in binaries}
+    bundled = {os.path.basename(name) for name in binaries}
+    paths = (f"{distribution.site}/{name}" for name in binaries)
+    askers = tuple((path, tuple(sorted(names))) for path in paths if (names := _wanted_by(path) - bundled))
+    wanted = {soname for _, names in askers for soname in names}
     components = {component_of(soname) for soname in wanted}
     components |= {_wheel_component(item.name) for item in distribution.requirements() if not item.optional} - {""}
     if not components:
         return None
     tops = {name.partition("/")[0].partition(".")[0] for name in files if name.endswith((".py", ".so"))}
     modules = sorted(top for top in tops if top.isidentifier())
-    return Consumer(distribution.name, tuple(modules), tuple(sorted(wanted)), tuple(sorted(components)))
+    return Consumer(distribution.name, tuple(modules), tuple(sorted(wanted)), tuple(sorted(components)), askers)
 
 
 def _files(distribution: Distribution) -> list[str]:

@@ -72,6 +72,9 @@ def _unfitting(subject: Subject, components: set[str]) -> list[Copy]:
 def _missing(subject: Subject, loads: list[Load]) -> Finding:
     components = list(dict.fromkeys(component_of(load.name) for load in loads))
     instead = (f"not a fit: {describe(copy.path, subject.snapshot)}" for copy in _unfitting(subject, set(components)))
+    if "cublas" in components:  # there is no toolkit to speak of, so also bring what a program may ask for later
+        present = {copy.component for copy in subject.survey.copies if subject.build.accepts(copy)}
+        components += (name for name in subject.build.may_use if COMPONENTS[name].in_toolkit and name not in present)
     return Finding(
         "library-missing",
         "error",

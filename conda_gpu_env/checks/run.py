@@ -11,7 +11,7 @@ from ..findings import Finding, root_cause_first
 from ..host.model import Host
 from ..observe.snapshot import Snapshot
 from ..table import Table
-from . import builds, companions, compiler, libraries, records, setup, versions
+from . import builds, companions, compiler, libraries, programs, records, setup, versions
 from .advice import with_remedy
 from .host import host_findings
 from .subject import Subject
@@ -20,6 +20,7 @@ _ENVIRONMENT_CHECKS = (
     records.unreadable,
     records.duplicates,
     records.overlap,
+    programs.unlisted,
     setup.stub_driver,
     setup.environment_lib,
     setup.invalid_flags,

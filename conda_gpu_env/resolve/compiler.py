@@ -15,7 +15,8 @@ from ..observe.snapshot import Snapshot
 from .loader import Place
 
 LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
-_OLDEST_ACCEPTED = (11, 8)  # newer XLA passes over an older ptxas
+# Newer XLA passes over an older ptxas, and over one faulty release (subprocess_compilation.cc).
+_OLDEST_ACCEPTED, _REFUSED = (11, 8), (12, 3, 103)
 
 
 class Search(NamedTuple):
@@ -55,7 +56,7 @@ def find_ptxas(build: Build, snapshot: Snapshot, variables: Mapping[str, str]) -
     for place in trail:
         if snapshot.disk.exists(place.path):
             found = Search(place, trail, _ptxas_version(place.path, snapshot))
-            if path_first or not found.version or found.version >= _OLDEST_ACCEPTED:
+            if path_first or not found.version or _OLDEST_ACCEPTED <= found.version != _REFUSED:
                 return found
             passed_over = passed_over if passed_over.winner else found
     return passed_over

@@ -32,17 +32,22 @@ def _soname(component: str, build: Build, snapshot: Snapshot, table: Table) -> s
     return (cuda and table.soname(COMPONENTS[component].lead, cuda)) or next((copy.names[0] for copy in present), None)
 
 
-def resolve_libraries(build: Build, snapshot: Snapshot, table: Table, variables: Mapping[str, str]) -> dict[str, Load]:
-    """By soname. The framework's own binary is among them."""
-    survey, disk = snapshot.survey, snapshot.disk
-    loader = Loader(
-        disk,
-        f"{survey.environment.prefix}/bin/python",
+def python_loader(snapshot: Snapshot, variables: Mapping[str, str]) -> Loader:
+    """The loader in a fresh process of the environment's Python."""
+    return Loader(
+        snapshot.disk,
+        f"{snapshot.survey.environment.prefix}/bin/python",
         variables.get("LD_LIBRARY_PATH", ""),
         snapshot.loader_cache,
         snapshot.default_folders,
         lambda name: component_of(name) or name == LIBSTDCXX or name.startswith("libtorch_cuda"),
     )
+
+
+def resolve_libraries(build: Build, snapshot: Snapshot, table: Table, variables: Mapping[str, str]) -> dict[str, Load]:
+    """By soname. The framework's own binary is among them."""
+    survey, disk = snapshot.survey, snapshot.disk
+    loader = python_loader(snapshot, variables)
     own = [copy for copy in survey.copies if build.finds(copy) and build.accepts(copy)]
     for component in build.preloads:
         if copy := next((copy for copy in own if copy.component == component and copy.origin == "wheel"), None):

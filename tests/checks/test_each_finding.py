@@ -255,6 +255,13 @@ def wheels_that_tensorflow_overlooks(path, faulty):
     return findings_in(prefix if faulty else prefix.fixed())
 
 
+@case("library-not-on-path", "warning")
+def program_that_no_table_lists(path, faulty):
+    prefix = torch25(path)
+    prefix.distribution("speech", "1.0", files=[library(prefix.site / "speech/_core.so", needed=["libcublas.so.12"])])
+    return findings_in(prefix if faulty else prefix.fixed())
+
+
 @case("libdevice-not-found")
 def jax_on_condas_cuda(path, faulty):
     prefix = Prefix(path).jax("0.4.34" if faulty else "0.5.1").conda_cuda().conda_cudnn("9.1.0")
