@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..activation import installation
 from ..activation.files import scratch_name
+from ..errors import GpuEnvError
 from .backup import files_under
 from .inventory import Inventory
 from .steps import Action, Footprint, Step
@@ -31,3 +32,5 @@ class SetUpHooks(Step):
 
     def run(self, folder: str) -> None:
         installation.install_hooks(self.prefix)
+        if installation.hooks_state(self.prefix) != "current":  # the engine passes over a file that it can't write
+            raise GpuEnvError("some of the hooks' files could not be written; the disk may be full")

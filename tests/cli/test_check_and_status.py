@@ -72,6 +72,7 @@ def test_a_wrong_call_is_explained(capsys, arguments, message):
 
 
 def test_names_are_found_as_conda_and_mamba_find_them(tmp_path, capsys, monkeypatch):
+    monkeypatch.delitem(sys.modules, "conda.base.context", raising=False)  # as outside conda, whatever ran before
     monkeypatch.setenv("MAMBA_ROOT_PREFIX", str(Prefix(tmp_path / "root")))
     listed = Prefix(tmp_path / "elsewhere/far")
     write(os.path.expanduser("~/.conda/environments.txt"), f"{listed}\r\n")

@@ -74,10 +74,11 @@ def test_a_failure_in_any_step_is_rolled_back_at_once(shop, breakage, code):
     shop.break_everything()
     tree = shop.tree()
     shop.run("fix", "--yes")
-    writes = [n for n, change in enumerate(shop.changes(), 1) if change.startswith("os.rename") and "journal" in change]
+    renames = {n: change for n, change in enumerate(shop.changes(), 1) if change.startswith("os.rename")}
     shop.run("undo", "--yes")
-    *before_steps, settling, _closing = writes
-    for moment in [*(number + 1 for number in before_steps[:-1]), before_steps[-1] + 20, settling]:
+    *before_steps, settling, _closing = (number for number, change in renames.items() if "journal" in change)
+    in_the_hooks = [next(n for n, change in renames.items() if name in change) for name in ("engine.py", "hooks.pth")]
+    for moment in [*(number + 1 for number in before_steps[:-1]), *in_the_hooks, settling]:
         result = shop.run("fix", "--yes", breakage=breakage, at=moment, expect=code)
         assert "olled back" in result.stdout + result.stderr
         assert shop.tree() == tree, moment

@@ -1,0 +1,240 @@
+"""The start-up hook, in real Pythons that nobody activated."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from conda_gpu_env.activation import installation
+from conda_gpu_env.activation.environment import Environment
+from conda_gpu_env.activation.forecast import OFF_VALUES
+from tests.support.prefixes import Prefix, cuda_library, library, tf211, torch25, write
+from tests.support.shells import ours, sourced, view_of, visible
+from tests.support.tools import tool
+
+REPORT = """
+import json, os
+with open("/proc/self/maps", "rb") as maps:
+    paths = {os.fsdecode(line).split(None, 5)[-1].strip() for line in maps if b"/libcu" in line or b"/libnv" in line}
+print(json.dumps([dict(os.environ), sorted(paths)]))
+"""
+# Opens libraries by name, as TensorFlow does.
+FRAMEWORK = "import ctypes\nfor name in ('cudart.so.11.0', 'cusolver.so.11', 'cudnn.so.8'): ctypes.CDLL('lib' + name)\n"
+
+
+def interpreter(which):
+    newest = which == "newest" and tool("xonsh").with_name("python")
+    python = newest or (sys.executable if which == "own" else tool(which))
+    version = subprocess.check_output([python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])"], text=True)
+    return {"python": os.path.realpath(python), "version": version.strip()}
+
+
+def runnable(prefix):
+    """pyvenv.cfg makes the linked interpreter take the prefix for its own."""
+    write(prefix.path / "pyvenv.cfg", f"home = {os.path.dirname(os.readlink(prefix.path / 'bin/python'))}\n")
+    return prefix
+
+
+def activated_once(prefix):
+    sourced(runnable(prefix).hooks())
+    return prefix
+
+
+@pytest.fixture(autouse=True)
+def _system_python(system_root):
+    (system_root / "usr/bin").mkdir(parents=True)
+    (system_root / "usr/bin/python3").symlink_to(sys.executable)
+
+
+@pytest.fixture
+def prefix(tmp_path, request):
+    settings = interpreter(getattr(request, "param", "own"))
+    return activated_once(tf211(tmp_path / "my env", **settings).tensorflow(init=FRAMEWORK))
+
+
+every_python = pytest.mark.parametrize("prefix", ["python3.6", "python3.9", "own", "newest"], indirect=True)
+
+
+def python(prefix, code, *options, **variables):
+    """The process's variables, and its NVIDIA libraries, after the code. It must be silent, warnings included."""
+    command = [prefix.path / "bin/python", "-X", "dev", "-W", "error", *options, "-c", f"{code}\n{REPORT}"]
+    result = subprocess.run(command, env={**os.environ, **variables}, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    return json.loads(result.stdout)
+
+
+def assert_untouched(result):
+    assert (ours(result[0]), result[1]) == ({}, [])
+
+
+@every_python
+def test_an_import_gets_the_libraries_and_the_decisions_of_activation(prefix):
+    variables, loaded = python(prefix, "import tensorflow", XLA_FLAGS="--own")
+    assert ours(variables) == ours(sourced(prefix, XLA_FLAGS="--own")[0])
+    assert "CONDA_PREFIX" not in variables
+    assert f"{prefix}/lib/libcudnn.so.8.1.0" in loaded
+
+
+@every_python
+def test_nothing_happens_until_a_real_import(prefix):
+    code = """
+import importlib.util, pkgutil, sys
+assert importlib.util.find_spec("tensorflow") and list(pkgutil.iter_modules())
+try: import torch
+except ImportError: pass
+"""
+    assert_untouched(python(prefix, code))
+
+
+@every_python
+def test_starting_imports_one_module_and_no_more(prefix):
+    def modules():
+        code = "import sys; print(*sys.modules)"
+        return set(subprocess.check_output([prefix.path / "bin/python", "-c", code], text=True).split())
+
+    with_hook = modules()
+    (prefix.site / "gpu-env-hooks.pth").unlink()
+    assert {name for name in with_hook - modules() if not name.startswith("encodings")} == {"_gpu_env_startup"}
+
+
+@every_python
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import importlib.util; importlib.util.find_spec('tensorflow'); importlib.import_module('tensorflow')",
+        "import threading; t = threading.Thread(target=__import__, args=['tensorflow']); t.start(); t.join()",
+    ],
+)
+def test_other_ways_to_import(prefix, code):
+    assert python(prefix, code, "-I")[1]
+
+
+def test_children_get_what_they_need(prefix):
+    code = """
+import os, subprocess, sys, tensorflow
+subprocess.run([os.environ["XLA_FLAGS"].partition("=")[2].strip('"') + "/bin/ptxas"], check=True, capture_output=True)
+subprocess.run([sys.executable, "-S", "-c", "import ctypes; ctypes.CDLL('libcudnn.so.8')"], check=True)
+"""
+    assert python(prefix, code)[1]
+
+
+def test_an_activated_process_is_left_as_it_is(prefix):
+    write(prefix.site / "tensorflow/__init__.py")
+    active = ours(sourced(prefix, LD_LIBRARY_PATH="/own")[0])
+    variables, loaded = python(prefix, "import tensorflow", **active)
+    assert (ours(variables), loaded) == (active, [])
+
+
+def test_a_path_set_after_the_start_does_not_count(prefix):
+    """As R sets it."""
+    folder = view_of(sourced(prefix)[0]) / "lib64"
+    assert python(prefix, f"import os; os.environ['LD_LIBRARY_PATH'] = {str(folder)!r}; import tensorflow")[1]
+
+
+@pytest.mark.parametrize("value", OFF_VALUES)
+def test_the_off_switch(prefix, value):
+    write(prefix.site / "tensorflow/__init__.py")
+    assert_untouched(python(prefix, "import tensorflow", GPU_ENV_HOOKS=value))
+    assert ours(sourced(prefix, GPU_ENV_HOOKS=value)[0]) == {}
+
+
+@every_python
+def test_inert_once_the_hooks_are_removed(prefix):
+    write(prefix.site / "tensorflow/__init__.py")
+    shutil.rmtree(prefix.path / "share")
+    assert_untouched(python(prefix, "import tensorflow"))
+
+
+def test_later_installs_are_noticed(tmp_path):
+    prefix = activated_once(Prefix(tmp_path / "env"))
+    prefix.cudatoolkit().conda_cudnn().tensorflow(init=FRAMEWORK)
+    assert len(visible(python(prefix, "import tensorflow")[0])) == 3
+
+
+def test_an_install_by_the_running_process_is_noticed(prefix):
+    (prefix.site / "tensorflow").rename(prefix.path / "aside")
+    code = f"""
+import importlib, os
+try: import tensorflow
+except ImportError: os.rename({str(prefix.path / "aside")!r}, {str(prefix.site / "tensorflow")!r})
+importlib.invalidate_caches()
+import tensorflow
+"""
+    assert python(prefix, code)[1]
+
+
+def test_a_program_that_no_table_lists(tmp_path):
+    prefix = Prefix(tmp_path / "env").wheels()
+    binary = library(prefix.site / "speech/engine.so", needed=["libcublas.so.12"])
+    init = write(prefix.site / "speech/__init__.py", f"import ctypes; ctypes.CDLL({str(binary)!r})")
+    activated_once(prefix.distribution("speech", "1.0", files=[binary, init]))
+    assert f"{prefix.site}/nvidia/cublas/lib/libcublas.so.12" in python(prefix, "import speech")[1]
+
+
+@pytest.mark.parametrize("source", ["another environment's view", "a stale path"])
+def test_its_own_libraries_come_first(source, tmp_path):
+    init = "import ctypes; ctypes.CDLL(__path__[0] + '/lib/libtorch_cuda.so')"
+    prefix = runnable(torch25(tmp_path / "env").torch(init=init))
+    if source == "a stale path":
+        inherited = {"LD_LIBRARY_PATH": str(cuda_library(tmp_path / "old", "nvJitLink", "12.1").parent)}
+    else:
+        inherited = ours(sourced(Prefix(tmp_path / "other").tensorflow("2.16.1", "12.3").wheels().hooks())[0])
+    bare = subprocess.run([prefix.path / "bin/python", "-c", "import torch"], env=inherited, capture_output=True)
+    assert b"undefined symbol: __nvJitLinkComplete_12_4" in bare.stderr
+    variables, loaded = python(activated_once(prefix), "import torch", **inherited)
+    assert loaded and all(path.startswith(str(prefix)) for path in loaded)
+    # Children need the view only while the user's own path is in the way; the other's view is simply taken back.
+    assert variables.get("LD_LIBRARY_PATH", "").startswith(str(prefix)) == (source == "a stale path")
+    assert str(tmp_path / "other") not in str(ours(variables))
+
+
+def test_a_framework_that_needs_nothing_gets_nothing(tmp_path):
+    variables, loaded = python(activated_once(torch25(tmp_path / "env")), "import torch")
+    assert "LD_LIBRARY_PATH" not in variables and loaded == []
+
+
+HOOKS = "share/gpu-env-hooks/activation"
+DAMAGE = [
+    *(f"{HOOKS}/{name}" for name in ("startup/process.py", "shell/activate.sh", "shell/undo.sh", "engine.py")),
+    *("var/gpu-env/imports-1", "lib/libcudart.so.11.2.1", "{site}/_gpu_env_startup.py"),
+]
+
+
+@pytest.mark.parametrize("damaged", DAMAGE)
+def test_it_never_raises(prefix, damaged):
+    write(prefix.site / "tensorflow/__init__.py", "imported = True")
+    write(prefix.path / damaged.format(site=prefix.site), b"\xff(\0 damaged")
+    python(prefix, "import tensorflow; assert tensorflow.imported")
+
+
+@pytest.mark.parametrize(
+    "hostile",
+    [
+        "import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN)",
+        "import os; os.close(0)",
+        "import os, tempfile; gone = tempfile.mkdtemp(); os.chdir(gone); os.rmdir(gone)",
+        "import os; os.environ.pop('PATH'); os.environ.pop('HOME')",
+    ],
+)
+def test_it_works_in_an_unusual_process(prefix, hostile):
+    assert python(prefix, f"{hostile}\nimport tensorflow")[1]
+
+
+def test_it_is_put_back_after_a_change_of_python(prefix):
+    older = Prefix(prefix.path, **interpreter("python3.9")).conda_record("python", "3.9.0")
+    runnable(older).tensorflow(init=FRAMEWORK)
+    assert not installation.startup_present(Environment.at(prefix))
+    sourced(prefix)
+    assert installation.startup_present(Environment.at(prefix))
+    assert python(older, "import tensorflow")[1]
+
+
+def test_fix_puts_it_in_place_and_takes_it_out(tmp_path):
+    prefix = runnable(tf211(tmp_path / "env").tensorflow(init=FRAMEWORK))
+    before = set(prefix.path.rglob("*"))
+    assert python(prefix.fixed(), "import tensorflow", "-B")[1]
+    installation.remove_hooks(prefix)
+    assert set(prefix.path.rglob("*")) == before
