@@ -35,7 +35,7 @@ def shortfall(survey: Survey, decision: Decision, view_path: str, witness: Witne
 
 def _on_system(name: str, build: Build, decision: Decision, system: System) -> bool:
     component = COMPONENTS[name]
-    if name == "nvvm":
+    if name in ("nvvm", "libdevice"):
         return bool(decision.toolkit)
     version = build.cudnn if name == "cudnn" else build.cuda if component.numbered_as_cuda else ()
     return bool(system.find_library(component.lead, next(iter(version), None), list(decision.library_folders)))

@@ -171,34 +171,3 @@ def too_old(subject: Subject) -> Iterator[Finding]:
             f'Run: python -m pip install "{row.package}=={build.version}"',
             (InstallPackages("conda", (spec,)),) if copy and copy.origin == "conda" else (),
         )
-
-
-def numba_compiler(subject: Subject) -> Iterator[Finding]:
-    snapshot, label = subject.snapshot, subject.build.label
-    if subject.build.key != "numba":
-        return
-    nvvm = next(
-        (copy for copy in subject.survey.copies if copy.component == "nvvm" and subject.build.finds(copy)), None
-    )
-    homes = (snapshot.variables.get("CUDA_HOME"), snapshot.forecast.witness.system("/usr/local/cuda"))
-    if not nvvm and not any(home and snapshot.disk.names(f"{home}/nvvm/lib64") for home in homes):
-        if "nvvm/lib64/libnvvm.so.4" in subject.survey.view.links and snapshot.hooks_act:
-            return
-        summary = f"{label} compiles kernels with {COMPONENTS['nvvm'].title}, and finds no libnvvm."
-        cures = subject.hooks if subject.survey.selection.get("nvvm") else subject.install("nvvm")
-        yield Finding(
-            "library-missing", "error", summary, (), 'It will stop with "libnvvm.so: cannot open".', cures=cures
-        )
-    elif nvvm and subject.host.cuda and nvvm.cuda[:1] == subject.host.cuda[:1] and nvvm.cuda > subject.host.cuda:
-        newest = dotted(subject.host.cuda)
-        yield Finding(
-            "ptx-newer-than-driver",
-            "error" if subject.build.packages == ("numba",) else "note",  # numba-cuda can link with nvJitLink instead
-            f"{label} hands the driver PTX from CUDA {dotted(nvvm.cuda)}, and this one compiles up to {newest}.",
-            (describe(nvvm.path, snapshot),),
-            'Kernels will fail with "CUDA_ERROR_UNSUPPORTED_PTX_VERSION".',
-            f"Upgrade the driver, or install CUDA {newest}.",
-            (InstallPackages("conda", (f"{'cudatoolkit' if nvvm.cuda < (12,) else 'cuda-version'}={newest}",)),)
-            if nvvm.origin == "conda"
-            else (),
-        )

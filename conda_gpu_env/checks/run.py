@@ -11,7 +11,7 @@ from ..findings import Finding, root_cause_first
 from ..host.model import Host
 from ..observe.snapshot import Snapshot
 from ..table import Table
-from . import builds, companions, compiler, libraries, programs, records, setup, versions
+from . import builds, companions, compiler, libraries, numba, programs, records, setup, versions
 from .advice import with_remedy
 from .host import host_findings
 from .subject import Subject
@@ -33,7 +33,6 @@ _GPU_BUILD_CHECKS = (
     libraries.unfound,
     libraries.damaged,
     libraries.too_old,
-    libraries.numba_compiler,
     versions.shadowed,
     versions.linker_too_old,
     versions.cudnn_version,
@@ -41,6 +40,8 @@ _GPU_BUILD_CHECKS = (
     compiler.libdevice,
     compiler.ptxas,
     compiler.extension_toolkit,
+    numba.compiler_parts,
+    numba.ptx_version,
 )
 _Argument = TypeVar("_Argument")
 

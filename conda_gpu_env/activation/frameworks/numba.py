@@ -24,7 +24,7 @@ def read(environment: Environment) -> Build | None:
         packages=tuple(dict.fromkeys((distribution.name, "numba"))),
         modules=("numba.cuda",),
         gpu=True,
-        needs=("nvvm",),
+        needs=("nvvm", "libdevice"),
         may_use=("cudart", "nvrtc", "nvjitlink"),
         finds_wheels=distribution.name != "numba",
         finds_conda_lib=True,
