@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from .components import COMPONENTS, component_of, parse_library
 from .decision import Decision
@@ -60,9 +60,10 @@ class _Libraries:
             visit(name)
         return ordered
 
-    def to_load(self, unfound: Iterable[str], used: Iterable[str]) -> list[str]:
-        """`unfound` are components that the importer would not find by itself; `used` are all that it may load."""
-        missing = [name for name in self.of(unfound) if _opened_directly(name) and name not in self.on_loader_path]
+    def to_load(self, unfound: Iterable[str], used: Iterable[str], named: Container[str]) -> list[str]:
+        """Of the components that the importer may load, it can't find `unfound`. Its binaries name some sonames."""
+        asked_for = (name for name in self.of(unfound) if name in named or _opened_directly(name))
+        missing = [name for name in asked_for if name not in self.on_loader_path]
         shadowed = filter(self.shadowed, self.dependencies_first(self.of(used)))
         return [self.paths[name] for name in self.dependencies_first([*shadowed, *missing])]
 
@@ -85,11 +86,12 @@ def plan_preloads(
         used = (*build.needs, *build.may_use)
         # CuPy opens what it may use by name, with no other way to find it; the others can do without.
         wanted = used if build.key == "cupy" else build.needs
-        paths = libraries.to_load([name for name in wanted if not _finds(survey, build, name)], used)
+        unfound = [name for name in wanted if not _finds(survey, build, name)]
+        paths = libraries.to_load(unfound, used, read_elf(build.binary).needed)
         paths = [path for path in paths if _acceptable(survey, build, path)]
         plan += [(module, path) for module in build.modules for path in paths]
     for consumer in survey.consumers:
-        paths = libraries.to_load(consumer.components, consumer.components)
+        paths = libraries.to_load(consumer.components, consumer.components, consumer.sonames)
         plan += [(module, path) for module in consumer.modules for path in paths]
     return plan
 

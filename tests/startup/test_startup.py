@@ -168,10 +168,19 @@ import tensorflow
 
 def test_a_program_that_no_table_lists(tmp_path):
     prefix = Prefix(tmp_path / "env").wheels()
-    binary = library(prefix.site / "speech/engine.so", needed=["libcublas.so.12"])
+    binary = library(prefix.site / "speech/engine.so", needed=["libcublas.so.12", "libcudnn_ops.so.8"])
     init = write(prefix.site / "speech/__init__.py", f"import ctypes; ctypes.CDLL({str(binary)!r})")
     activated_once(prefix.distribution("speech", "1.0", files=[binary, init]))
     assert f"{prefix.site}/nvidia/cublas/lib/libcublas.so.12" in python(prefix, "import speech")[1]
+
+
+def test_a_framework_that_links_the_parts_of_a_library(tmp_path):
+    prefix = Prefix(tmp_path / "env").wheels()
+    needed = ["libcudart.so.12", "libcudnn.so.8", "libcudnn_cnn.so.8"]
+    binary = library(prefix.site / "onnxruntime/capi/libonnxruntime_providers_cuda.so", needed=needed)
+    init = write(prefix.site / "onnxruntime/__init__.py", f"import ctypes; ctypes.CDLL({str(binary)!r})")
+    activated_once(prefix.distribution("onnxruntime-gpu", "1.20.2", files=[binary, init]))
+    assert sorted(map(os.path.basename, python(prefix, "import onnxruntime")[1])) == needed
 
 
 @pytest.mark.parametrize("source", ["another environment's view", "a stale path"])
