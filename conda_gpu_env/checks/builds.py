@@ -137,11 +137,12 @@ def known_faults(subject: Subject) -> Iterator[Finding]:
         )
     python = dotted(subject.survey.environment.python_version)
     has_wheels = any(copy.origin == "wheel" for copy in subject.survey.copies)
-    for fault in subject.row.faults if subject.row else ():
+    release = build.front_version or build.version
+    for fault in table.faults(build.key, release) if build.origin == "pypi" else ():
         # A fault of an extra stops the install or is a matter of search paths, which the model of the loader finds.
         if not fault.extra and fault.python in ("", python) and has_wheels and not _averted(subject):
             cures = subject.hooks if build.xla and build.xla.reads_cuda_root else replacement(subject)
-            summary = f"{build.label} has a known fault: {fault.summary}."
+            summary = f"{build.title} {release} has a known fault: {fault.summary}."
             yield Finding("known-bad-release", "error", summary, (), "It will not run.", _other_build(subject), cures)
 
 

@@ -42,6 +42,15 @@ def _skew(summary: str, parts: tuple[Distribution, ...], consequence: str, cure:
     return Finding("version-skew", "error", summary, paths, consequence, remedy, (cure,) if cure else ())
 
 
+def _suits_jaxlib(subject: Subject, plugin: Distribution, release: str) -> bool:
+    """Some releases of jax install a plugin and a jaxlib that are one release apart, and the pair works."""
+    if numbers(plugin.version)[:3] == numbers(release)[:3]:
+        return True
+    name = plugin.name.replace("-pjrt", "-plugin")
+    ranges = [item.specifier for item in subject.snapshot.packages.requirements.get("jax", []) if item.name == name]
+    return any("<" in text and _allows(text, plugin.version) and _allows(text, release) for text in ranges)
+
+
 def jax_parts(subject: Subject) -> Iterator[Finding]:
     environment = subject.survey.environment
     jax, jaxlib = (environment.distributions.get(name) for name in ("jax", "jaxlib"))
@@ -55,7 +64,7 @@ def jax_parts(subject: Subject) -> Iterator[Finding]:
         cure = InstallPackages(_installer(subject, "jax"), (f"jax=={release}",), moves_framework="jax")
         summary = f"jax {jax.version} does not work with jaxlib {jaxlib.version}."
         yield _skew(summary, (jax, jaxlib), "Its import will fail.", cure if numbers(release) >= (0, 4) else None)
-    strays = tuple(item for item in plugins(environment) if numbers(item.version)[:3] != numbers(release)[:3])
+    strays = tuple(item for item in plugins(environment) if not _suits_jaxlib(subject, item, release))
     if strays:
         specs = tuple(f"{item.name}=={release}" for item in strays)
         summary = f"{strays[0].name} is {strays[0].version}, and must be the same release as jaxlib, {jaxlib.version}."

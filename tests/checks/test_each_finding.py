@@ -1,5 +1,7 @@
 """For each finding, an environment that has it and one that differs as little as can be and is sound."""
 
+import shutil
+
 import pytest
 
 from conda_gpu_env.findings import FAMILIES, FINDING_IDS
@@ -124,7 +126,7 @@ def jax_plugin_of_another_release(path, faulty):
 def jax_ahead_of_jaxlib(path, faulty):
     prefix = jax_on_wheels(path)
     write(prefix.site / "jax-0.4.34.dist-info/METADATA", f"Version: 1\nRequires-Dist: jaxlib>=0.4.{34 + faulty}\n")
-    (prefix.site / "jax-0.4.34.dist-info").rename(prefix.site / "jax-0.4.35.dist-info")
+    (prefix.site / "jax-0.4.34.dist-info").rename(prefix.site / "jax-0.4.36.dist-info")
     return findings_in(prefix)
 
 
@@ -178,6 +180,24 @@ def protobuf_4(path, faulty):
 def jax_0_4_35(path, faulty):
     prefix = jax_on_wheels(path, "0.4.35")
     return findings_in(prefix if faulty else prefix.fixed())
+
+
+def as_jax_0_4_35_installs(path, plugins=">=0.4.34,<=0.4.35"):
+    """Its extra brings the jaxlib of the release before."""
+    prefix = jax_on_wheels(path, plugin_version="0.4.35")
+    shutil.rmtree(prefix.site / "jax-0.4.34.dist-info")
+    return prefix.distribution("jax", "0.4.35", ["jaxlib>=0.4.34", f"jax-cuda12-plugin{plugins}; extra == 'cuda12'"])
+
+
+@case("known-bad-release")
+def jax_0_4_35_on_an_older_jaxlib(path, faulty):
+    prefix = as_jax_0_4_35_installs(path)
+    return findings_in(prefix if faulty else prefix.fixed())
+
+
+@case("version-skew")
+def plugin_one_release_ahead(path, faulty):
+    return findings_in(as_jax_0_4_35_installs(path, *["==0.4.35"] * faulty).fixed())
 
 
 @case("glibcxx-too-old")
@@ -247,6 +267,14 @@ def numba_without_nvvm(path, faulty):
     if not faulty:
         library(path / "nvvm/lib64/libnvvm.so.4")
     return findings_in(prefix)
+
+
+@case("libdevice-not-found")
+def numba_with_nvvm_alone(path, faulty):
+    """conda ships the two apart, and Numba looks for libdevice only beside the NVVM that it took."""
+    prefix = Prefix(path).distribution("numba", "0.60.0").conda_cuda(tools=not faulty)
+    library(path / "nvvm/lib64/libnvvm.so.4")
+    return findings_in(prefix, CUDA_HOME=system_toolkit(path.parent / "cuda", "12.9"))
 
 
 @case("library-not-on-path")

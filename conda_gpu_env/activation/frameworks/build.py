@@ -42,6 +42,7 @@ class Build(NamedTuple):
     finds_conda_lib: bool = False
     architectures: tuple[str, ...] = ()  # sm_80, compute_90
     xla: Xla | None = None
+    front_version: str = ""  # of its pure-Python half, where that is a package of its own: jax beside jaxlib
     other_accelerator: bool = False  # ROCm, TPU or XPU: none of our business
 
     @property

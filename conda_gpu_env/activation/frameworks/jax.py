@@ -46,6 +46,7 @@ def read(environment: Environment) -> Build | None:
     plugin_folder = f"{site}/jax_plugins/xla_cuda{cuda[0]}"
     binaries = (f"{plugin_folder}/xla_cuda_plugin.so", f"{site}/jaxlib/xla_extension.so")
     binary = next(filter(os.path.exists, binaries), binaries[0])
+    front = environment.distributions["jax"].version if "jax" in environment.distributions else version
     checks_at_start = release >= (0, 4, 17)
     return build._replace(
         site=site,
@@ -58,7 +59,8 @@ def read(environment: Environment) -> Build | None:
         finds_wheels=release >= (0, 4, 19),
         preloads=_PRELOADS if "_load_nvidia_libraries" in read_text(f"{plugin_folder}/__init__.py") else (),
         finds_conda_lib=read_elf(binary).runpath is None,
-        xla=_xla(environment, site, release),
+        xla=_xla(environment, site, release, numbers(front)),
+        front_version=front,
     )
 
 
@@ -69,13 +71,14 @@ def _cudnn(local: str, cuda: Version, release: Version, plugin: Distribution | N
     return cudnn_floor(plugin) or ((7,) if cuda < (11,) else (8,) if release < (0, 4, 29) else (9,))
 
 
-def _xla(environment: Environment, site: str, release: Version) -> Xla:
-    wheels = [f"{site}/nvidia/cu13"] * (release >= (0, 7, 2)) + [f"{site}/nvidia/cuda_nvcc"] * (release >= (0, 4, 7))
+def _xla(environment: Environment, site: str, release: Version, front: Version) -> Xla:
+    """It is jax that overrides the flag, and jaxlib that searches. The two can be a release apart."""
+    wheels = [f"{site}/nvidia/cu13"] * (front >= (0, 7, 2)) + [f"{site}/nvidia/cuda_nvcc"] * (front >= (0, 4, 7))
     return Xla(
         always=True,
         path_first=release <= (0, 4, 23),
         own_roots=(*wheels, *[f"{site}/jaxlib/cuda"] * (release < (0, 4, 31))),
         later_roots=("/opt/cuda",) * (release >= (0, 5)) + (environment.conda_prefix,) * (release >= (0, 5, 1)),
-        reads_cuda_root=release >= (0, 4, 35),
+        reads_cuda_root=front >= (0, 4, 35),
         reads_cuda_home=release >= (0, 8, 1),
     )
