@@ -18,7 +18,7 @@ DOWNLOAD_SETTINGS = (
 class Box:
     def __init__(self, folder, version=driver.VERSION, system_cuda=None, variables=(), **settings):
         """`version` is the driver's, or "" for none; `settings` are those of `driver_variables`."""
-        self.folder = folder
+        self.folder, self.home = folder, folder / "home"
         for part in ("home", "staging", "local/nvidia", "work"):
             (folder / part).mkdir(parents=True)
         if version:
@@ -29,7 +29,7 @@ class Box:
         (folder / "home/bin").mkdir()
         (folder / "home/bin/micromamba").symlink_to(tool("micromamba"))
         self.variables = {
-            "HOME": str(folder / "home"),
+            "HOME": str(self.home),
             "PATH": f"{folder / 'home/bin'}:/usr/bin:/bin",
             "LANG": "C.UTF-8",
             "MAMBA_ROOT_PREFIX": str(CONDA_CACHE),

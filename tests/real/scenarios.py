@@ -29,6 +29,7 @@ class Scenario:
     conda: list
     pip: list = field(default_factory=list)
     then_pip: list = field(default_factory=list)
+    pip_into: str = ""
     files: dict = field(default_factory=dict)
     elsewhere: list = field(default_factory=list)
     variables: dict = field(default_factory=dict)
@@ -43,10 +44,12 @@ class Scenario:
         assert bool(self.symptom) == (self.cure != "none"), f"{self.name}: a broken environment has a symptom"
 
 
-SCENARIOS = {
-    name: Scenario(name, **fields)
-    for name, fields in tomllib.loads(Path(__file__).with_name("scenarios.toml").read_text()).items()
-}
+def read_scenarios(file_name):
+    tables = tomllib.loads(Path(__file__).with_name(file_name).read_text())
+    return {name: Scenario(name, **fields) for name, fields in tables.items()}
+
+
+SCENARIOS = read_scenarios("scenarios.toml")
 
 
 @contextlib.contextmanager
@@ -62,7 +65,7 @@ def _install(command, settings):
     assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-4000:]
 
 
-def _conda_create(prefix, specs):
+def conda_create(prefix, specs):
     command = [tool("micromamba"), "create", "--yes", "--root-prefix", CONDA_CACHE, "--prefix", prefix]
     settings = {"CONDA_OVERRIDE_CUDA": "13.0", "CONDA_PKGS_DIRS": str(CONDA_CACHE / "pkgs")}
     channel = ["--override-channels", "--channel", "conda-forge"]
@@ -74,10 +77,15 @@ def _pip_install(prefix, specs):
     _install([*command, *specs], {})
 
 
-def build(scenario, prefix):
-    _conda_create(prefix, scenario.conda)
+def build(scenario, prefix, home=None):
+    """Returns the environment that the user's Python belongs to: this one, or a venv beside it."""
+    conda_create(prefix, scenario.conda)
+    if scenario.pip_into == "venv":
+        _install([prefix / "bin/python", "-m", "venv", prefix.with_name("venv")], {})
+        prefix = prefix.with_name("venv")
+    where = ["--prefix", home / ".local"] if scenario.pip_into == "user" else []
     for specs in filter(None, (scenario.pip, scenario.then_pip)):
-        _pip_install(prefix, specs)
+        _pip_install(prefix, [*where, *specs])
     for path, text in scenario.files.items():
         (prefix / path).parent.mkdir(parents=True, exist_ok=True)
         (prefix / path).unlink(missing_ok=True)  # never write through a hard link
@@ -92,7 +100,7 @@ def shared_environment(conda=(), pip=()):
     with FileLock(prefix.with_suffix(".lock")):
         if not (prefix / "complete").exists():
             shutil.rmtree(prefix, ignore_errors=True)
-            _conda_create(prefix, conda)
+            conda_create(prefix, conda)
             if pip:
                 _pip_install(prefix, pip)
             (prefix / "complete").touch()

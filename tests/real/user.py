@@ -17,13 +17,17 @@ VERDICT = "the framework is satisfied"
 class User:
     def __init__(self, scenario, folder):
         self.scenario = scenario
-        self.prefix = build(scenario, folder / "env")
-        places = {"prefix": self.prefix, "elsewhere": scenario.elsewhere and shared_environment(scenario.elsewhere)}
+        self.conda_prefix = folder / "env"
+        places = {
+            "prefix": self.conda_prefix,
+            "elsewhere": scenario.elsewhere and shared_environment(scenario.elsewhere),
+        }
         host = dict(scenario.host)
         if "system_cuda" in host:
             host["system_cuda"] = shared_environment(host["system_cuda"])
         variables = {name: value.format(**places) for name, value in scenario.variables.items()}
         self.box = Box(folder / "box", variables=variables, **host)
+        self.prefix = build(scenario, self.conda_prefix, self.box.home)
 
     def gpu_env(self, *arguments, network=False):
         """The exit code and the JSON of a command about this environment."""
@@ -51,7 +55,10 @@ class User:
         hook = shlex.join(
             [str(tool(way)), *(["shell.bash", "hook"] if way == "conda" else ["shell", "hook", "-s", "bash"])]
         )
-        return f'eval "$({hook})" && {way} activate {shlex.quote(str(self.prefix))}'
+        steps = [f'eval "$({hook})"', shlex.join([way, "activate", str(self.conda_prefix)])]
+        if self.prefix != self.conda_prefix:
+            steps.append(shlex.join([".", str(self.prefix / "bin/activate")]))
+        return " && ".join(steps)
 
     def _program(self, way):
         if way == "r":

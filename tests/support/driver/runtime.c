@@ -21,6 +21,8 @@ static int one_block(int *blocks) {
     return 0;
 }
 
+static int not_capturing(void *stream, int *status) { return *status = 0; }
+
 static int new_handle(void **handle) {
     static char opaque[64];
     *handle = opaque;
@@ -76,6 +78,7 @@ static const struct {
     {device_properties, " cudaGetDeviceProperties cudaGetDeviceProperties_v2 "},
     {function_attributes, " cudaFuncGetAttributes "},
     {one_block, " cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags "},
+    {not_capturing, " cudaStreamIsCapturing "},
     {new_handle, " cudnnCreate "},
 };
 
