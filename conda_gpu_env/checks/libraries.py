@@ -36,7 +36,7 @@ def unfound(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "library-not-on-path",
             severity,
-            f"{build.label} does not look where {_count(reachable)} that it needs are.",
+            f"{build.label} needs {_count(reachable)} installed where it does not look.",
             (*(describe(subject.hooked.loads[load.name].path, snapshot) for load in reachable), *faults),
             'It will report "cannot open shared object file" and list no GPU.',
             cures=subject.hooks,
@@ -62,7 +62,7 @@ def _found(load: Load | None) -> bool:
 
 
 def _count(loads: list[Load]) -> str:
-    return f"{len(loads)} libraries" if len(loads) > 1 else "the libraries"
+    return f"{len(loads)} libraries that are" if len(loads) > 1 else "a library that is"
 
 
 def _unfitting(subject: Subject, components: set[str]) -> list[Copy]:

@@ -1,0 +1,109 @@
+"""python -m devtools.fuzz READER [LIBFUZZER OPTION...]: feeds one reader damaged input until it raises.
+
+Needs atheris, from PyPI. A reader may refuse its input with InputError, and in no other way.
+"""
+
+import contextlib
+import io
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["conda_gpu_env"]):
+    from conda_gpu_env.activation.elf import constants, read_elf, symbol_names
+    from conda_gpu_env.activation.ldcache import CACHE_FILE, parse_cache
+    from conda_gpu_env.diagnosis import diagnose
+    from conda_gpu_env.errors import InputError
+    from conda_gpu_env.host.model import Gpu, Host
+    from conda_gpu_env.logs import find_hits
+    from conda_gpu_env.logs.decode import read_blocks
+    from conda_gpu_env.logs.reason import findings_from
+    from conda_gpu_env.pages import load_pages
+    from conda_gpu_env.pins.files.correction import correct
+    from conda_gpu_env.pins.files.reading import read_contents
+    from conda_gpu_env.pins.files.text import decode
+    from conda_gpu_env.pins.machine import machine_of
+    from conda_gpu_env.table import load_table
+    from conda_gpu_env.target import Target
+
+from tests.support.prefixes import library, tf211
+
+CAPS = ["-max_total_time=120", "-rss_limit_mb=1024", "-timeout=10", "-max_len=20000"]
+HOST = Host("ok", "535.104.05", (12, 2), (Gpu("A100", (8, 0)),))
+
+
+def elf(folder):
+    path = library(folder / "a.so", needed=["libb.so.2"], runpath="$ORIGIN")
+
+    def read(data):
+        path.write_bytes(data)
+        symbol_names(str(path), read_elf(str(path)))
+        constants(str(path))
+
+    return read, [path.read_bytes()]
+
+
+def ld_cache(folder):
+    return parse_cache, [Path(CACHE_FILE).read_bytes()[:4000]]
+
+
+def metadata(folder):
+    """The first byte chooses which text file of a small environment the rest replaces."""
+    prefix = tf211(folder).torch().jax().config_vars(XLA_FLAGS="--xla_a=1")
+    prefix.script('export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$(dirname $CONDA_PREFIX)/x"\n')
+    paths = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink()]
+    files = [(path, content) for path in paths if not (content := path.read_bytes()).startswith(b"\x7fELF")]
+
+    def read(data):
+        path, whole = files[sum(data[:1]) % len(files)]
+        path.write_bytes(data[1:])
+        findings = diagnose(Target(str(folder)), HOST, {"GPU_ENV_SYSTEM_ROOT": str(folder)}).findings
+        path.write_bytes(whole)
+        assert not [finding for finding in findings if "could not run" in finding.summary], (path, findings)
+
+    return read, [bytes([number]) + content for number, (_, content) in enumerate(files)]
+
+
+def log(folder):
+    def read(data):
+        findings_from(find_hits(read_blocks(io.BytesIO(data), "log")))
+
+    return read, [line.encode() for page in load_pages().values() for line in page.examples]
+
+
+def environment_file(folder):
+    table = load_table()
+    machine = machine_of(table, HOST, "linux-64")
+
+    def read(data):
+        correct(table, read_contents(decode(str(folder / "input"), data), machine.platform), machine)
+
+    return read, [
+        b"channels: [conda-forge]\ndependencies:\n  - python=3.9\n  - cudnn=9\n  - pip:\n    - tensorflow==2.11.*\n",
+        b"dependencies:\n- conda-forge::pytorch=2.5.1=cuda126*\n- 'cudatoolkit>=11.2,<12'\n",
+        b"jax[cuda12]==0.4.34\njaxlib==0.6.2 ; sys_platform == 'linux'\ntorch==2.0.1+cu117\n",
+    ]
+
+
+def main():
+    readers = {reader.__name__: reader for reader in (elf, ld_cache, metadata, log, environment_file)}
+    if len(sys.argv) < 2 or sys.argv[1] not in readers:
+        sys.exit(f"{__doc__}READER is one of {', '.join(readers)}.")
+    folder = Path(tempfile.mkdtemp(prefix="fuzz-"))  # libFuzzer never returns, so nothing here can remove it
+    read, seeds = readers[sys.argv[1]](folder / "work")
+    (folder / "corpus").mkdir()
+    for number, seed in enumerate(seeds):
+        (folder / "corpus" / str(number)).write_bytes(seed)
+
+    def attempt(data):
+        with contextlib.suppress(InputError):
+            read(data)
+
+    options = [*CAPS, f"-artifact_prefix={folder}/", *sys.argv[2:]]
+    atheris.Setup([sys.argv[0], *options, str(folder / "corpus")], attempt)
+    atheris.Fuzz()
+
+
+main()
