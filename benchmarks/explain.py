@@ -60,12 +60,13 @@ def measure(bench):
     yield Figure("explain, 100 MB log", large_time, "Python reading its lines", reading_time, max_value=5000)
     yield Figure("explain, growth to 100 MB", large_time, "10 MB log", small_time, max_ratio=11)
     yield Figure("explain, 100 MB log, memory", large_memory, "10 MB log", small_memory, "MiB", 1.2, max_value=60)
-    shapes = (("in one line", one_line, 1.1), ("of JSON", coloured_json, None), ("of known errors", errors, None))
+    # Escapes on every line, or every kind of error with nothing between them, cost more than a plain log does.
+    shapes = (("in one line", one_line, 1.1), ("of JSON", coloured_json, 2), ("of known errors", errors, 3))
     for name, shape, max_ratio in shapes:
         other = write_log(bench.scratch / "other.log", shape, 100 * MB)
         time, usual_time = bench.time(explain(other), explain(large), runs=3)
         (memory,) = bench.peak_memory(explain(other), runs=1)
-        yield Figure(f"explain, 100 MB {name}", time, "100 MB log", usual_time, max_ratio=max_ratio, max_value=5000)
+        yield Figure(f"explain, 100 MB {name}", time, "100 MB log", usual_time, max_ratio=max_ratio)
         yield Figure(f"explain, 100 MB {name}, memory", memory, "100 MB log", large_memory, "MiB", max_value=60)
     for path in (small, large, other):
         path.unlink()

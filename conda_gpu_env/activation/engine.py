@@ -18,7 +18,6 @@ from .system import System
 from .view import View
 from .witness import Witness
 
-LOADER_PATH = "_GPU_ENV_LOADER_PATH"  # set by the start-up hook: the path that its process started with
 _INSTALL_SECONDS = 3600
 
 
@@ -39,29 +38,29 @@ def refresh(prefix: str, variables: Mapping[str, str]) -> list[str]:
         outcome = "an older view is in use" if view_path else "nothing is set"
         messages.append(f"neither {prefix} nor your cache folder can be written to, so {outcome}")
         if not view_path:
-            return [f"say {_one_line(messages[0])}"]
+            return [answers.line(_saying(messages))]
 
     system = System(prefix, witness)
     decision = decide(survey, view_path, witness, system)
-    actions = [f"do {item.action} {item.variable} {item.value}" for item in decision.settings if item.action]
-    loader_path = witness.variable(LOADER_PATH)
+    actions = [(item.action, item.variable, item.value) for item in decision.settings if item.action]
+    loader_path = witness.variable(answers.LOADER_PATH)
     if loader_path is not None:
         plan = plan_preloads(survey, decision, view_path, loader_path, witness)
-        actions += [f"load {module} {path}" for module, path in plan]
+        actions += [("load", module, path) for module, path in plan]
     elif line := shortfall(survey, decision, view_path, witness, system):
         messages.append(line)
-    actions = [action for action in actions if "\n" not in action]
-    actions += [f"say {_one_line('; '.join(messages))}"] if messages else []
+    actions = [action for action in actions if "\n" not in action[2]]
+    actions += [_saying(messages)] if messages else []
     if sound:
         companions.note_imports(survey)
         if view_path:
             _watch_view(survey.view, view_path, witness)
         _remember(prefix, view_path, witness, actions)
-    return actions
+    return list(map(answers.line, actions))
 
 
-def _one_line(text: str) -> str:
-    return "".join(character if character.isprintable() else "?" for character in text)
+def _saying(messages: list[str]) -> answers.Fields:
+    return "say", "-", "".join(character if character.isprintable() else "?" for character in "; ".join(messages))
 
 
 def _watch_environment(environment: Environment, witness: Witness) -> None:
@@ -72,7 +71,7 @@ def _watch_environment(environment: Environment, witness: Witness) -> None:
     for site in filter(os.path.isdir, environment.site_dirs):
         witness.watch(f"{site}/nvidia")
     # pip and uv write INSTALLER last, and the files before it needn't change the time of anything watched.
-    for distribution in environment.all_distributions:
+    for distribution in (item for item in environment.all_distributions if item.path.endswith(".dist-info")):
         mark = f"{distribution.path}/INSTALLER"
         with contextlib.suppress(OSError):
             if not os.path.exists(mark) and time.time() - os.stat(distribution.path).st_mtime < _INSTALL_SECONDS:
@@ -87,7 +86,7 @@ def _watch_view(view: View, view_path: str, witness: Witness) -> None:
             witness.exists(f"{view_path}/{name}")
 
 
-def _remember(prefix: str, view_path: str, witness: Witness, actions: list[str]) -> None:
+def _remember(prefix: str, view_path: str, witness: Witness, actions: list[answers.Fields]) -> None:
     """An answer that names a private view is private too."""
     shared = store.environment_state(prefix)
     can_share = store.writable(f"{shared}/{answers.FOLDER}") and is_within(view_path or shared, shared)

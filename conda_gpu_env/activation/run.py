@@ -42,7 +42,7 @@ def main() -> None:
     try:
         lines = _lines(sys.argv[1], sys.argv[2])
     except Exception as error:  # activation must go on
-        lines = ["say nothing is set, for the engine failed: " + ascii(error)]
+        lines = ["say\t-\tnothing is set, for the engine failed: " + ascii(error)]
     sys.stdout.buffer.write(os.fsencode("\n".join([*lines, "end"])))
 
 

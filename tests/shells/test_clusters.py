@@ -76,7 +76,7 @@ def test_with_nowhere_to_write_what_exists_is_used(cluster):
 
 def test_a_cache_that_is_someone_elses_is_neither_read_nor_written(cluster):
     prefix = shared(cluster)
-    planted = write(f"{cluster}/common/conda-gpu-env/prefixes{prefix}/@/answers-1/0", "do set CUDA_HOME /theirs\nend\n")
+    planted = write(f"{cluster}/common/conda-gpu-env/prefixes{prefix}/@/answers-1/0", "set\tCUDA_HOME\t/theirs\nend\n")
     subprocess.run(["chmod", "-R", "a+rwX", cluster / "common"], check=True)
     assert ours(as_other(prefix, "/nonexistent", XDG_CACHE_HOME=cluster / "common")[0]) == {}
     assert os.listdir(planted.parent.parent) == ["answers-1"]

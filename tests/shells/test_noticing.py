@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from conda_gpu_env.activation import engine
+from conda_gpu_env.activation import answers
 from conda_gpu_env.activation.scripts import source_file
 from tests.support.prefixes import Prefix, cudnn_files, library, link, program, system_toolkit, tf211, torch25, write
 from tests.support.shells import Session, assert_whole, count_engine_runs, ours, sourced, view_of, visible
@@ -90,8 +90,8 @@ def test_the_shell_exports_every_variable_that_the_engine_reads(tmp_path):
     prefix = framework_only(tmp_path / "env").jax("0.8.1").hooks()
     sourced(prefix)
     answer = (prefix.path / "var/gpu-env/answers-1/0").read_text()
-    read = set(re.findall(r"^(?:var|unset) (\w+)", answer, re.MULTILINE))
-    assert read - set(re.findall(r"\w+", source_file("shell/engine.sh").decode())) == {engine.LOADER_PATH}
+    read = {*re.findall(r"^var\t(\w+)", answer, re.MULTILINE), *answers._USUAL}
+    assert read - set(re.findall(r"\w+", source_file("shell/engine.sh").decode())) == {answers.LOADER_PATH}
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from conda_gpu_env.activation import record
-from tests.support.prefixes import tf211
+from tests.support.prefixes import program, system_toolkit, tf211
 from tests.support.shells import SH_FAMILY, Session, assert_whole, count_engine_runs, ours, sourced, view_of, visible
 from tests.support.tools import tool
 
@@ -69,9 +69,11 @@ def test_nothing_is_left_in_the_shell(shell, prefix, tmp_path):
 
 @pytest.mark.parametrize("shell", SH_FAMILY)
 def test_an_unchanged_activation_starts_no_process(shell, prefix, tmp_path):
+    nvcc = program(tmp_path / "elsewhere/bin/nvcc", "12.4")
+
     def processes(name, activations):
         session = Session(shell, tmp_path / name)
-        session.set(**OWN)
+        session.set(**OWN | {"XLA_FLAGS": " --one\n\n  --two "}, PATH=f"{nvcc.parent}::{os.environ['PATH']}")
         for _ in range(activations):
             session.activate(prefix)
             session.deactivate(prefix)
@@ -79,6 +81,20 @@ def test_an_unchanged_activation_starts_no_process(shell, prefix, tmp_path):
         return len(re.findall(r"^\d+ +(?:v?fork|clone3?)\(", (tmp_path / "trace").read_text(), re.MULTILINE))
 
     assert processes("first", 1) > processes("none", 0) == processes("again", 3)
+
+
+@pytest.mark.parametrize("shell", SH_FAMILY)
+def test_a_miss_does_not_end_a_strict_shell(shell, prefix, tmp_path):
+    toolkit = system_toolkit(tmp_path / "cuda", "11.8")
+    session = Session(shell, tmp_path)
+    session.raw("set -eu")
+    looks = []
+    for path in (os.environ["PATH"], f"{toolkit}/bin:{os.environ['PATH']}") * 2:
+        session.set(PATH=path)
+        session.activate(prefix)
+        looks.append(session.look())
+    session.run()
+    assert [look["CUDA_HOME"] == str(toolkit) for look in looks] == [False, True, False, True]
 
 
 @pytest.mark.parametrize("shell", SH_FAMILY)
@@ -133,7 +149,7 @@ def test_names_from_the_environment_are_never_code(prefix, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     (prefix.site / "nvidia/cuda_nvcc/bin/ptxas").unlink()
     (prefix.site / "tensorflow-2.11.1.dist-info").rename(
-        prefix.site / "tensorflow-2.11$(touch pwned)\x1b[2J\ndo set CUDA_ROOT `touch pwned`.dist-info"
+        prefix.site / "tensorflow-2.11$(touch pwned)\x1b[2J\nset\tCUDA_ROOT\t`touch pwned`.dist-info"
     )
     for _ in ("the engine decides", "the answer is read back"):
         variables, said = sourced(prefix)
@@ -146,8 +162,8 @@ def test_an_answer_sets_only_the_known_variables(prefix, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sourced(prefix)
     answers = prefix.path / "var/gpu-env/answers-1"
-    (answers / "0").write_text("unset a};touch pwned;${a\nend\n")
-    (answers / "1").write_text("do set PATH /nowhere\ndo set CUDA_HOME $(touch pwned)\nend\n")
+    (answers / "0").write_text('var\tA}";touch pwned;"${A\t||\nend\n')
+    (answers / "1").write_text("set\tPATH\t/nowhere\nset\tCUDA_HOME\t$(touch pwned)\nend\n")
     variables, _ = sourced(prefix)
     assert (variables["PATH"], variables["CUDA_HOME"]) == (os.environ["PATH"], "$(touch pwned)")
     assert not (tmp_path / "pwned").exists()

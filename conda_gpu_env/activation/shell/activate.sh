@@ -1,113 +1,75 @@
-# shellcheck shell=sh disable=SC1091,SC2154
+# shellcheck shell=sh disable=SC1091,SC2154,SC2166,SC3013,SC3043
 # gpu-env-hooks: sets this environment's CUDA variables. GPU_ENV_HOOKS=off turns it off.
-# The engine decides; this script reads its answers, as data, and runs it only when none still holds.
+# The engine decides; this follows its kept answers, which it reads as data (see answers.py).
+# Each word here costs every activation time, so what is seldom needed is in other files.
+# `command` keeps a missing file or a read-only variable from ending the shell.
 
-# Whether the answer on standard input holds. Its actions are left in _gpu_env_actions. See answers.py.
-_gpu_env_holds() {
-    _gpu_env_actions='' _gpu_env_text=''
-    while IFS= read -r _gpu_env_line; do
-        case $_gpu_env_line in
-        'unset '*) _gpu_env_get "${_gpu_env_line#* }" && [ -z "$_gpu_env_value" ] ;;
-        'lacks '*) [ ! -e "${_gpu_env_line#* }" ] ;;
-        'time '*)
-            _gpu_env_line=${_gpu_env_line#* }
-            set -- "$1" "$1/${_gpu_env_line%% *}" "${_gpu_env_line#* }"
-            # shellcheck disable=SC3013 # every sh in use has -nt, but they differ over a missing file
-            [ -e "$2" ] && [ -e "$3" ] && [ ! "$2" -nt "$3" ] && [ ! "$3" -nt "$2" ] ;;
-        'has '*) [ -e "${_gpu_env_line#* }" ] ;;
-        'var '*)
-            _gpu_env_line=${_gpu_env_line#* }
-            _gpu_env_get "${_gpu_env_line%% *}" && [ "$_gpu_env_value" = "=$_gpu_env_text${_gpu_env_line#* }" ] &&
-                _gpu_env_text='' ;;
-        'more '*) _gpu_env_text=$_gpu_env_text${_gpu_env_line#* }$_gpu_env_newline ;;
-        'prefix '*) [ "$_gpu_env_line" = "prefix $CONDA_PREFIX" ] ;;
-        'which '*)
-            _gpu_env_line=${_gpu_env_line#* }
-            _gpu_env_which "${_gpu_env_line%% *}" && [ "$_gpu_env_value" = "${_gpu_env_line#* }" ] ;;
-        end) return 0 ;;
-        *) _gpu_env_actions=$_gpu_env_actions$_gpu_env_line$_gpu_env_newline ;;
-        esac || return 1
-    done
-    return 1
-}
-
-# Leaves the variable's value after a = in _gpu_env_value, or nothing if it is unset. Only a plain name is evaluated.
-_gpu_env_get() {
-    case $1 in '' | [0-9]* | *[!A-Za-z0-9_]*) return 1 ;; esac
-    eval "_gpu_env_value=\${$1+\"=\$$1\"}"
-}
-
-_gpu_env_which() {
-    set -- "$1" "${PATH-}:"
-    while [ -n "$2" ]; do
-        _gpu_env_value=${2%%:*}/$1
-        case $_gpu_env_value in "$CONDA_PREFIX"/* | "/$1") ;; *) [ ! -f "$_gpu_env_value" ] || return 0 ;; esac
-        set -- "$1" "${2#*:}"
-    done
-    _gpu_env_value=''
-}
-
+# FOLDER: acts on the first answer there whose facts hold.
 _gpu_env_recall() {
-    for _gpu_env_slot in 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; do
-        [ -r "$1/$_gpu_env_slot" ] || return 1
-        if { _gpu_env_holds "$1" <"$1/$_gpu_env_slot"; } 2>/dev/null; then return 0; fi
+    local IFS='	' _gpu_slot=0 _gpu_word='' _gpu_key='' _gpu_text='' _gpu_more=''
+    while [ -r "$1/$_gpu_slot" ]; do
+        while read -r _gpu_word _gpu_key _gpu_text; do
+            case $_gpu_word in
+            time) [ "$_gpu_text" -nt "$1/$_gpu_key-" -a ! "$_gpu_text" -nt "$1/$_gpu_key" ] ;;
+            lacks) [ ! -e "$_gpu_key" -a ! -e "$_gpu_text" ] ;;
+            has) [ -e "$_gpu_key" -a -e "$_gpu_text" ] ;;
+            usual) [ "$_gpu_key$_gpu_more$_gpu_text" = "$CONDA_PREFIX|${HOME+=$HOME}|${PYTHONNOUSERSITE+=$PYTHONNOUSERSITE}|\
+${PYTHONUSERBASE+=$PYTHONUSERBASE}|${GPU_ENV_SYSTEM_ROOT+=$GPU_ENV_SYSTEM_ROOT}|\
+${_GPU_ENV_LOADER_PATH+=$_GPU_ENV_LOADER_PATH}|${XLA_FLAGS+=$XLA_FLAGS}|${CUDA_HOME+=$CUDA_HOME}|\
+${CUDA_PATH+=$CUDA_PATH}|" ] && _gpu_more='' ;;
+            var) case $_gpu_key in *[!A-Z_]* | '') break ;; esac # only a plain name is evaluated
+                eval "[ \"\$_gpu_more\$_gpu_text\" = \"|\${$_gpu_key+=\$$_gpu_key}|\" ]" && _gpu_more='' ;;
+            which) { [ -z "$_gpu_text" ] && ! command -v "$_gpu_key" >/dev/null; } ||
+                command . "$_gpu_env_home/shell/which.sh" ;;
+            more) _gpu_more="$_gpu_more$_gpu_text
+" ;;
+            end) break ;;
+            *) set -- "$@" "$_gpu_word" "$_gpu_key" "$_gpu_text" ;;
+            esac || break
+        done 2>/dev/null <"$1/$_gpu_slot"
+        [ "$_gpu_word" != end ] || { shift; _gpu_env_act "$@"; return 0; }
+        set -- "$1"
+        _gpu_slot=$((_gpu_slot + 1)) _gpu_more=''
     done
     return 1
 }
 
-# The user's cache, unless it is someone else's.
-_gpu_env_recall_own() {
-    case ${XDG_CACHE_HOME-} in /*) set -- "$XDG_CACHE_HOME" ;; *) set -- "${HOME-}/.cache" ;; esac
-    # shellcheck disable=SC3067 # every sh in use has -O
-    [ -O "$1/conda-gpu-env" ] && _gpu_env_recall "$1/conda-gpu-env/prefixes$CONDA_PREFIX/@/answers-1"
-}
-
-# ACTION NAME TEXT
-_gpu_env_do() {
-    case $2 in LD_LIBRARY_PATH | XLA_FLAGS | CUDA_HOME | CUDA_PATH | CUDA_ROOT) _gpu_env_get "$2" ;; *) return 0 ;; esac
-    if [ -z "${_GPU_ENV_RECORD-}" ]; then
-        _gpu_env_export _GPU_ENV_RECORD 1
-        _gpu_env_export _GPU_ENV_PREFIX "$CONDA_PREFIX"
-    fi
-    _gpu_env_export "_GPU_ENV_ADDED_$2" "$3"
-    [ -z "$_gpu_env_value" ] || _gpu_env_export "_GPU_ENV_BEFORE_$2" "${_gpu_env_value#=}"
-    case ${_gpu_env_value#=}/$1 in
-    /path | /append | /prepend | */set) _gpu_env_export "$2" "$3" ;;
-    */path) _gpu_env_export "$2" "$3:${_gpu_env_value#=}" ;;
-    */prepend) _gpu_env_export "$2" "$3 ${_gpu_env_value#=}" ;;
-    */append) _gpu_env_export "$2" "${_gpu_env_value#=} $3" ;;
-    esac
+# Three words for each action.
+_gpu_env_act() {
+    local _gpu_before='' _gpu_value=''
+    while [ $# -gt 2 ]; do
+        case $2 in
+        LD_LIBRARY_PATH | XLA_FLAGS | CUDA_HOME | CUDA_PATH | CUDA_ROOT)
+            eval "_gpu_before=\${$2+_GPU_ENV_BEFORE_$2=\$$2} _gpu_value=\${$2-}"
+            case ${_gpu_value:+$1} in
+            path) _gpu_value=$3:$_gpu_value ;;
+            append) _gpu_value="$_gpu_value $3" ;;
+            prepend) _gpu_value="$3 $_gpu_value" ;;
+            *) _gpu_value=$3 ;;
+            esac
+            command export _GPU_ENV_RECORD=1 "_GPU_ENV_PREFIX=$CONDA_PREFIX" "_GPU_ENV_ADDED_$2=$3" \
+                ${_gpu_before:+"$_gpu_before"} "$2=$_gpu_value" ;;
+        -) printf 'gpu-env-hooks: %s\n' "$3" >&2 ;;
+        *) [ "$1" != load ] || printf 'load %s %s\n' "$2" "$3" ;;
+        esac
+        shift 3
+    done
 }
 
 _gpu_env_activate() {
     [ -z "${ZSH_VERSION-}" ] || emulate -L sh
-    . "$_gpu_env_home/shell/undo.sh"
-    [ -z "${_GPU_ENV_RECORD-}" ] || return 0
-    case ${GPU_ENV_HOOKS-} in off | 0 | false | no) return 0 ;; esac
-    _gpu_env_recall "$CONDA_PREFIX/var/gpu-env/answers-1" ||
-        _gpu_env_recall_own ||
-        { set -- activate && . "$_gpu_env_home/shell/engine.sh"; }
-    while [ -n "$_gpu_env_actions" ]; do
-        _gpu_env_line=${_gpu_env_actions%%"$_gpu_env_newline"*}
-        _gpu_env_actions=${_gpu_env_actions#"$_gpu_env_line$_gpu_env_newline"}
-        case $_gpu_env_line in
-        'do '*)
-            _gpu_env_line=${_gpu_env_line#* }
-            _gpu_env_text=${_gpu_env_line#* }
-            _gpu_env_do "${_gpu_env_line%% *}" "${_gpu_env_text%% *}" "${_gpu_env_text#* }" ;;
-        'say '*) printf 'gpu-env-hooks: %s\n' "${_gpu_env_line#* }" >&2 ;;
-        'load '*) [ -z "${_gpu_env_relay-}" ] || printf '%s\n' "$_gpu_env_line" ;;
-        esac
-    done
+    [ -z "${_GPU_ENV_RECORD-}${_gpu_env_relay-}" ] || command . "$_gpu_env_home/shell/undo.sh"
+    case ${_GPU_ENV_RECORD-}/${GPU_ENV_HOOKS-} in ?*/* | /off | /0 | /false | /no) return ;; esac
+    _gpu_env_recall "$CONDA_PREFIX/var/gpu-env/answers-1" || command . "$_gpu_env_home/shell/miss.sh"
+    [ -z "${_gpu_env_relay-}" ] || command . "$_gpu_env_home/shell/report.sh"
 }
 
 _gpu_env_home=${CONDA_PREFIX-}/share/gpu-env-hooks/activation
-[ -r "$_gpu_env_home/shell/undo.sh" ] || _gpu_env_home=${CONDA_PREFIX-}/var/gpu-env/hooks/activation
-if [ -r "$_gpu_env_home/shell/undo.sh" ] && [ -r "$_gpu_env_home/shell/engine.sh" ]; then
+[ -r "$_gpu_env_home/run.py" ] || _gpu_env_home=${CONDA_PREFIX-}/var/gpu-env/hooks/activation
+if [ -r "$_gpu_env_home/run.py" ]; then
     _gpu_env_activate || :
 else
     printf 'gpu-env-hooks: nothing is set, for its files are missing from %s\n' "${CONDA_PREFIX-}" >&2 || :
 fi
-unset -f _gpu_env_holds _gpu_env_get _gpu_env_which _gpu_env_recall _gpu_env_recall_own _gpu_env_do \
-    _gpu_env_activate _gpu_env_export _gpu_env_unset 2>/dev/null || :
-unset _gpu_env_home _gpu_env_actions _gpu_env_text _gpu_env_line _gpu_env_value _gpu_env_slot _gpu_env_newline
+unset -f _gpu_env_recall _gpu_env_act _gpu_env_activate
+unset _gpu_env_home

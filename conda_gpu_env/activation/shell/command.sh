@@ -10,13 +10,11 @@ if [ $# -gt 0 ]; then
 fi
 CONDA_PREFIX=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 _gpu_env_home=$CONDA_PREFIX/share/gpu-env-hooks/activation
-_gpu_env_newline='
-'
 set -- describe
 . "$_gpu_env_home/shell/engine.sh"
 printf '%s' "$_gpu_env_actions" | while IFS= read -r line; do
     case $line in
     'print '*) printf '%s\n' "${line#* }" ;;
-    'say '*) printf 'gpu-env-hooks: %s\n' "${line#* }" >&2 && exit 1 ;;
+    say*) printf 'gpu-env-hooks: %s\n' "${line#say?-?}" >&2 && exit 1 ;;
     esac
 done

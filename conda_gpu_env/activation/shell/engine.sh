@@ -1,6 +1,8 @@
 # shellcheck shell=sh disable=SC2154
 # Runs the engine's verb $1 on the first Python that can, and leaves its lines in _gpu_env_actions.
 
+_gpu_env_newline='
+'
 _gpu_env_actions=$(
     set +e
     # The engine must see what the shell sees, exported or not.
@@ -26,5 +28,5 @@ _gpu_env_actions=$(
         _gpu_env_line=${_gpu_env_line#*:}
     done
     for _gpu_env_name in 14 13 12 11 10 9; do _gpu_env_try "${GPU_ENV_SYSTEM_ROOT-}/usr/bin/python3.$_gpu_env_name"; done
-    printf '%s' "say nothing is set, for no Python 3.9 or later could be run: not the environment's, conda's or the system's"
+    printf 'say\t-\t%s' "nothing is set, for no Python 3.9 or later could be run: not the environment's, conda's or the system's"
 )$_gpu_env_newline

@@ -71,7 +71,7 @@ _gpu_env_undo() {
 
 [ -z "${_GPU_ENV_RECORD-}" ] || _gpu_env_undo || :
 unset -f _gpu_env_take_back _gpu_env_undo
-if [ -z "${_gpu_env_home-}" ]; then # otherwise activation is under way, and needs these
+if [ -z "${_gpu_env_relay-}" ]; then # otherwise this shell is about to end, and report.sh may need these
     unset -f _gpu_env_export _gpu_env_unset
     unset _gpu_env_newline
 fi

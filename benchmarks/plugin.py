@@ -1,0 +1,30 @@
+"""What the plugin adds to another conda command. A whole run varies by more than that, so it is timed from inside."""
+
+import statistics
+import sys
+
+from tests.support.tools import ROOT, tool
+
+from .harness import Command, Figure
+
+REGISTER = """
+import sys, time
+from conda.base.context import context
+import conda.cli.conda_argparse
+manager = context.plugin_manager
+sys.path.insert(0, sys.argv[1])
+started = time.perf_counter()
+import conda_gpu_env.plugin as plugin
+manager.register(plugin)
+for hook in (plugin.conda_subcommands, plugin.conda_settings, plugin.conda_pre_commands, plugin.conda_post_commands):
+    list(hook())
+print((time.perf_counter() - started) * 1000)
+"""
+
+
+def measure(bench):
+    added = statistics.median(
+        float(bench.box.run([sys.executable, "-I", "-c", REGISTER, ROOT]).stdout) for _ in range(9)
+    )
+    (bare,) = bench.time(Command([tool("conda"), "info", "--base"]), runs=5)
+    yield Figure("conda info --base, with the plugin's import and hooks", bare + added, "without", bare, max_added=10)
