@@ -1,20 +1,22 @@
-"""Changes inside an environment that cure a finding. Checks name them; `repair` plans and applies them."""
+"""Changes inside an environment that cure a finding. Checks name them; `repair` plans and applies them.
+
+They are named tuples because dataclasses would add a tenth to the time of `check`.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal, Union
+from typing import Literal, NamedTuple, Union
 
 Installer = Literal["conda", "pip"]
 
 
-@dataclass(frozen=True)
-class InstallHooks:
+class InstallHooks(NamedTuple):
     """Put the activation and start-up hooks in place, or bring them up to date."""
 
+    what: str = "hooks"  # an empty tuple would be false
 
-@dataclass(frozen=True)
-class InstallPackages:
+
+class InstallPackages(NamedTuple):
     installer: Installer
     specs: tuple[str, ...]
     reinstall: bool = False  # write the files again, without dependencies, even if the version is there
@@ -22,22 +24,19 @@ class InstallPackages:
     index_url: str = ""  # an index that PyPI can't stand in for, such as a PyTorch variant's
 
 
-@dataclass(frozen=True)
-class RemovePackages:
+class RemovePackages(NamedTuple):
     installer: Installer
     names: tuple[str, ...]
     moves_framework: str = ""
 
 
-@dataclass(frozen=True)
-class RemoveStaleMetadata:
+class RemoveStaleMetadata(NamedTuple):
     """Take away a `.dist-info` folder that describes files which another version has replaced."""
 
     path: str
 
 
-@dataclass(frozen=True)
-class DisableScriptLine:
+class DisableScriptLine(NamedTuple):
     """Turn off one line of a hand-written activate.d script."""
 
     path: str
@@ -45,15 +44,13 @@ class DisableScriptLine:
     text: str  # the line as it was read, so that an edited file is noticed
 
 
-@dataclass(frozen=True)
-class UnsetConfigVariable:
+class UnsetConfigVariable(NamedTuple):
     """Drop a `conda env config vars` entry."""
 
     name: str
 
 
-@dataclass(frozen=True)
-class EditFile:
+class EditFile(NamedTuple):
     """Change or add one line of an environment file. Only `fix -f` meets this one."""
 
     change: str

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import struct
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from .files import open_regular
@@ -11,7 +13,9 @@ from .files import open_regular
 _MACHINES = {21: "ppc64le", 62: "x86_64", 183: "aarch64"}
 _PT_LOAD, _PT_DYNAMIC = 1, 2
 _NEEDED, _STRTAB, _STRSZ, _SONAME, _RPATH, _RUNPATH = 1, 5, 10, 14, 15, 29
+_VERNEED = 0x6FFFFFFE
 _TABLE_LIMIT = 1 << 20
+_VERSIONS_LIMIT = 1 << 15
 _STRINGS_LIMIT = 16 << 20
 
 
@@ -25,6 +29,7 @@ class Elf(NamedTuple):
     rpath: tuple[str, ...] = ()
     runpath: tuple[str, ...] | None = None  # even an empty one switches RPATH off
     strings: tuple[int, int] = (0, 0)  # offset and size of the names of symbols and their versions
+    needed_versions: tuple[str, ...] = ()  # such as GLIBCXX_3.4.30
 
 
 def read_elf(path: str) -> Elf:
@@ -63,8 +68,13 @@ def _parse(descriptor: int) -> Elf:
             break
     if _STRTAB not in tags:
         return Elf()
-    where = tags[_STRTAB][0]
-    (start,) = [where - address + offset for offset, address, size in loads if address <= where < address + size][:1]
+
+    def in_file(where: int) -> int:
+        (found,) = [where - address + offset for offset, address, size in loads if 0 <= where - address < size][:1]
+        return int(found)
+
+    start = in_file(tags[_STRTAB][0])
+    versions = _version_names(descriptor, in_file(tags[_VERNEED][0])) if _VERNEED in tags else []
 
     def texts(tag: int) -> tuple[str, ...]:
         return tuple(_string(descriptor, start + position) for position in tags.get(tag, ())[:1024])
@@ -78,7 +88,24 @@ def _parse(descriptor: int) -> Elf:
         rpath=folders(_RPATH),
         runpath=folders(_RUNPATH) if _RUNPATH in tags else None,
         strings=(start, tags.get(_STRSZ, [0])[0]),
+        needed_versions=tuple(_string(descriptor, start + position) for position in versions),
     )
+
+
+def _chain(table: bytes, offset: int) -> Iterator[tuple[int, int]]:
+    """Both kinds of version record end in a field of their own and the distance to the next."""
+    step = 1
+    while step:
+        field, step = struct.unpack_from("<8xII", table, offset)
+        yield offset, field
+        offset += step
+
+
+def _version_names(descriptor: int, offset: int) -> list[int]:
+    """Where, among the strings, the versions that the file needs are: a chain of libraries, each with its own chain."""
+    table = os.pread(descriptor, _VERSIONS_LIMIT, offset)
+    names = (name for library, first in _chain(table, 0) for _, name in _chain(table, library + first))
+    return list(islice(names, _VERSIONS_LIMIT // 16))
 
 
 def _string(descriptor: int, offset: int) -> str:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..activation import record
 from ..activation.components import component_of
 from ..activation.system import is_view
-from ..activation.versions import dotted, numbers
+from ..activation.versions import Version, dotted, numbers
 from ..cures import InstallPackages
 from ..findings import Finding, Severity
 from ..resolve.libraries import LIBSTDCXX, resolve_libraries
@@ -147,18 +147,22 @@ def cudnn_version(subject: Subject) -> Iterator[Finding]:
     yield sparing_other_builds(finding, subject, copy) if copy else finding
 
 
+def _newest_glibcxx(names: Iterable[str]) -> Version:
+    return max((numbers(name.removeprefix("GLIBCXX_")) for name in names), default=())
+
+
 def libstdcxx(subject: Subject) -> Iterator[Finding]:
     disk, loads = subject.snapshot.disk, subject.now.loads
     runtime = loads.get(LIBSTDCXX)
     if not runtime or not runtime.ok:
         return
 
-    def newest(path: str) -> tuple[int, ...]:
-        return max((numbers(name[len("GLIBCXX_") :]) for name in disk.symbols(path, rb"GLIBCXX_[\d.]+")), default=())
+    def newest(path: str) -> Version:
+        return _newest_glibcxx(disk.symbols(path, rb"GLIBCXX_[\d.]+"))
 
     offered = newest(runtime.path)
-    users = (load for load in loads.values() if load.ok and LIBSTDCXX in disk.elf(load.path).needed)
-    wanted, user = max(((newest(load.path), load.path) for load in users), default=((), ""))
+    paths = (load.path for load in loads.values() if load.ok)
+    wanted, user = max((_newest_glibcxx(disk.elf(path).needed_versions), path) for path in paths)
     if not offered or wanted <= offered:
         return
     own = f"{subject.survey.environment.conda_prefix}/lib/{LIBSTDCXX}"

@@ -21,11 +21,12 @@ class Disk:
     def __init__(self, links: Mapping[str, str]) -> None:
         self._links = links
         self._headers: dict[str, Elf] = {}
+        self._real: dict[str, str] = {}
 
     def real(self, path: str) -> str:
-        if "\0" in path:
-            return ""
-        return os.path.realpath(self._links.get(os.path.normpath(path), path))
+        if path not in self._real:
+            self._real[path] = "" if "\0" in path else os.path.realpath(self._links.get(os.path.normpath(path), path))
+        return self._real[path]
 
     def exists(self, path: str) -> bool:
         return os.path.exists(self._links.get(os.path.normpath(path), path))

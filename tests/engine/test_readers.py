@@ -40,6 +40,13 @@ def test_elf_headers(tmp_path):
     assert elf[:6] == ("", False, "liba.so.1", ("libb.so.2",), ("$ORIGIN", "/x"), None)
 
 
+def test_needed_versions_agree_with_the_loader():
+    path = os.path.realpath(sys.executable)
+    listing = subprocess.run(["ldd", "-v", path], capture_output=True, text=True, check=True).stdout
+    expected = re.findall(r"\((\S+)\) =>", re.search(rf"{re.escape(path)}:\n((?:\t\t.*\n)+)", listing)[1])
+    assert sorted(read_elf(path).needed_versions) == sorted(expected) != []
+
+
 @pytest.mark.parametrize(
     ("change", "problem"),
     [

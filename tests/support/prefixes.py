@@ -52,14 +52,16 @@ def _compiled(soname, needed, rpath, runpath, code, versions):
     if rpath or runpath:
         flags += [f"-Wl,--{'enable' if runpath else 'disable'}-new-dtags,-rpath,{runpath or rpath}"]
     if versions:
-        (folder / "versions").write_text("".join(f"{name} {{}};\n" for name in versions))
+        (folder / "versions").write_text("".join(f"{name} {{}};\n" for name in versions).replace("{}", "{*;}", 1))
         flags.append(f"-Wl,--version-script,{folder / 'versions'}")
-    libraries = [_compiled(name, (), "", "", "", ()) for name in needed]
+    names = (name.split("@") for name in needed)
+    libraries = [_compiled(name, (), "", "", "", tuple(version)) for name, *version in names]
     subprocess.run([tool("gcc"), *flags, "-o", folder / "out.so", folder / "source.c", *libraries], check=True)
     return folder / "out.so"
 
 
 def library(path, *, soname=None, needed=(), rpath="", runpath="", code="", versions=()):
+    """A needed "NAME@VERSION" defines `present` at that version."""
     path = Path(path)
     built = _compiled(soname or path.name, tuple(needed), rpath, runpath, code, tuple(versions))
     return write(path, built.read_bytes(), 0o755)

@@ -1,0 +1,21 @@
+"""For each finding, an environment that has it and one that differs as little as can be and is sound."""
+
+import pytest
+
+from tests.support.prefixes import Prefix
+
+CASES = []
+
+
+def case(finding_id, severity="error"):
+    """The function takes a folder and whether to put the fault in, and returns the findings."""
+
+    def register(function):
+        CASES.append(pytest.param(finding_id, severity, function, id=function.__name__))
+        return function
+
+    return register
+
+
+def jax_on_wheels(path, version="0.4.34", cudnn="9.1.0", **settings):
+    return Prefix(path).jax(version, **settings).wheels("12.6", cudnn).nvcc_wheel("12.6")

@@ -1,0 +1,95 @@
+"""Libraries that are missing, unfound or shadowed."""
+
+from tests.checks.cases import case, jax_on_wheels
+from tests.support.checking import findings_in
+from tests.support.prefixes import Prefix, library, system_toolkit, torch25, write
+
+
+@case("glibcxx-too-old")
+def old_libstdcxx(path, faulty):
+    prefix = torch25(path)
+    library(path / "old/libstdc++.so.6", versions=["GLIBCXX_3.4.19", *["GLIBCXX_3.4.30"] * (not faulty)])
+    library(
+        prefix.site / "torch/lib/libtorch_cuda.so",
+        needed=["libstdc++.so.6@GLIBCXX_3.4.29"],
+        runpath="$ORIGIN",
+        code="extern int present; int *use = &present;",
+    )
+    return findings_in(prefix, LD_LIBRARY_PATH=path / "old")
+
+
+@case("library-shadowed")
+def old_nvjitlink_on_the_path(path, faulty):
+    prefix, stale = torch25(path / "env"), system_toolkit(path / "cuda", "12.1")
+    return findings_in(prefix if faulty else prefix.fixed(), LD_LIBRARY_PATH=stale / "lib64")
+
+
+@case("library-shadowed", "warning")
+def newer_nvjitlink_on_the_path(path, faulty):
+    other = system_toolkit(path / "cuda", "12.6" if faulty else "11.8")
+    return findings_in(torch25(path / "env"), LD_LIBRARY_PATH=other / "lib64")
+
+
+@case("cudnn-version-mismatch")
+def cudnn_of_another_major(path, faulty):
+    return findings_in(Prefix(path).jax().conda_cuda().conda_cudnn("8.9.7" if faulty else "9.1.0").fixed())
+
+
+@case("cudnn-version-mismatch")
+def cudnn_of_an_older_minor(path, faulty):
+    prefix = Prefix(path).tensorflow().cudatoolkit().nvcc_wheel()
+    return findings_in(prefix.conda_cudnn("8.0.5" if faulty else "8.9.7").fixed())
+
+
+@case("cudnn-missing")
+def no_cudnn(path, faulty):
+    return findings_in(jax_on_wheels(path, cudnn=None if faulty else "9.1.0"))
+
+
+@case("library-missing")
+def toolkit_of_another_major(path, faulty):
+    prefix = Prefix(path).tensorflow().wheels("11.8", "8.6.0", only=[]).nvcc_wheel()
+    return findings_in((prefix.conda_cuda(tools=False) if faulty else prefix.cudatoolkit()).fixed())
+
+
+@case("library-missing")
+def truncated_library(path, faulty):
+    prefix = torch25(path)
+    file = prefix.site / "nvidia/cublas/lib/libcublas.so.12"
+    write(file, file.read_bytes()[: 1000 if faulty else None])
+    return findings_in(prefix)
+
+
+@case("library-missing")
+def own_nvjitlink_too_old(path, faulty):
+    prefix = Prefix(path).torch().wheels("12.4", "9.1.0", only=["cudart", "cublas", "cublasLt", "cusparse"])
+    return findings_in(prefix.wheels("12.1" if faulty else "12.6", None, only=["nvJitLink"]))
+
+
+@case("library-missing")
+def numba_without_nvvm(path, faulty):
+    prefix = Prefix(path).distribution("numba", "0.60.0").conda_cuda()
+    if not faulty:
+        library(path / "nvvm/lib64/libnvvm.so.4")
+    return findings_in(prefix)
+
+
+@case("libdevice-not-found")
+def numba_with_nvvm_alone(path, faulty):
+    """conda ships the two apart, and Numba looks for libdevice only beside the NVVM that it took."""
+    prefix = Prefix(path).distribution("numba", "0.60.0").conda_cuda(tools=not faulty)
+    library(path / "nvvm/lib64/libnvvm.so.4")
+    return findings_in(prefix, CUDA_HOME=system_toolkit(path.parent / "cuda", "12.9"))
+
+
+@case("library-not-on-path")
+def wheels_that_tensorflow_overlooks(path, faulty):
+    prefix = Prefix(path).tensorflow("2.16.1", "12.3").wheels().nvcc_wheel("12.3")
+    return findings_in(prefix if faulty else prefix.fixed())
+
+
+@case("library-not-on-path", "warning")
+def program_that_no_table_lists(path, faulty):
+    prefix = torch25(path)
+    prefix.distribution("speech", "1.0", files=[library(prefix.site / "speech/_core.so", needed=["libcublas.so.12"])])
+    return findings_in(prefix if faulty else prefix.fixed())
