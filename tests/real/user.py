@@ -15,9 +15,9 @@ VERDICT = "the framework is satisfied"
 
 
 class User:
-    def __init__(self, scenario, folder):
+    def __init__(self, scenario, folder, prefix=None):
         self.scenario = scenario
-        self.conda_prefix = folder / "env"
+        self.conda_prefix = prefix or folder / "env"
         places = {
             "prefix": self.conda_prefix,
             "elsewhere": scenario.elsewhere and shared_environment(scenario.elsewhere),

@@ -1,0 +1,89 @@
+"""A first hour, from the README alone: a clean home, a fresh clone, each way to install, and TensorFlow 2.11."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.real.scenarios import SCENARIOS, conda_create, scratch_folder
+from tests.real.test_scenarios import assert_works
+from tests.real.user import User
+from tests.support.tools import ROOT
+
+pytestmark = pytest.mark.real
+
+README = (ROOT / "README.md").read_text()
+(SAMPLE,) = re.findall(r"```console\n(.*?)```", README, re.DOTALL)
+SET_UP, COMMANDS = (
+    [line.partition("#")[0].strip() for line in block.splitlines()]
+    for block in re.findall(r"```sh\n(.*?)```", README, re.DOTALL)
+)
+
+
+class Newcomer(User):
+    def __init__(self, folder, base_specs=()):
+        """With `base_specs` there is a conda, and no micromamba."""
+        self.base, self.clone = folder / "base", folder / "clone"
+        if base_specs:
+            conda_create(self.base, base_specs)
+        super().__init__(SCENARIOS["tf211"], folder, self.base / "envs/tf")
+        self.box.variables["MAMBA_ROOT_PREFIX"] = str(self.base)
+        self.start = f'eval "$({shlex.quote(str(self.base))}/bin/conda shell.bash hook)"' if base_specs else ":"
+        if base_specs:
+            (self.box.home / "bin/micromamba").unlink()
+        copy_checkout(self.clone)
+
+    def types(self, command, code=0):
+        """What the command prints on standard output. A framework gets no network."""
+        script = f"{self.start} && cd {shlex.quote(str(self.clone))} && {command}"
+        result = self.box.run(["bash", "-c", script], network="import tensorflow" not in command)
+        assert result.returncode == code, f"{command}\n{result.stdout[-3000:]}{result.stderr[-3000:]}"
+        return result.stdout
+
+
+def copy_checkout(folder):
+    """With work that is not committed yet, as a repository of its own."""
+    listing = subprocess.check_output(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=ROOT)
+    for name in listing.decode().split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Copy"]):
+        subprocess.run([*git, *words], cwd=folder, check=True)
+
+
+@pytest.mark.parametrize("conda", ["newest", "23.11"])
+def test_the_readme_with_conda(conda):
+    from_checkout, install, test = SET_UP
+    assert f"\n{test}\n" in (ROOT / ".ci/run").read_text()  # which runs it
+    with scratch_folder() as folder:
+        user = Newcomer(folder, ["conda"] if conda == "newest" else [f"conda={conda}", "python=3.9"])
+        if conda == "newest":
+            (user.base / "conda-meta/frozen").write_text("{}")
+        assert "Nothing was changed" in user.types(from_checkout, code=1)
+        user.types(install)
+        shutil.rmtree(user.clone / "conda_gpu_env")
+        for command, expected in re.findall(r"^\$ (.*)\n([^$]*)", SAMPLE, re.MULTILINE):
+            assert user.types(command).replace(str(user.base), "/opt/conda") == expected
+        assert_works(user, ["conda"])
+        for command in COMMANDS:
+            consent = {"undo": " --yes", "create": " --dry-run"}  # test_create.py has the real thing
+            assert user.types(command + consent.get(command.split()[2], ""))
+
+
+@pytest.mark.parametrize("source", ["checkout", "wheel", "git"])
+def test_with_micromamba_and_no_conda(source):
+    with scratch_folder() as folder:
+        user = Newcomer(folder)
+        if source == "checkout":
+            user.types(f"{SET_UP[0]} --yes")
+        else:
+            user.types(f"{shlex.quote(sys.executable)} -m venv ~/tool && ~/tool/bin/pip wheel --no-deps -w ~ .")
+            user.types(f"~/tool/bin/pip install {'~/*.whl' if source == 'wheel' else 'git+' + user.clone.as_uri()}")
+            shutil.rmtree(user.clone / "conda_gpu_env")
+            user.types("~/tool/bin/gpu-env fix -n tf --yes")
+        assert_works(user, ["micromamba"])
