@@ -10,8 +10,7 @@ from __future__ import annotations
 import json
 import statistics
 import sys
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -76,16 +75,6 @@ class Bench:
     def peak_memory(self, *commands: Command, runs: int = 3) -> list[float]:
         """Each command's peak resident memory in MiB: that of its largest process."""
         return [max(run[1] for run in taken) for taken in self._sample(commands, runs)]
-
-    def time_calls(self, *functions: Callable[[], object], runs: int = 15) -> list[float]:
-        """As `time`, for functions called in this process."""
-        samples: list[list[float]] = [[] for _ in functions]
-        for _ in range(runs + 1):
-            for taken, function in zip(samples, functions):
-                started = time.perf_counter()
-                function()
-                taken.append((time.perf_counter() - started) * 1000)
-        return [statistics.median(taken[1:]) for taken in samples]
 
     def _sample(self, commands: Sequence[Command], runs: int) -> list[list[list[float]]]:
         job = json.dumps({"runs": runs, "commands": [vars(command) for command in commands]}, default=str)

@@ -27,4 +27,4 @@ def measure(bench):
         float(bench.box.run([sys.executable, "-I", "-c", REGISTER, ROOT]).stdout) for _ in range(9)
     )
     (bare,) = bench.time(Command([tool("conda"), "info", "--base"]), runs=5)
-    yield Figure("conda info --base, with the plugin's import and hooks", bare + added, "without", bare, max_added=10)
+    yield Figure("the plugin's import and hooks", added, "conda info --base", bare, max_value=10)
