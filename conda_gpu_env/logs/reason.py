@@ -33,6 +33,7 @@ def findings_from(
     fields = facts.all_fields(hits)
     clues = {hit.signature.name: hit.signature.says for hit in hits if not hit.signature.causes}
     if age := facts.gpu_age(fields, table):
+        clues.pop("old-gpu", None)  # a capability outranks a GPU's name
         clues[age] = ""
     suspects = weigh(hits, clues)
     subject = target or _named_in_log(suspects, hits, program)

@@ -31,6 +31,7 @@ class Signature(NamedTuple):
     name: str
     messages: tuple[str, ...]
     unless: tuple[str, ...]  # words that, soon after the message, show that it means something else
+    unless_next: tuple[str, ...]  # words that do so only straight after it: "__cuda" is no "cuda-toolkit"
     libraries: tuple[str, ...]  # it also stands for a loader's failure to open one of these
     codes: tuple[str, ...]  # and for these CUDA error numbers
     causes: tuple[str, ...]  # finding ids, the likeliest first; a clue has none
@@ -91,6 +92,7 @@ def _signature(name: str, entry: dict[str, str]) -> Signature:
         name=name,
         messages=lines("match"),
         unless=lines("unless"),
+        unless_next=words("unless-next"),
         libraries=words("libraries"),
         codes=words("codes"),
         causes=words("causes"),
@@ -123,6 +125,7 @@ def _template(signature: Signature, message: str, fields: Mapping[str, bytes]) -
         name = placeholder[1:-1]
         pattern += _GAP if placeholder == "..." else b"(?P<%s>%s)" % (name.encode(), fields.get(name, _NUMBER))
         pattern += text
-    if signature.unless:
-        pattern += b"(?!%s(?:%s))" % (_GAP, b"|".join(squeeze(words.encode()) for words in signature.unless))
+    for gap, exceptions in ((_GAP, signature.unless), (b"", signature.unless_next)):
+        if exceptions:
+            pattern += b"(?!%s(?:%s))" % (gap, b"|".join(squeeze(words.encode()) for words in exceptions))
     return Template(signature, max(fixed, key=len), pattern, bool(set(parts[1::2]) - {"...", "<word>", "<number>"}))
