@@ -24,6 +24,7 @@ FAULTS = {
         f"{NO_NVML}\nThe NVIDIA driver on your system is too old (found version 11020).",
     ],
     "driver-library-mismatch": [f"{NO_NVML}\nNVML_SUCCESS == DriverAPI::get()->nvmlInit_v2_() INTERNAL ASSERT FAILED"],
+    "ptx-newer-than-driver": ["LinkerError: [218] Call to cuLinkAddData results in UNKNOWN_CUDA_ERROR"],
     "wsl-driver": [
         "Unexpected error from cudaGetDeviceCount(). Error 500: named symbol not found",
         "mount error: file creation failed: /merged/usr/lib/libnvidia-ml.so.1: file exists: unknown",
@@ -34,6 +35,8 @@ FAULTS = {
         "└─ __cuda =* *, which is missing on the system",
     ],
     "cpu-build": [
+        "ModuleNotFoundError: No module named 'torch_sparse.spspmm_cuda'",
+        "AssertionError: Invalid CUDA '--device 0,1' requested",
         "DGLError: Check failed: allow_missing: Device API cuda is not enabled.",
         "RuntimeError: CUDA is not available",
         "GradScaler is enabled, but CUDA is not available. Disabling.",
@@ -53,7 +56,9 @@ FAULTS = {
     "library-missing": [f"{NO_GPU_0}, /device:XLA_GPU:0 ]"],
     "cudnn-version-mismatch": [f"{NO_CONVOLUTION}\nLoaded runtime CuDNN library: 7.1.4"],
     "cudnn-missing": [f"{NO_CONVOLUTION}\nCould not load dynamic library 'libcudnn.so.7'"],
+    "library-not-on-path": ["ld: libdemo.so: undefined reference to `cudaFree@libcudart.so.12'"],
     "library-shadowed": [
+        "Error compiling program: builtins: link error: Invalid value",
         "CUDA error: CUBLAS_STATUS_INVALID_VALUE when calling `cublasSgemm(handle)`",
         r'OSError: [WinError 127] Error loading "C:\env\Lib\site-packages\torch\lib\cudnn_cnn64_9.dll"',
     ],
@@ -72,6 +77,7 @@ FAULTS = {
     ],
     "known-bad-release": ["ImportError: libtorch_cpu.so: cannot enable executable stack as shared object requires"],
     "not-environment": [
+        "The call failed with CUDA error status: out of memory",
         f"Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR\n{NO_CONVOLUTION}",
         "ValueError: No available memory for the cache blocks.",
         "OutOfResources: out of resource: shared memory, Required: 131072, Hardware limit: 65536.",
@@ -86,6 +92,9 @@ FAULTS = {
 }
 
 NO_CUDA_FAULT = [
+    "ModuleNotFoundError: No module named 'pycuda'",
+    "ModuleNotFoundError: No module named 'mmcv'",
+    "AttributeError: module 'cupy' has no attribute 'zeroes'",
     "nothing provides cudatoolkit 8.0.* needed by pytorch-0.4.1",
     "nothing provides cuda-version >=12.9 needed by cupy",
     "nothing provides cuda 11.7.* needed by pytorch-cuda-11.7",
