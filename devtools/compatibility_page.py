@@ -6,9 +6,9 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from conda_gpu_env.activation.versions import Version, dotted
 from conda_gpu_env.table import FRAMEWORKS, Build, Table, load_table
 from conda_gpu_env.table.rows import Origin
-from conda_gpu_env.table.versions import Numbers, dotted
 
 PAGE = Path(__file__).parents[1] / "docs/compatibility.md"
 MARK = "<!-- Below here, devtools/compatibility_page.py writes the page. -->\n"
@@ -19,7 +19,7 @@ def _section(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) 
     return f"\n## {title}\n\n" + "".join(lines)
 
 
-def _span(first: Numbers, last: Numbers) -> str:
+def _span(first: Version, last: Version) -> str:
     return dotted(first) if first == last else f"{dotted(first)} to {dotted(last)}"
 
 

@@ -24,11 +24,12 @@ from urllib.parse import urljoin
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
+from conda_gpu_env.activation.versions import dotted, numbers
 from conda_gpu_env.table import FRAMEWORKS, Table, load_table
 from conda_gpu_env.table.files import FORMAT, KEYS, SHIPPED, read_rows
 from conda_gpu_env.table.lookup import COMPANIONS
 from conda_gpu_env.table.rows import PLATFORMS
-from conda_gpu_env.table.versions import Pair, dotted, numbers, pair
+from conda_gpu_env.table.versions import Pair, pair
 
 Row = dict[str, str]
 Record = Mapping[str, Any]

@@ -6,6 +6,7 @@ import argparse
 import os
 from collections.abc import Iterator, Mapping
 
+from ..activation.versions import dotted
 from ..checks.host import host_findings
 from ..findings import exit_code, root_cause_first
 from ..host.file import host_as_json
@@ -14,7 +15,6 @@ from ..host.visibility import visible_gpus
 from ..report.document import print_document
 from ..report.terminal import say
 from ..report.text import print_findings
-from ..table.versions import dotted
 from .host_options import add_host_options, host_from
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..table.versions import numbers
+from ..activation.versions import numbers
 from .model import Gpu, Host
 
 

@@ -7,9 +7,10 @@ import re
 import sys
 from typing import Any, get_args
 
+from ..activation.versions import dotted
 from ..errors import InputError
 from ..report.document import SCHEMA
-from ..table.versions import dotted, pair
+from ..table.versions import pair
 from .model import DriverLibrary, DriverState, Gpu, Host
 
 LARGEST_FILE = 1 << 20

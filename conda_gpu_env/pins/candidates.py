@@ -6,10 +6,11 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..activation.versions import Version, dotted, numbers
 from ..table import FRAMEWORKS, Build, Fault, Table
 from ..table.fit import driver_floor, driver_runs, gpu_fit
 from ..table.rows import Origin
-from ..table.versions import Numbers, Pair, dotted, numbers, pair
+from ..table.versions import Pair, pair
 from .constraint import Constraint
 from .machine import Machine
 from .requirement import canonical
@@ -65,7 +66,7 @@ def on_platform(build: Build, machine: Machine) -> Build:
     return build
 
 
-def _merit(table: Table, machine: Machine, candidate: Candidate) -> tuple[Numbers, str, bool, bool, bool, Pair]:
+def _merit(table: Table, machine: Machine, candidate: Candidate) -> tuple[Version, str, bool, bool, bool, Pair]:
     build = candidate.build
     within_driver = machine.driver_cuda is None or build.cuda <= machine.driver_cuda
     native = not needs_ptx(table, build, machine)

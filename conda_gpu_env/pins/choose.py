@@ -6,8 +6,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..activation.versions import numbers
 from ..table import FRAMEWORKS, Table
-from ..table.versions import numbers
 from .candidates import Candidate, candidates
 from .demands import Demands
 from .machine import Machine
@@ -74,8 +74,8 @@ def _disagreement(ours: Option, theirs: Option) -> str | None:
 
 def _limits(shortlist: Shortlist, chosen: Option, everyone: list[Option]) -> Iterator[str]:
     """Why the next release up, and the chosen release's usual build were passed over."""
-    version = numbers(chosen.candidate.version)
-    newer = [each for each in shortlist.rejected if numbers(each[0].version) > version]
+    best, version = shortlist.options[0], numbers(chosen.candidate.version)
+    newer = [each for each in shortlist.rejected if numbers(each[0].version) > numbers(best.candidate.version)]
     usual = [
         (candidate, obstacle)
         for candidate, obstacle in shortlist.rejected
@@ -83,10 +83,11 @@ def _limits(shortlist: Shortlist, chosen: Option, everyone: list[Option]) -> Ite
     ]
     for _, obstacle in (*newer[-1:], *usual[:1]):
         yield obstacle.why + "."
-    best = shortlist.options[0]
-    if best.candidate != chosen.candidate:
-        clashes = (_disagreement(best, other) for other in everyone if other is not chosen)
-        yield next(filter(None, clashes), f"{best.candidate.label} does not go with the others together") + "."
+    later = [each for each in shortlist.options if numbers(each.candidate.version) > version]
+    next_up = [each for each in later if each.stack.cudas & chosen.stack.cudas][-1:]
+    for passed in (best, *next_up) if best.candidate != chosen.candidate else ():
+        clashes = (_disagreement(passed, other) for other in everyone if other is not chosen)
+        yield next(filter(None, clashes), f"{passed.candidate.label} does not go with the others together") + "."
 
 
 def _collision(sieve: Sieve, shortlists: list[Shortlist]) -> NoPins:
@@ -100,7 +101,7 @@ def _collision(sieve: Sieve, shortlists: list[Shortlist]) -> NoPins:
         second, why = theirs.demand.text, _disagreement(*closest)
     else:
         ours = shortlists[-1]
-        second, why = " with ".join(each.demand.text for each in shortlists[:-1]), "any two fit, but not all together"
+        second, why = " with ".join(each.demand.text for each in shortlists[:-1]), "Any two fit, but not all together"
     return NoPins(ours.demand.text, second, str(why), _way_out(sieve, shortlists))
 
 
@@ -112,6 +113,6 @@ def _way_out(sieve: Sieve, shortlists: list[Shortlist]) -> str:
         found = _together([options, *(each.options for each in shortlists if each is not freed)])
         if found:
             other = found[0].candidate
-            return f"The nearest way out is {other.label}: ask for {demand.name}={other.version}."
+            return f"The nearest way out is {other.label}: ask for {demand.asking_for(other.version)}."
     titles = " and ".join(FRAMEWORKS[each.demand.name] for each in shortlists)
     return f"No one change of version reconciles them here: give {titles} separate environments."

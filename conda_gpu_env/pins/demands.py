@@ -6,11 +6,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..activation.components import COMPONENTS
+from ..activation.versions import cuda_from_tag, dotted
 from ..errors import InputError
 from ..table import FRAMEWORKS, Build
 from ..table.lookup import COMPANIONS
 from ..table.rows import Origin
-from .constraint import ANY, Constraint
+from .constraint import ANY, Constraint, satisfiable
 from .requirement import canonical
 
 _ALIASES = {
@@ -26,7 +28,12 @@ _SPEC = re.compile(
     r"(?:(?P<channel>[\w./:-]+)::)?(?P<name>[A-Za-z0-9][\w.-]*)(?P<extras>\[[\w, .-]*\])?"
     r"\s*(?P<version>[<>=!~0-9*][^+]*)?(?:\+(?P<local>\w+))?"
 )
-_CUDA_TAG = re.compile(r"(?:cuda|cu)(1[0-9]|9)([0-9]?)")
+_NEXT_SPEC = re.compile(r"[,\s]+(?=[A-Za-z][^\]]*(?:\[|$))")  # not between extras
+_GLUED = re.compile(r"([a-z]+?)-?v?([0-9][0-9.]*)")
+_BARE_VERSION = re.compile(r"v?([0-9][0-9.]*)")
+_NOT_FOR_CUDA = re.compile(r"\b(?:cpu|cpuonly|tpu|rocm)\b")
+# On PyPI these names are missing or are someone else's.
+CONDA_NVIDIA = frozenset(name for component in COMPONENTS.values() for name in component.conda)
 
 
 class Demand(NamedTuple):
@@ -39,6 +46,9 @@ class Demand(NamedTuple):
     def accepts(self, build: Build) -> bool:
         return build.cuda[: len(self.cuda)] == self.cuda
 
+    def asking_for(self, version: str) -> str:
+        return f"{'conda-forge::' * (self.origin == 'conda')}{self.name}={version}"
+
 
 class Demands(NamedTuple):
     frameworks: dict[str, Demand]
@@ -48,16 +58,10 @@ class Demands(NamedTuple):
     other_pip: list[str]
 
 
-def cuda_in(tag: str) -> tuple[int, ...]:
-    """(11, 7) from "cu117", and (12,) from "cuda12_pip" or "cupy-cuda12x"."""
-    found = _CUDA_TAG.search(tag.lower().replace("cuda_", "cuda").replace(".", ""))
-    return tuple(int(part) for part in found.groups() if part) if found else ()
-
-
 def read_demands(specs: Sequence[str]) -> Demands:
     demands = Demands({}, {}, {}, [], [])
-    for spec in specs:
-        _add(demands, spec.strip())
+    for spec in _separated(specs):
+        _add(demands, spec)
     if demands.companions and "torch" not in demands.frameworks:
         first = next(iter(demands.companions.values()))
         demands.frameworks["torch"] = Demand("torch", first.text, origin=first.origin, cuda=first.cuda)
@@ -66,17 +70,43 @@ def read_demands(specs: Sequence[str]) -> Demands:
     return demands
 
 
+def _separated(arguments: Sequence[str]) -> list[str]:
+    """One spec each, from "torch,torchvision", from "python" "3.10" and from "python3.10"."""
+    specs: list[str] = []
+    for word in (word.strip(", ") for argument in arguments for word in _NEXT_SPEC.split(argument.strip())):
+        bare = _BARE_VERSION.fullmatch(word)
+        if bare and specs and re.fullmatch(r"[\w:-]+", specs[-1]):
+            specs[-1] += f"={bare[1]}"
+        elif word:
+            specs.append(_unglued(word))
+    return specs
+
+
+def _unglued(spec: str) -> str:
+    found = _GLUED.fullmatch(spec.lower())
+    if not found:
+        return spec
+    name, version = _ALIASES.get(found[1], found[1]), found[2]
+    if name in ("cu", "cuda") and cuda_from_tag(found[0]):
+        return "cuda=" + (version if "." in version else dotted(cuda_from_tag(found[0])))
+    if name == "python" and "." not in version:
+        version = ".".join(filter(None, (version[0], version[1:])))
+    return f"{found[1]}={version}" if name in (*FRAMEWORKS, "python", "cuda", "cudnn") else spec
+
+
 def _add(demands: Demands, spec: str) -> None:
     found = _SPEC.fullmatch(spec)
     if not found:
         raise InputError(f"{spec!r} is not a spec; write NAME, NAME=2.11 or 'NAME>=2.4'")
     typed = canonical(found["name"])
-    if re.fullmatch(r"v?[0-9.]+", found["name"]):
+    if _BARE_VERSION.fullmatch(found["name"]):
         raise InputError(f"{spec!r} is a version with no name; join them, as in python={spec}")
-    name = "cupy" if typed.startswith("cupy-cuda") else _ALIASES.get(typed, typed)
+    name = typed.partition("-")[0] if re.match(r"(cupy|jax)-cuda", typed) else _ALIASES.get(typed, typed)
     groups = ((FRAMEWORKS, demands.frameworks), (LIMITS, demands.limits), (COMPANIONS, demands.companions))
     group = next((group for names, group in groups if name in names), None)
-    if group is None and found["channel"]:
+    if name == "cpuonly" or (group is not None and _NOT_FOR_CUDA.search((found["extras"] or "").lower())):
+        raise InputError(f"{spec!r} is not for an NVIDIA GPU, and only CUDA builds are chosen here")
+    if group is None and (found["channel"] or name in CONDA_NVIDIA or name == "pip"):
         demands.other_conda.append(spec)
         return
     version = _version(spec, found["version"] or "", series=name in ("python", "cuda", "cudnn"))
@@ -86,19 +116,23 @@ def _add(demands: Demands, spec: str) -> None:
         return
     if found["channel"] not in (None, "conda-forge"):
         raise InputError(f"{spec!r}: the table has the builds of PyPI and conda-forge only")
-    cuda = cuda_in(f"{typed} {found['extras']} {found['local']}")
+    cuda = cuda_from_tag(f"{typed} {found['extras']} {found['local']}".lower())
     if found["local"] and not cuda:
         raise InputError(f"{spec!r}: +{found['local']} is not a CUDA build")
     demand = Demand(name, spec, version, "conda" if found["channel"] else "pypi", cuda)
     earlier = group.get(name)
     if earlier:
         both = earlier.version.both(version)
-        demand = demand._replace(text=f"{earlier.text} {spec}", version=both, cuda=cuda or earlier.cuda)
+        if not satisfiable(both):
+            raise InputError(f"{earlier.text!r} and {spec!r} rule each other out; give one")
+        origin: Origin = "conda" if "conda" in (earlier.origin, demand.origin) else "pypi"
+        demand = Demand(name, f"{earlier.text} {spec}", both, origin, cuda or earlier.cuda)
     group[name] = demand
 
 
 def _version(spec: str, text: str, series: bool) -> Constraint:
     """A bare version is a series, as after conda's =. So is python==3.10, by which nobody means 3.10.0."""
+    text = re.sub(r"\.x$", ".*", re.sub(r"^=+latest$", "", text.lower()))
     if text[:1].isdigit() or (series and text.startswith("==")):
         text = "=" + text.lstrip("=")
     try:

@@ -6,9 +6,10 @@ import platform as running
 import sys
 from typing import NamedTuple
 
+from ..activation.versions import dotted
 from ..host.model import Host
 from ..table import Table
-from ..table.versions import Pair, dotted
+from ..table.versions import Pair
 
 # With no GPU named, the first of these that the driver knows: old enough for old releases, new enough for new ones.
 _USUAL_CAPABILITIES = ((8, 0), (7, 5), (7, 0))

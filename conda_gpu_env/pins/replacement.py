@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..activation.supply import wheel_name
+from ..activation.versions import numbers
 from ..cures import Installer, InstallPackages
 from ..host.model import Host
 from ..table import Table
 from ..table.rows import Origin
-from ..table.versions import numbers
 from .candidates import Candidate, candidates, fault_obstacle, host_obstacle, nearest, on_python
 from .constraint import ANY, Constraint
 from .machine import Machine, machine_of
 from .stack import cudnn_for_gpus, cudnn_range, cuts_into
-from .wheels import companion_spec, companion_version, nvidia_wheel, version_spec
+from .wheels import companion_spec, companion_version, version_spec
 
 
 def fitting(table: Table, framework: str, origin: Origin, python: Constraint, machine: Machine) -> list[Candidate]:
@@ -55,7 +56,7 @@ def replacement_for(
     specs += [name + cap for name, cap in build.caps.items()]
     cap = cudnn_for_gpus(table, machine)
     if build.libraries in ("ranges", "conda") and cuts_into(cap, build):
-        name = "cudnn" if origin == "conda" else nvidia_wheel("cudnn", build.cuda[0])
+        name = "cudnn" if origin == "conda" else wheel_name("cudnn", build.cuda[0])
         specs.append(f"{name}{cudnn_range(build).both(cap)}")
     installer: Installer = "conda" if origin == "conda" else "pip"
     return InstallPackages(installer, tuple(specs), moves_framework=framework, index_url=build.index_url)

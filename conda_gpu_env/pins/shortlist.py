@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..activation.versions import dotted, numbers
 from ..errors import GpuEnvError
 from ..table import FRAMEWORKS, Table
-from ..table.versions import Pair, dotted, numbers
+from ..table.fit import driver_floor
+from ..table.versions import Pair
 from .candidates import Candidate, Obstacle, candidates, driver_obstacle, fault_obstacle, gpu_obstacle, nearest
 from .constraint import ANY, Constraint, satisfiable
 from .demands import Demand, Demands
 from .machine import Machine
 from .stack import Stack, cudnn_for_gpus, fixes_libraries, stack_of
 from .wheels import companion_version, cudnn_releases
+
+_Rejection = tuple[Candidate, int, Obstacle]  # with the number of stages that it passed
 
 
 class NoPins(GpuEnvError):
@@ -55,9 +59,24 @@ class Sieve:
             return Shortlist(demand, options, [(candidate, obstacle) for candidate, _, obstacle in rejected])
         if not rejected:
             raise self._unlisted(demand, offered)
-        furthest, _, obstacle = max(rejected, key=lambda each: each[1])
-        way_out = self._way_out(demand, offered, furthest.version, obstacle.demand)
-        raise NoPins(demand.text, obstacle.demand, obstacle.why, way_out, obstacle.finding)
+        raise self._refusal(demand, offered, rejected)
+
+    def _refusal(self, demand: Demand, offered: list[Candidate], rejected: list[_Rejection]) -> NoPins:
+        furthest, stage, obstacle = max(rejected, key=lambda each: each[1])
+        first, way_out = demand.text, self._other_release(demand, offered, furthest.version)
+        if way_out is None and stage >= len(self._stages):
+            way_out = f"Leave out {obstacle.demand}: {furthest.label} fits this host."
+            # Builds that meet the limit and not the host show that the framework is not the one at odds with it.
+            meeting = [each for each in rejected if isinstance(self._limited(each[0])[1], Stack)]
+            if meeting:
+                first, obstacle = obstacle.demand, max(meeting, key=lambda each: each[1])[2]
+        elif way_out is None and obstacle.finding == "driver-too-old":
+            stopped = [each for each in rejected if each[2].finding == obstacle.finding]
+            least, _, obstacle = min(stopped, key=lambda each: each[0].build.cuda)
+            floor = driver_floor(self.table, least.build.cuda, self.machine.windows)
+            way_out = f"Upgrade the driver to {floor} or later."
+        way_out = way_out or f"No {FRAMEWORKS[demand.name]} in the table fits {obstacle.demand}."
+        return NoPins(first, obstacle.demand, obstacle.why, way_out, obstacle.finding)
 
     def _judge(self, candidate: Candidate) -> tuple[int, Stack | Obstacle]:
         """How many stages it passed, and what came of it."""
@@ -65,6 +84,9 @@ class Sieve:
             obstacle = stage(candidate)
             if obstacle:
                 return passed, obstacle
+        return self._limited(candidate)
+
+    def _limited(self, candidate: Candidate) -> tuple[int, Stack | Obstacle]:
         passed = len(self._stages)
         stack = stack_of(self.table, candidate, fixes_libraries(candidate.build, self.demands.frameworks))
         if candidate.build.cudnn:
@@ -88,6 +110,8 @@ class Sieve:
         else:
             narrowed = stack.limited(name, version)
         if not (narrowed.pythons and narrowed.cudas and satisfiable(narrowed.limit(name))):
+            if name == "cuda" and len(stack.cudas) == 1:
+                return f"is not for {demand.text}"
             return f"needs {stack.describe(name)}" + (" on this GPU" * (name == "cudnn" and self._gpu_cap != ANY))
         if name == "cudnn" and not self._cudnn_exists(candidate, narrowed):
             return f"needs a release of {narrowed.describe(name)}, and the table lists none"
@@ -118,23 +142,29 @@ class Sieve:
         judged = ((candidate, self._judge(candidate)[1]) for candidate in offered)
         return [Option(candidate, verdict) for candidate, verdict in judged if isinstance(verdict, Stack)]
 
-    def _way_out(self, demand: Demand, offered: list[Candidate], version: str, against: str) -> str:
+    def _other_release(self, demand: Demand, offered: list[Candidate], version: str) -> str | None:
         fitting = [option.candidate for option in self.fitting(offered)]
         other = nearest(fitting, version)
         if other is None:
-            return f"No {FRAMEWORKS[demand.name]} in the table fits, so {against} has to give way."
+            return None
         last = numbers(other.version) == numbers(fitting[0].version) < numbers(version)
-        spec = f"{'conda-forge::' * (demand.origin == 'conda')}{demand.name}={other.version}"
+        spec = demand.asking_for(other.version)
         return f"The {'last' if last else 'nearest'} release that fits is {other.label}: ask for {spec}."
 
     def _unlisted(self, demand: Demand, offered: list[Candidate]) -> NoPins:
         title, platform = FRAMEWORKS[demand.name], self.machine.platform
         bound = next((each for each in demand.version.witnesses() if each != "0"), "0")
-        way_out = self._way_out(demand, offered, bound, platform)
+        elsewhere = "Use WSL2, with --platform linux-64." if self.machine.windows else ""
+        way_out = self._other_release(demand, offered, bound) or elsewhere or f"No {title} in the table fits this host."
         if self.table.is_newer(demand.name, bound):
-            why = f"no {title} that new is in it, so it is not verified"
+            why = f"No {title} that new is in it, so it is not verified"
             return NoPins(demand.text, "the table", why, way_out, "not-verified")
-        why = f"the table lists no such GPU build of {title} for {platform}"
+        on_linux = candidates(self.table, demand.name, demand.origin, self.machine._replace(platform="linux-64"))
+        if not any(demand.version.allows(each.version) and demand.accepts(each.build) for each in on_linux):
+            by_jaxlib = " (JAX goes by jaxlib's version)" * (demand.name == "jax")
+            why = f"It lists no such GPU build of {title}{by_jaxlib}"
+            return NoPins(demand.text, "the table", why, way_out, "not-verified")
+        why = f"The table lists no such GPU build of {title} for {platform}"
         return NoPins(demand.text, f"platform {platform}", why, way_out, "cpu-build")
 
 

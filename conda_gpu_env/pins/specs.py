@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..activation.components import COMPONENTS
+from ..activation.supply import wheel_name
+from ..activation.versions import dotted, numbers
 from ..table import Table
-from ..table.versions import Pair, dotted, numbers
+from ..table.versions import Pair
 from .candidates import USES_XLA, Candidate, faults_of, needs_ptx
 from .choose import Choice, choose
 from .constraint import ANY, Constraint, all_of
-from .demands import Demands
+from .demands import CONDA_NVIDIA, Demands
 from .machine import Machine
 from .stack import cudnn_for_gpus, cudnn_range, cuts_into, fixes_libraries
 from .wheels import (
@@ -22,12 +26,13 @@ from .wheels import (
     conda_series,
     cudnn_releases,
     index_option,
-    nvidia_wheel,
     ptxas_wheel,
     toolkit_for,
     toolkit_name,
     version_spec,
 )
+
+_TENSORFLOW_LIBRARIES = [COMPONENTS[name].conda[0] for name in ("cupti", "nvjitlink")]
 
 
 class Pins(NamedTuple):
@@ -77,13 +82,14 @@ class _Speller:
         cudnn = self._add_cudnn(cuda)
         self._add_ptxas()
         self._add_shared()
-        conda, pip = self.specs["conda"] + self.demands.other_conda, self.specs["pip"] + self.demands.other_pip
+        self._add_others(cuda)
+        conda, pip = self.specs["conda"], self.specs["pip"]
         return Pins(
             frameworks={each.build.framework: each.version for each in self.chosen},
             python=dotted(python),
             cuda=dotted(cuda),
             cudnn=cudnn,
-            conda=conda + ["pip"] * bool(pip),
+            conda=conda + ["pip"] * (bool(pip) and "pip" not in conda),
             pip=pip,
             pip_options=[index_option(each.build.index_url) for each in self.chosen if each.build.index_url],
             reasons=self.reasons + [note for candidate in self.chosen for note in self._notes(candidate)],
@@ -94,6 +100,8 @@ class _Speller:
         specs = self.specs["conda" if build.origin == "conda" else "pip"]
         package = build.package if candidate in self.suppliers else build.package.partition("[")[0]
         specs.append(package + version_spec(candidate))
+        if (build.framework, build.origin) == ("jax", "conda"):
+            specs.append("jax")  # jaxlib limits its version, but does not bring it
         for name, demand in self.demands.companions.items() if build.framework == "torch" else ():
             version = companion_version(self.table, candidate, name, demand.version)
             specs.append(name + companion_spec(candidate, str(version)))
@@ -102,7 +110,7 @@ class _Speller:
 
     def _add_cuda(self) -> Pair:
         if any(each.build.framework != "tensorflow" for each in self.borrowers):
-            self.specs["pip"].append(nvidia_wheel("curand", self.major))  # the lenders don't all bring it
+            self.specs["pip"].append(wheel_name("curand", self.major))  # the lenders don't all bring it
         if self.on_conda:
             cuda = toolkit_for(self.table, self.stack.cudas, self.machine)
             self.specs["conda"].append(f"{toolkit_name(cuda)}={dotted(cuda)}")
@@ -110,13 +118,13 @@ class _Speller:
             if unserved and self.major >= FIRST_SPLIT_CUDA:
                 self.specs["conda"] += CONDA_LIBRARIES
                 self.specs["conda"] += ["cuda-cudart-dev"] * ("cupy" in unserved)
-                self.specs["conda"] += ["cuda-cupti", "libnvjitlink"] * ("tensorflow" in unserved)
+                self.specs["conda"] += _TENSORFLOW_LIBRARIES * ("tensorflow" in unserved)
             titles = " and ".join(each.title for each in self.on_conda)
             self.reasons.append(f"conda-forge supplies CUDA {dotted(cuda)} for {titles}.")
             return cuda
         cuda = max(self.stack.cudas)
         if self.exact is None and "cuda" in self.demands.limits:
-            self.specs["pip"].append(f"{nvidia_wheel('cuda-runtime', self.major)}=={dotted(cuda)}.*")
+            self.specs["pip"].append(f"{wheel_name('cudart', self.major)}=={dotted(cuda)}.*")
         return cuda
 
     def _add_cudnn(self, cuda: Pair) -> str | None:
@@ -135,7 +143,7 @@ class _Speller:
             theirs = all_of([cap, *(cudnn_range(each.build) for each in needing if each not in self.on_conda)])
             wheels = cudnn_releases(self.table, "pip", self.major, allowed)
             version = wheels[-1] if wheels else version or theirs.witnesses()[0]
-            self.specs["pip"].append(nvidia_wheel("cudnn", self.major) + (f"=={version}" if wheels else str(theirs)))
+            self.specs["pip"].append(wheel_name("cudnn", self.major) + (f"=={version}" if wheels else str(theirs)))
         if self.exact is None and any(cuts_into(cap, each.build) for each in needing):
             self.reasons.append(f"cuDNN is held to {cap}: later releases do not serve {self.machine.gpus[0][0]}.")
         return version
@@ -159,6 +167,14 @@ class _Speller:
                 asked = all_of([asked, *(Constraint.from_pip(each.build.caps.get(name, "")) for each in self.chosen)])
                 self.reasons.append(f"{caps[name][0].title} needs {name}{caps[name][1]}, which its metadata omits.")
             self.specs["conda" if all_conda else "pip"].append(f"{name}{asked}")
+
+    def _add_others(self, cuda: Pair) -> None:
+        others = {"conda": self.demands.other_conda, "pip": self.demands.other_pip}
+        if not self.on_conda and any(re.split(r"[^\w-]", spec)[0] in CONDA_NVIDIA for spec in others["conda"]):
+            self.specs["conda"].append(f"cuda-version={dotted(cuda)}")  # or they would be of the newest CUDA
+        for installer, specs in others.items():
+            self.specs[installer] += specs
+            self.reasons += [f"Passed on to {installer} unchecked: {' '.join(specs)}."] * bool(specs)
 
     def _notes(self, candidate: Candidate) -> Iterator[str]:
         for name in needs_ptx(self.table, candidate.build, self.machine):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from ..activation.versions import dotted
 from ..table import Build, Table
-from ..table.versions import Pair, dotted
+from ..table.versions import Pair
 from .candidates import Candidate, python_span, serving_cudas
 from .constraint import ANY, Constraint, satisfiable
 from .machine import Machine
@@ -42,7 +43,8 @@ class Stack(NamedTuple):
         if subject == "cuda":
             first, last = min(self.cudas), max(self.cudas)
             return f"CUDA {dotted(first)}" + (f" to {dotted(last)}" if last != first else "")
-        return f"{subject}{self.limit(subject)}"
+        limit = self.limit(subject)
+        return f"{subject} {limit.pinned}" if limit.pinned else f"{subject}{limit}"
 
 
 def cudnn_range(build: Build) -> Constraint:

@@ -4,24 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..activation.components import COMPONENTS, MATH_LIBRARIES
+from ..activation.supply import wheel_name
+from ..activation.versions import dotted, numbers
 from ..table import Build, Table
-from ..table.versions import Pair, dotted, numbers
+from ..table.versions import Pair
 from .candidates import Candidate, serving_cudas
 from .constraint import Constraint
 from .machine import Machine
 
-CONDA_LIBRARIES = ("cuda-cudart", "cuda-nvrtc", "libcublas", "libcufft", "libcurand", "libcusolver", "libcusparse")
+CONDA_LIBRARIES = tuple(COMPONENTS[name].conda[0] for name in ("cudart", "nvrtc", *MATH_LIBRARIES))
 CUDA_11_PTXAS = "nvidia-cuda-nvcc-cu11==11.8.89"  # conda-forge has no ptxas that solves beside cudatoolkit
 FIRST_SPLIT_CUDA = 12
 
 
-def nvidia_wheel(component: str, major: int) -> str:
-    """From CUDA 13, the toolkit's own wheels have no suffix."""
-    return f"nvidia-{component}" + (f"-cu{major}" if major < 13 or component == "cudnn" else "")
-
-
 def ptxas_wheel(major: int) -> str:
-    return CUDA_11_PTXAS if major == 11 else nvidia_wheel("cuda-nvcc", major)
+    return CUDA_11_PTXAS if major == 11 else wheel_name("ptxas", major)
 
 
 def toolkit_name(cuda: Pair) -> str:
@@ -73,7 +71,7 @@ def toolkit_for(table: Table, cudas: Iterable[Pair], machine: Machine) -> Pair:
 
 def cudnn_releases(table: Table, installer: str, major: int, allowed: Constraint) -> list[str]:
     """Oldest first."""
-    package = nvidia_wheel("cudnn", major) if installer == "pip" else f"conda-forge::cudnn:cuda{major}"
+    package = wheel_name("cudnn", major) if installer == "pip" else f"conda-forge::cudnn:cuda{major}"
     return sorted(filter(allowed.allows, (row.version for row in table.releases_of(package))), key=numbers)
 
 

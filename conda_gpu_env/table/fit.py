@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Literal
 
+from ..activation.versions import numbers
 from .lookup import Table
 from .rows import Architectures
-from .versions import Pair, numbers
+from .versions import Pair
 
 GpuFit = Literal[
     "binary",  # it has kernels for this GPU

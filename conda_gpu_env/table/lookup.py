@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TypeVar
 
+from ..activation.versions import Version, numbers
 from ..errors import InputError
 from . import rows
 from .gpu_names import capability_by_name
 from .rows import Build, CudaRelease, Fault, Origin, Release, Row, Soname
-from .versions import Numbers, Pair, at_least, between, numbers, pair
+from .versions import Pair, at_least, between, pair
 
 PlacedRow = tuple[str, dict[str, str]]  # "file:line", and the cells by column
 COMPANIONS = ("torchvision", "torchaudio")
@@ -78,7 +79,7 @@ class Table:
         """Each cuDNN that dropped GPUs, with the least capability from then on; oldest first."""
         return sorted(self._read("cudnn", lambda row: (pair(row["first_cudnn"]), pair(row["min_capability"]))))
 
-    def cudnn_min_capability(self, cudnn: Numbers) -> Pair | None:
+    def cudnn_min_capability(self, cudnn: Version) -> Pair | None:
         return next((floor for first, floor in reversed(self.cudnn_floors) if at_least(cudnn, first)), None)
 
     def cudnn_cap(self, capability: Pair) -> Pair | None:
@@ -135,7 +136,7 @@ class Table:
         return tuple(fault for fault in ours if between(numbers(version), fault.first, fault.last))
 
     @cached_property
-    def _companions(self) -> dict[Numbers, dict[str, str]]:
+    def _companions(self) -> dict[Version, dict[str, str]]:
         return dict(
             self._read("companions", lambda row: (numbers(row["torch"]), {name: row[name] for name in COMPANIONS}))
         )

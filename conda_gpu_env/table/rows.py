@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from .versions import Numbers, Pair, between, numbers, pair
+from ..activation.versions import Version, numbers
+from .versions import Pair, between, pair
 
 Row = Mapping[str, str]
 Origin = Literal["pypi", "conda"]
@@ -64,8 +65,8 @@ class Soname(NamedTuple):
 
 class Fault(NamedTuple):
     framework: str
-    first: Numbers
-    last: Numbers
+    first: Version
+    last: Version
     python: str  # the only Python that it happens on, if any
     extra: str  # the only extra that it happens with, if any
     hooks_cure: bool
@@ -83,13 +84,13 @@ class Build(NamedTuple):
 
     framework: str
     origin: Origin
-    first: Numbers
-    last: Numbers
+    first: Version
+    last: Version
     variant: str  # "cu126", "cuda12", "cuda129"
     cuda: Pair  # what it was built with
     min_cuda: Pair  # the oldest libraries that serve it
-    cudnn: Numbers  # the oldest that serves it, in the only major that does; () if it needs none
-    refused_cudnn: tuple[Numbers, ...]
+    cudnn: Version  # the oldest that serves it, in the only major that does; () if it needs none
+    refused_cudnn: tuple[Version, ...]
     architectures: Architectures  # empty where unknown, or where all kernels are compiled at run time
     package: str  # what to ask the installer for: "jax[cuda12]"
     listed_as: str  # the package whose releases are this build's
@@ -154,7 +155,7 @@ def read_build(row: Row, framework: str, origin: Origin) -> Build:
     )
 
 
-def _span(row: Row) -> tuple[Numbers, Numbers]:
+def _span(row: Row) -> tuple[Version, Version]:
     first, last = numbers(row["first"]), numbers(row["last"])
     if not first or not last:
         raise ValueError("first and last must both be versions")

@@ -129,6 +129,7 @@ def test_hashed_requirements_are_checked_but_not_edited():
     "text",
     [
         "python=3.8.12=hb7a2778_2_cpython\ntorch=1.12.1=pypi_0\n",
+        "python=3.8\npytorch::pytorch=1.12.1\ncudatoolkit=10.2\n",
         "@EXPLICIT\nhttps://a.example/pytorch/linux-64/pytorch-1.12.1-py3.8_cuda10.2_cudnn7.6.5_0.tar.bz2#00\n",
     ],
 )

@@ -5,12 +5,13 @@ from conda.models.match_spec import MatchSpec
 from packaging.requirements import Requirement
 from ruamel.yaml import YAML
 
+from conda_gpu_env.activation.versions import numbers
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.pins.demands import read_demands
 from conda_gpu_env.pins.replacement import replacement_for
 from conda_gpu_env.pins.shortlist import NoPins
 from conda_gpu_env.pins.specs import pins_for
-from conda_gpu_env.table.versions import numbers, pair
+from conda_gpu_env.table.versions import pair
 from tests.support.pins import TABLE, host, machine, run_json
 
 AMPERE = ("--driver", "535.104.05", "--gpu", "RTX 3090")
@@ -84,6 +85,9 @@ def test_a_k80_is_refused_the_newest_pytorch_and_told_the_last_that_served_it(ca
         ("jax[cuda13]", ("jax[cuda13]", "driver 535.104.05"), "JAX 0.12.1 for CUDA 12.9"),
         ("jax==0.4.35", ("jax==0.4.35", "a known fault"), "jax=0.4.38"),
         ("torch>=9", ("torch>=9", "the table"), "torch=2.14.1"),
+        ("torch=1.4", ("torch=1.4", "the table"), "torch=1.7.1"),
+        ("torch cuda=13", ("cuda=13", "driver 535.104.05"), "Leave out cuda=13: PyTorch 2.14.1 for CUDA 12.6"),
+        ("torch cuda=12.2", ("torch", "cuda=12.2"), "Leave out cuda=12.2"),
         ("torch=2.5 torchvision=0.15", ("torch=2.5", "torchvision=0.15"), "torch=2.0.1"),
     ],
 )
@@ -108,6 +112,48 @@ def test_every_gpu_of_a_host_must_be_served():
 @pytest.mark.parametrize("typed", ["TF=2.11", "tensorflow==2.11.*", "tensorflow 2.11", "Tensorflow_GPU~=2.11.0"])
 def test_specs_as_people_type_them(typed):
     assert pins_for(TABLE, read_demands([typed]), machine()).frameworks == {"tensorflow": "2.11.1"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        (["torch", "python", "3.10"], "torch python=3.10"),
+        (["torch2.4", "python3.10", "cu118"], "torch=2.4 python=3.10 cuda=11.8"),
+        (["tf-2.11", "py39", "cuda11.8"], "tf=2.11 python=3.9 cuda=11.8"),
+        (["torch>=2.1,<2.5,torchvision", "torchaudio,"], "torch>=2.1,<2.5 torchvision torchaudio"),
+        (["torch torchvision"], "torch torchvision"),
+        (["ort[cuda, cudnn]"], "ort"),
+        (["torch=latest"], "torch"),
+        (["tensorflow=2.x"], "tensorflow"),
+        (["jax-cuda12-plugin==0.6.2"], "jax[cuda12]==0.6.2"),
+    ],
+)
+def test_specs_run_together_or_split_apart(typed, meant):
+    pins, expected = pins_for(TABLE, read_demands(typed), machine()), choose(meant)
+    assert (pins.conda, pins.pip) == (expected.conda, expected.pip)
+
+
+def test_other_packages_go_to_the_installer_that_has_them():
+    pins = choose("torch=2.5 cuda-nvcc pip tf2onnx")
+    assert pins.conda == ["python=3.13", "cuda-version=12.4", "cuda-nvcc", "pip"]
+    assert pins.pip == ["torch==2.5.1", "tf2onnx"]
+    assert pins.reasons[-1] == "Passed on to pip unchecked: tf2onnx."
+
+
+def test_conda_forges_jaxlib_comes_with_jax():
+    assert choose("conda-forge::jax=0.7.2").conda[1:3] == ["jaxlib=0.7.2=*cuda129*", "jax"]
+
+
+def test_a_driver_too_old_for_everything_is_told_the_least_upgrade():
+    with pytest.raises(NoPins) as refusal:
+        choose("torch", "470.82.01", "RTX 5090")
+    assert refusal.value.way_out == "Upgrade the driver to 525.60.13 or later."
+
+
+def test_reasons_name_what_stopped_the_next_release():
+    assert "PyTorch 2.4.0 for CUDA 11.8 needs cudnn 9.1.0.70, and TensorFlow 2.10.1 needs cudnn>=8.1,<9." in (
+        choose("tf=2.10 torch").reasons
+    )
 
 
 def test_companions_variants_and_other_packages():
@@ -138,7 +184,10 @@ def test_without_a_gpu_it_says_what_it_assumed(capsys):
     ("specs", "message"),
     [
         (["tensorflw"], "did you mean tensorflow?"),
-        (["torch", "python", "3.10"], "python=3.10"),
+        (["3.10", "torch"], "python=3.10"),
+        (["torch=2.4", "torch=2.5"], "rule each other out"),
+        (["jax[cpu]"], "not for an NVIDIA GPU"),
+        (["pytorch", "cpuonly"], "not for an NVIDIA GPU"),
         (["torch>=>2"], "not a version constraint"),
         (["torch; rm x"], "is not a spec"),
         (["torch==2.5.1+cpu"], "not a CUDA build"),

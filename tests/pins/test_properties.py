@@ -5,12 +5,12 @@ import os
 from hypothesis import HealthCheck, assume, given, seed, settings
 from hypothesis import strategies as st
 
+from conda_gpu_env.activation.versions import dotted, numbers
 from conda_gpu_env.pins.demands import read_demands
 from conda_gpu_env.pins.formats import render
 from conda_gpu_env.pins.shortlist import NoPins
 from conda_gpu_env.pins.specs import pins_for
 from conda_gpu_env.table import FRAMEWORKS
-from conda_gpu_env.table.versions import dotted, numbers
 from tests.support.pins import TABLE, environment, errors_of, findings_of, fixed, machine
 
 EXAMPLES = int(os.environ.get("PINS_EXAMPLES", "150"))

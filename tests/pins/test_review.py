@@ -44,6 +44,17 @@ FAULTY = {
     "two pins": (["python=3.11"], ["tensorflow[and-cuda]==2.19.1", "torch==2.8.0"], ["version-skew"]),
     "two majors": (["python=3.11"], ["jax[cuda12]==0.6.2", "torch==2.0.1", "numpy<2"], ["wheels-overlap"]),
     "conda's build": (["python=3.12", "pytorch=2.10.0=cuda130*"], [], ["driver-too-old"]),
+    "PyTorch's channel by its build": (
+        ["python=3.7", "pytorch=1.10.0=py3.7_cuda10.2_cudnn7.6.5_0", "cudatoolkit=10.2.89=hfd86e86_1"],
+        [],
+        ["gpu-too-new"],
+    ),
+    "another project's page": (
+        ["python=3.8"],
+        ["torch==1.10.0", "-f https://a.example/wheels/cu113/torch1.10/index.html"],
+        ["gpu-too-new"],
+    ),
+    "index after a package": (["python=3.8"], [f"torch==1.10.0 -i {TORCH}/cu113"], ["gpu-too-new"]),
     "PyTorch's channel": (
         ["python=3.8", "pytorch::pytorch=1.10.0", "cudatoolkit=10.2", "numpy<2"],
         [],
@@ -66,6 +77,17 @@ HEALTHY = {
         ["torch==1.10.0 ; sys_platform == 'darwin'", "-e .", "git+https://a.example/b"],
     ),
     "odd lines": ([], ["a==v1.0", "b==1!2.0", "c>=1.0.*", "d (>=1)", "e @ file:///tmp/e", "./f", "'g==1 # note'"]),
+    "pip replaces conda's NumPy": (["python=3.10", "numpy=2.0.1"], ["torch==2.1.2", "numpy==1.26.4"]),
+    "NumPy of no stated version": (["python=3.10"], ["torch==2.1.2", "numpy @ file:///build/work"]),
+    "protobuf capped by a patch": (CUDA_11, ["tensorflow==2.9.1", *TF_211[1:]]),
+    "cuDNN a patch behind": (
+        ["python=3.10"],
+        ["torch==2.1.2", "tensorflow==2.15.0", "nvidia-cuda-nvcc-cu12"],
+    ),
+    "an earlier rebuild": (["python=3.11", "pytorch=2.5.1=cuda126_py311_300", "cudnn=9.3.0.75"], []),
+    "NVIDIA's label": (["python=3.10", "nvidia/label/cuda-11.8.0::cuda-toolkit", "cudnn=8.9"], ["tensorflow==2.13.1"]),
+    "selectors in comments": (["python=3.11", "pytorch=2.5.1  # [unix]", "pytorch=2.1  # [not linux]"], []),
+    "options on one line": (["python=3.11"], [f"--pre -i {TORCH}/cu126", "torch"]),
     "no framework": (["python", "tzdata=2023c", "jpeg=9e=h5eee18b_1", "x264=1!164.3095", "_libgcc_mutex=0.1=main"], []),
 }
 
@@ -128,3 +150,60 @@ def test_frameworks_that_no_edit_reconciles_are_left_as_they_are():
     text = environment(["python=3.8"], ["tensorflow==2.4.4", "torch==2.8.0"])
     assert errors_of(text, AMPERE).count("version-skew") == 1
     assert "python=3.8" in fixed(text, AMPERE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "torch @ file:///build/work\n",
+        "torch==2.1.0a0+32f93b1\n",
+        f"torch==1.10.0\n-f {TORCH}/torch_stable.html\n",
+        "onnxruntime-gpu==1.18.0\n--extra-index-url https://a.example/onnxruntime-cuda-12/pypi/simple/\n",
+    ],
+)
+def test_a_build_of_unknown_make_is_neither_judged_nor_replaced(text):
+    assert [each.id for each in findings_of(text, AMPERE, "r.txt")] == ["not-verified"]
+    assert fixed(text, AMPERE, "r.txt") == text
+
+
+def test_a_move_frees_what_an_export_pinned_for_the_old_build():
+    blackwell, kept = machine("580.95.05", "RTX 5090"), ["nvidia-ml-py==12.535.133", "nvidia-cuda-nvcc-cu12==12.9.86"]
+    old = ["torch==2.4.1", "triton==3.0.0", *kept, "nvidia-cublas-cu12==12.1.3.1  # why"]
+    new = ["torch==2.7.1+cu128", "triton", *kept, f"# {old[-1]}", f"--extra-index-url {TORCH}/cu128"]
+    assert fixed("\n".join(old), blackwell, "r.txt") == "\n".join(new)
+    assert fixed(environment(["python=3.11"], old), blackwell) == environment(["python=3.11"], new).replace(
+        "- #", "# -"
+    )
+    in_brackets = "dependencies: [python=3.11, {pip: [torch==2.4.1, nvidia-cublas-cu12==12.1.3.1]}]\n"
+    assert fixed(in_brackets, blackwell) == in_brackets
+
+
+def test_a_move_frees_tensorflows_own_packages():
+    mended = fixed("tensorflow==2.3.0\ntensorflow-estimator==2.3.0\nkeras==2.4.3\n", AMPERE, "r.txt")
+    assert mended.splitlines()[:3] == ["tensorflow==2.4.4", "tensorflow-estimator", "keras==2.4.3"]
+
+
+def test_a_toolkit_added_for_one_framework_moves_no_other():
+    pip = ["torch==2.0.1", "tensorflow==2.12.0", "jax==0.4.13"]
+    assert fixed(environment(["python=3.10"], pip), AMPERE).splitlines()[-4:-1] == [f"      - {each}" for each in pip]
+
+
+@pytest.mark.parametrize(
+    ("lines", "found"),
+    [(["pytorch"], ["cpu-build"]), (["pytorch=1.12.1"], []), (["pytorch", "torchvision=0.13"], [])],
+)
+def test_cudatoolkit_selects_no_recent_build_of_pytorchs_channel(lines, found):
+    text = environment(["python=3.8", "cudatoolkit=11.3", *lines], channel="pytorch")
+    assert [each.id for each in findings_of(text, AMPERE)] == found
+
+
+@pytest.mark.parametrize(
+    ("conda", "pip", "finding"),
+    [
+        (["python=3.10", "pytorch=2.4.1", "pytorch-cuda=12.1"], ["onnxruntime-gpu==1.19.2"], "cudnn-missing"),
+        (["python=3.10", "numpy=2.0.1"], ["tensorflow[and-cuda]==2.17.1"], "dependency-too-new"),
+    ],
+)
+def test_what_can_work_as_it_is_gets_only_a_warning(conda, pip, finding):
+    findings = findings_of(environment(conda, pip, channel="pytorch"), AMPERE)
+    assert [(each.id, each.severity) for each in findings] == [(finding, "warning")]

@@ -13,7 +13,7 @@ from ..requirement import Requirement
 from ..review.listing import Edit, Listing
 from ..review.rules import corrected, review
 from ..wheels import index_option
-from .editing import edited
+from .editing import comment_mark, edited
 from .reading import Contents, read_contents
 
 
@@ -31,7 +31,10 @@ def can_make(contents: Contents, edit: Edit) -> bool:
         edit.installer != contents.installer or "@EXPLICIT" in contents.document.text
     ):
         return False
-    return edit.old is None or edit.old.place is None or edit.old.place.path == contents.document.path
+    place = edit.old and edit.old.place
+    if not place:
+        return True
+    return place.path == contents.document.path and bool(edit.text or comment_mark(contents.document.text, place))
 
 
 def findings_in(table: Table, contents: Contents, machine: Machine) -> list[Finding]:
@@ -55,7 +58,7 @@ def correct(table: Table, contents: Contents, machine: Machine) -> tuple[Content
     edits = [
         Edit(new.installer, new.text, old) for old, new in zip(before.requirements, after.requirements) if new != old
     ]
-    added = [Edit(new.installer, new.text) for new in after.requirements[len(before.requirements) :]]
+    added = [Edit(new.installer, new.text) for new in after.requirements[len(before.requirements) :] if new.text]
     added += [Edit("pip", index_option(url)) for url, _ in after.indexes[len(before.indexes) :]]
     needs_pip = contents.dependencies and not contents.pip_list and not before.named("conda", "pip")
     if needs_pip and any(edit.installer == "pip" for edit in added):
@@ -74,4 +77,4 @@ def correct(table: Table, contents: Contents, machine: Machine) -> tuple[Content
 
 
 def _texts(requirements: Iterable[Requirement]) -> set[tuple[str, str]]:
-    return {(each.installer, each.text) for each in requirements}
+    return {(each.installer, each.text) for each in requirements if each.text}

@@ -19,15 +19,28 @@ Splice = tuple[int, int, str]  # start, end, and what goes there
 
 def edited(contents: Contents, replaced: Mapping[Place, str], conda: Sequence[str], pip: Sequence[str]) -> str:
     text = contents.document.text
+    marks = (comment_mark(text, place) for place, new in replaced.items() if not new)
+    splices = list(filter(None, marks))
+    replaced = {place: new for place, new in replaced.items() if new}
     if contents.dependencies is None:
-        splices = [(place.start, place.end, new) for place, new in replaced.items()]
+        splices += [(place.start, place.end, new) for place, new in replaced.items()]
         splices += _appended(contents, [*conda, *pip])
     else:
-        splices = [*_rewritten(text, contents.dependencies, replaced), *_inserted(contents, conda, pip)]
+        splices += [*_rewritten(text, contents.dependencies, replaced), *_inserted(contents, conda, pip)]
     # From the end, so that offsets hold; of two insertions at one offset, the first stays first.
     for _, (start, end, new) in sorted(enumerate(splices), key=lambda each: (each[1][0], each[0]), reverse=True):
         text = text[:start] + new + text[end:]
     return text
+
+
+def comment_mark(text: str, place: Place) -> Splice | None:
+    """What turns an entry into a comment, if it has a line to itself and no anchor."""
+    before, after = _line_before(text, place.start), text[place.end : _line_end(text, place.end)]
+    source = text[place.start : place.end]
+    if before.strip() not in ("", "-") or after.strip()[:1] not in ("", "#") or re.search(r"^&|[\r\n]", source):
+        return None
+    at = place.start - len(before.lstrip())
+    return at, at, "# "
 
 
 def _appended(contents: Contents, lines: Sequence[str]) -> list[Splice]:

@@ -24,7 +24,10 @@ _OPTION = re.compile(r"(--[a-z-]+|-[a-zA-Z])[\s=]*(.*)", re.DOTALL)
 _INDEXES = {"-i": True, "--index-url": True, "--extra-index-url": False, "-f": False, "--find-links": False}
 _INCLUDES = {"-r": True, "--requirement": True, "-c": False, "--constraint": False}
 _LOGICAL_LINE = re.compile(r"((?:\\(?:\r\n|\n|\r)|[^\r\n])*)(?:\r\n|\n|\r|$)")
-_CONDA_LIST = re.compile(r"^(?:@EXPLICIT|[\w.-]+=[\w.+!]+=[\w.]+)\s*$", re.MULTILINE)
+# Lines that only conda reads. A lone name=version is as likely to be a slip in a file for pip.
+_CONDA_LIST = re.compile(r"^(?:@EXPLICIT|[\w.-]+=[\w.+!]+=[\w.]+|(?:python|cudatoolkit)=[0-9.*]+)\s*$", re.MULTILINE)
+# How conda-lock and conda-devenv keep a line to some platforms.
+_COMMENT_SELECTOR = re.compile(r"[ \t]+#[ \t]*\[(not )?((?:(?:linux|unix|win|osx)(?:64)?(?: or )?){1,4})\]")
 _SELECTORS = {"sel(linux)": "linux", "sel(unix)": "linux", "sel(win)": "win"}
 
 
@@ -102,6 +105,9 @@ class _Reader:
             raise InputError(f"{self.path}:{node.line}: expected a package here; quote one that holds ': '")
         if re.search(r"\s-\s", node.value):
             raise InputError(f"{self.path}:{node.line + 1}: malformed YAML: this entry is indented more than the last")
+        selector = _COMMENT_SELECTOR.match(self.contents.document.text, node.end)
+        if selector and (self.platform.partition("-")[0] in selector[2].replace("unix", "linux")) == bool(selector[1]):
+            return
         self._add(installer, node.value.strip(), Place(self.path, node.line, node.start, node.end), installs=True)
 
     def read_lines(self, document: Document, installer: Installer, installs: bool) -> None:
@@ -122,9 +128,9 @@ class _Reader:
             self.contents.hashed, text = True, text.partition("--hash")[0].strip()
         if len(text) > MAX_SPEC:
             raise InputError(f"{place.path}:{place.line}: an entry of over {MAX_SPEC:,} characters")
-        option = _OPTION.fullmatch(text) if installer == "pip" else None
-        if option:
-            self._obey(option[1], option[2].strip("\"' "), place)
+        if installer == "pip" and text.startswith("-"):  # pip ignores an index that follows a package on its line
+            for option in filter(None, map(_OPTION.fullmatch, re.split(r"\s(?=-)", text))):
+                self._obey(option[1], option[2].strip("\"' "), place)
             return
         try:
             requirement = parse(installer, text)
@@ -132,9 +138,6 @@ class _Reader:
             raise InputError(f"{place.path}:{place.line}: {error}") from None
         if requirement:
             self.contents.requirements.append(requirement._replace(place=place, installs=installs))
-        for inline in re.finditer(r"\s(-[if]|--[a-z-]+)[\s=]+(\S+)", text):
-            if inline[1] in _INDEXES:
-                self._obey(inline[1], inline[2], place)
 
     def _obey(self, option: str, value: str, place: Place) -> None:
         if option in _INDEXES:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from ...activation.versions import dotted, numbers
 from ...table import FRAMEWORKS, Table
 from ...table.lookup import COMPANIONS
-from ...table.versions import dotted, numbers
 from ..candidates import (
     Candidate,
+    candidates,
     driver_obstacle,
     fault_obstacle,
     host_obstacle,
@@ -19,7 +20,7 @@ from ..machine import Machine
 from ..wheels import index_option
 from .listing import Edit, Fault, Listing, allowed_by, fault, set_exactly
 from .moves import companion_edits, move_to_nearest
-from .uses import TOOLKITS, Use, offered, toolkit_allows, uses_in
+from .uses import PYTORCH_CHANNEL, TOOLKITS, Use, offered, toolkit_allows, uses_in
 
 _CONSEQUENCES = {
     "gpu-too-new": 'The first kernel will fail, as with "no kernel image is available for execution on the device".',
@@ -41,10 +42,11 @@ class Resolver:
     def __init__(self, table: Table, listing: Listing, use: Use, machine: Machine) -> None:
         self.table, self.listing, self.use, self.machine = table, listing, use, machine
         self.title = FRAMEWORKS[use.framework]
+        self.companions = listing.named(use.installer, *COMPANIONS) if use.framework == "torch" else []
 
     def resolve(self) -> list[Candidate] | Fault:
         """The builds that the installer could settle on, its first choice first."""
-        refused = self._parts_disagree() or self._retired_name()
+        refused = self._parts_disagree() or self._retired_name() or self._outgrown_toolkit()
         if refused:
             return refused
         found = offered(self.table, self.listing, self.use, self.machine)
@@ -85,6 +87,23 @@ class Resolver:
         edits = self._moved(allowed_by(retired).pinned or dotted(newest))
         return fault("known-bad-release", summary, retired, "pip will stop with an error.", edits)
 
+    def _outgrown_toolkit(self) -> Fault | None:
+        """From 1.13 the pytorch channel's CUDA builds ask for pytorch-cuda, so cudatoolkit no longer selects one."""
+        listing, use = self.listing, self.use
+        toolkits = listing.named("conda", "cudatoolkit")
+        if not use.pytorch_channel or not toolkits or listing.named("conda", "pytorch-cuda", "pytorch-mutex"):
+            return None
+        if any(line.build for line in use.lines) or any("nvidia" in channel for channel in listing.channels):
+            return None
+        allowed = allowed_by(use.binaries).both(PYTORCH_CHANNEL).both(Constraint.from_pip(">=1.13"))
+        late = (on_python(each, listing.python) for each in candidates(self.table, "torch", "pypi", self.machine))
+        if not any(each.pythons and allowed.allows(each.version) and self._suits_companions(each) for each in late):
+            return None
+        summary = "From PyTorch 1.13, cudatoolkit does not select a CUDA build of the pytorch channel."
+        remedy = "Add the nvidia channel and ask for pytorch-cuda in place of cudatoolkit, or ask for pytorch<1.13."
+        consequence = "conda is likely to install the CPU build."
+        return fault("cpu-build", summary, [*use.lines, *toolkits], consequence, remedy=remedy, severity="warning")
+
     def _unknown(self) -> Fault:
         version = allowed_by(self.use.binaries)
         bound = next((each for each in version.witnesses() if each != "0"), "0")
@@ -117,18 +136,16 @@ class Resolver:
         cited = [*self.use.lines, *lines]
         return fault("version-skew", summary, cited, "pip will find no such release.", edits, remedy)
 
+    def _suits_companions(self, candidate: Candidate) -> bool:
+        paired = self.table.companions(candidate.version)
+        return all(
+            satisfiable(line.version.both(Constraint.from_pip(paired.get(line.name, ""))))
+            and (self.use.installer == "conda" or line.build in ("", candidate.build.variant))
+            for line in self.companions
+        )
+
     def _by_companions(self, found: list[Candidate]) -> list[Candidate] | Fault:
-        lines = self.listing.named(self.use.installer, *COMPANIONS) if self.use.framework == "torch" else []
-
-        def agrees(candidate: Candidate) -> bool:
-            paired = self.table.companions(candidate.version)
-            return all(
-                satisfiable(line.version.both(Constraint.from_pip(paired.get(line.name, ""))))
-                and (self.use.installer == "conda" or line.build in ("", candidate.build.variant))
-                for line in lines
-            )
-
-        kept = list(filter(agrees, found))
+        lines, kept = self.companions, list(filter(self._suits_companions, found))
         if kept or self.use.origin == "conda":
             return kept or self._unknown()
         paired = self.table.companions(found[0].version)
@@ -161,8 +178,8 @@ class Resolver:
             summary = "Without a CUDA extra or plugin, JAX is for the CPU. If that is meant, write jax[cpu]."
         else:
             return None
-        # A file with no word of CUDA in it may well mean the CPU.
-        meant = not self.listing.named(None, *TOOLKITS, "cudnn")
+        # The CPU may well be meant, unless the file has CUDA and nothing else to use it.
+        meant = not self.listing.named(None, *TOOLKITS, "cudnn") or len(list(uses_in(self.listing))) > 1
         edits = () if meant else self._moved(chosen.version)
         remedy = f"For the GPU, ask for {chosen.build.package}."
         return fault("cpu-build", summary, use.lines, "", edits, remedy, "warning" if meant else "error")
@@ -177,6 +194,8 @@ class Resolver:
         source = "PyPI's " * (self.use.installer == "pip" and not chosen.build.index_url)
         summary = source + obstacle.why
         remedy = f"No {self.title} in the table fits this host and Python; the pins command shows what would."
+        if self.use.pytorch_channel:
+            remedy = "The pytorch channel ended at 2.5.1 with no build that fits; the pins command shows what would."
         consequence = _CONSEQUENCES.get(obstacle.finding, "")
         edits = self._moved(chosen.version)
         return fault(
@@ -187,7 +206,7 @@ class Resolver:
         direct = any(line.url for line in self.use.lines)
         if self.use.installer == "conda" or not chosen.build.index_url or self.listing.indexes or direct:
             return None
-        summary = f"{chosen.label} is not on PyPI, and the file names no index."
+        summary = f"{chosen.label} is not on PyPI, and the file names no index on a line of its own."
         edits = [Edit("pip", index_option(chosen.build.index_url))]
         consequence = "pip will not find it, unless its own settings name that index."
         return fault("cpu-build", summary, self.use.lines, consequence, edits, severity="warning")

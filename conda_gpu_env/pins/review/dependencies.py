@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ...activation.versions import dotted
 from ...table import Table
-from ...table.versions import dotted
 from ..candidates import Candidate, faults_of
 from ..constraint import Constraint, satisfiable
+from ..requirement import Requirement
 from .listing import Edit, Fault, Listing, allowed_by, fault, set_exactly, set_version
 from .supply import Settled
 
@@ -18,7 +19,9 @@ def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[
     for name in sorted({*build.requires, *build.caps}):
         if name.startswith("nvidia-"):
             continue
-        lines = listing.named(None, name)
+        lines = _deciding(listing, name)
+        if any(line.url and not line.version.pinned for line in lines):
+            continue  # a checkout or a local build, of no stated version
         needed = Constraint.from_pip(build.requires.get(name, "")).both(Constraint.from_pip(build.caps.get(name, "")))
         allowed = allowed_by(lines)
         for each in everyone:
@@ -30,16 +33,23 @@ def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[
             continue
         edits = [set_version(line, _within(line.version, needed, cap)) for line in lines]
         edits = edits or [Edit(own.use.installer, name + cap)]
+        replaced = not too_new and own.use.installer == "pip" and all(line.installer == "conda" for line in lines)
         if too_new:
             summary = f"{own.chosen.title} needs {name}{cap}, and neither its metadata nor the file says so."
             consequence = "Importing or using it will fail."
         else:
-            summary, consequence = f"{own.chosen.title} needs {name}{needed}.", "The installer will refuse the two."
+            summary = f"{own.chosen.title} needs {name}{needed}."
+            consequence = "pip will overwrite conda's package." if replaced else "The installer will refuse the two."
         floor = needed.witnesses()[0]
         too_old = pinned_apart and not satisfiable(allowed_by(lines).both(Constraint.from_pip(f">={floor}")))
-        yield fault(
-            "version-skew" if too_old else "dependency-too-new", summary, [*own.use.lines, *lines], consequence, edits
-        )
+        finding, cited = "version-skew" if too_old else "dependency-too-new", [*own.use.lines, *lines]
+        yield fault(finding, summary, cited, consequence, edits, severity="warning" if replaced else "error")
+
+
+def _deciding(listing: Listing, name: str) -> list[Requirement]:
+    """pip runs last, and replaces a conda package that its own lines rule out."""
+    lines = listing.named(None, name)
+    return lines if satisfiable(allowed_by(lines)) else listing.named("pip", name) or lines
 
 
 def _accepts(candidate: Candidate, name: str, version: Constraint) -> bool:

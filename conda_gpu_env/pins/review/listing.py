@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ...activation.versions import dotted
 from ...cures import Installer
 from ...findings import Finding, Severity
-from ...table.versions import dotted, pair
+from ...table.versions import pair
 from ..constraint import Constraint, all_of
 from ..machine import Machine
 from ..requirement import Requirement, parse, rewritten
@@ -21,13 +22,13 @@ _MARKER_VALUES = {
 
 class Edit(NamedTuple):
     installer: Installer
-    text: str
+    text: str  # empty to turn the old line into a comment
     old: Requirement | None = None  # None adds a line
 
     def __str__(self) -> str:
         if self.old is None:
             return f"add {self.text}" + " under pip" * (self.installer == "pip")
-        return f"change {self.old.text} to {self.text}"
+        return f"change {self.old.text} to {self.text}" if self.text else f"comment out {self.old.text}"
 
 
 class Fault(NamedTuple):
@@ -62,10 +63,12 @@ class Listing(NamedTuple):
     def after(self, edits: Iterable[Edit]) -> Listing:
         requirements, indexes = list(self.requirements), list(self.indexes)
         for edit in edits:
-            new = None if edit.text.startswith("--") else parse(edit.installer, edit.text)
-            if new is None:
+            if edit.text.startswith("--"):
                 indexes.append((edit.text.split()[1], False))
-            elif edit.old is None:
+                continue
+            # A line that was commented out keeps its position, with no name.
+            new = (edit.text and parse(edit.installer, edit.text)) or Requirement(edit.installer, "", "")
+            if edit.old is None:
                 requirements.append(new)
             else:
                 requirements[requirements.index(edit.old)] = new._replace(place=edit.old.place)

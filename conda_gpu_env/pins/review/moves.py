@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
+from ...activation.components import COMPONENTS
+from ...activation.versions import dotted, numbers
 from ...table import Table
 from ...table.lookup import COMPANIONS
-from ...table.versions import dotted
 from ..candidates import TORCH_INDEX, Candidate, faults_of, nearest
 from ..constraint import ANY
+from ..demands import CONDA_NVIDIA
 from ..machine import Machine
 from ..replacement import fitting
 from ..wheels import companion_spec, companion_version, index_option, version_spec
 from .listing import Edit, Listing, allowed_by, set_exactly, set_version
 from .uses import PYTORCH_CHANNEL, TOOLKITS, Use, torch_indexes
+
+# The libraries that a build pins. A compiler is there for someone else.
+_WHEELS = "|".join(sorted({each.wheel for each in COMPONENTS.values()} - {"", "cuda-nvcc"}))
+_NVIDIA_WHEEL = re.compile(rf"nvidia-(?:{_WHEELS})(?:-cu[0-9]+)?|cuda-toolkit|cuda-bindings")
+_RELEASED_WITH = {
+    "torch": ("triton", "torchtriton", "xformers", "torchtext"),
+    "tensorflow": ("tensorboard", "tensorflow-estimator", "keras", "tf-keras", "tensorflow-text"),
+}
 
 
 def alternatives(table: Table, listing: Listing, use: Use, machine: Machine) -> list[Candidate]:
@@ -39,7 +50,8 @@ def move(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterato
     if use.installer == "pip":
         yield from _pip_lines(table, listing, use, chosen)
     elif use.pytorch_channel:
-        yield from (set_exactly(line, chosen.version) for line in use.lines)
+        for line in use.lines:  # a build string may be all that keeps conda-forge's package out
+            yield set_version(line, f"={chosen.version}" + f"=*cuda{dotted(chosen.build.cuda)}*" * bool(line.build))
         toolkits = listing.named("conda", *TOOLKITS)
         yield from (set_exactly(line, dotted(chosen.build.cuda)) for line in toolkits)
     else:
@@ -47,6 +59,31 @@ def move(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterato
             built = line.name == chosen.build.package
             yield set_version(line, version_spec(chosen)) if built else set_exactly(line, chosen.version)
     yield from companion_edits(table, listing, use, chosen)
+    yield from _freed(listing, use, chosen)
+
+
+def _freed(listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
+    """An export also pins what the old build brought, and the installer would refuse that beside the new one."""
+    same_release = allowed_by(use.binaries).allows(chosen.version)
+    pins_wheels = use.installer == "pip" and chosen.build.libraries == "pinned" and chosen.extras <= use.extras
+    for line in listing.requirements:
+        if line.installer != use.installer or not line.version.pinned:
+            continue
+        if pins_wheels and _NVIDIA_WHEEL.fullmatch(line.name):
+            yield Edit("pip", "", line)  # not just unpinned, since its name may hold the old CUDA
+        elif _of_conda_build(use, line.name) or (not same_release and _released_with(chosen, line.name)):
+            yield set_version(line, "")
+
+
+def _of_conda_build(use: Use, name: str) -> bool:
+    cuda_part = name not in (*TOOLKITS, "cudnn") and (name in CONDA_NVIDIA or name.startswith("cuda-"))
+    return (use.pytorch_channel and cuda_part) or (use.framework, name) == ("torch", "libtorch")
+
+
+def _released_with(chosen: Candidate, name: str) -> bool:
+    if name == "keras" and numbers(chosen.version) < (2, 6):
+        return False  # until then TensorFlow did not limit it, so a free one would be the newest
+    return name in _RELEASED_WITH.get(chosen.build.framework, ())
 
 
 def _pip_lines(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:

@@ -48,7 +48,10 @@ def _each_build(settled: Settled) -> list[Settled]:
 def _stack(table: Table, settled: Settled) -> Stack:
     """With Python left out: each framework has been held to the file's own."""
     exact = settled.chosen.build.libraries == "pinned" and settled.brings_wheels
-    return stack_of(table, settled.chosen, exact)._replace(pythons=frozenset({(3, 0)}))
+    chosen = settled.chosen
+    if not settled.brings_wheels:  # no metadata holds it to a patch of cuDNN, and at run time the minor decides
+        chosen = chosen._replace(build=chosen.build._replace(cudnn=chosen.build.cudnn[:2]))
+    return stack_of(table, chosen, exact)._replace(pythons=frozenset({(3, 0)}))
 
 
 def _clash(table: Table, ours: Settled, theirs: Settled) -> str | None:

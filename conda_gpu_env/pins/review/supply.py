@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ...activation.supply import wheel_name
+from ...activation.versions import dotted, numbers
 from ...findings import Severity
 from ...table import Table
-from ...table.versions import Pair, dotted, numbers
+from ...table.versions import Pair
 from ..candidates import USES_XLA, Candidate, serving_cudas
 from ..constraint import Constraint, satisfiable
 from ..machine import Machine
@@ -20,7 +22,6 @@ from ..wheels import (
     conda_cudnn,
     conda_series,
     cudnn_releases,
-    nvidia_wheel,
     ptxas_wheel,
     toolkit_for,
     toolkit_name,
@@ -64,6 +65,7 @@ class Supply:
         kin = [each for each in everyone if each.chosen.build.cuda[0] == self.major]
         self.suppliers = sorted((each for each in kin if each.brings_wheels), key=lambda each: each is not own)
         self.conda_builds = [each for each in kin if each.use.origin == "conda"]
+        self.inside_torch = [each.chosen.build.cudnn[:1] for each in kin if each.use.framework == "torch"]
         # A requirements file can't name a toolkit, and one may well come from conda or the system.
         self.lack: Severity = "error" if listing.has_conda else "warning"
 
@@ -87,7 +89,7 @@ class Supply:
         return toolkit_for(self.table, allowed or self.cudas, self.machine)
 
     def _libraries(self) -> Fault | None:
-        wheels = self.listing.installed("pip", nvidia_wheel("cublas", self.major), "cuda-toolkit")
+        wheels = self.listing.installed("pip", wheel_name("cublas", self.major), "cuda-toolkit")
         if wheels or (self.suppliers and self.major >= FIRST_SPLIT_CUDA):
             return None
         toolkits = self.listing.named("conda", *TOOLKITS)
@@ -131,13 +133,13 @@ class Supply:
         return edits + [Edit("conda", text) for text in [pin] * (not toolkits) + missing]
 
     def _cudnn(self) -> Fault | None:
-        wheel = nvidia_wheel("cudnn", self.major)
+        wheel = wheel_name("cudnn", self.major)
         pip_lines, conda_lines = self.listing.named("pip", wheel), self.listing.named("conda", "cudnn", "libcudnn")
         lenders = [each for each in self.suppliers if each.chosen.build.cudnn]
         if self.major < FIRST_SPLIT_CUDA and conda_lines and not self.own.brings_wheels:
             lenders = []
         if self.own.use.installer == "conda":
-            return self._judge_cudnn(conda_lines, cudnn_range(self.build), "conda")
+            return self._conda_cudnn(conda_lines)
         pinning = next((each for each in lenders if each.chosen.build.libraries == "pinned"), None)
         if pinning:
             return self._pinned_cudnn(pinning, pip_lines)
@@ -153,7 +155,17 @@ class Supply:
         summary = f"{self._needed_cudnn()}, and the file gives none."
         consequence = "It will ignore the GPU or fail at its first convolution, unless the system has that cuDNN."
         edits = self._cudnn_edits([], "conda" if self.listing.has_conda else "pip")
+        if self.build.framework == "onnxruntime" and self.build.cudnn[:1] in self.inside_torch:
+            consequence = "It will find PyTorch's own only if torch is imported first."
+            return fault("cudnn-missing", summary, self.lines, consequence, edits, "Install that cuDNN.", "warning")
         return fault("cudnn-missing", summary, self.lines, consequence, edits, "Install that cuDNN.", self.lack)
+
+    def _conda_cudnn(self, lines: list[Requirement]) -> Fault | None:
+        """A row has the floor of a release's last rebuild. Earlier ones take an earlier cuDNN of the same major."""
+        pinned, cap = allowed_by(lines).pinned, cudnn_for_gpus(self.table, self.machine)
+        if pinned and len(numbers(pinned)) > 1 and numbers(pinned)[0] == self.build.cudnn[0] and cap.allows(pinned):
+            return None
+        return self._judge_cudnn(lines, cudnn_range(self.build), "conda")
 
     def _needed_cudnn(self) -> str:
         return f"{self.title} needs cuDNN {dotted(self.build.cudnn[:2])} or a later {self.build.cudnn[0]}"
@@ -195,7 +207,7 @@ class Supply:
             listed = cudnn_releases(self.table, "pip", self.major, serving)
             if not listed:
                 return []
-            added = Edit("pip", f"{nvidia_wheel('cudnn', self.major)}=={listed[-1]}")
+            added = Edit("pip", f"{wheel_name('cudnn', self.major)}=={listed[-1]}")
             return [set_exactly(line, listed[-1]) for line in lines] or [added]
         version = conda_cudnn(self.table, [self.build], self._toolkit(), serving)
         spec = conda_series(version, serving) if version else str(serving)
@@ -204,7 +216,7 @@ class Supply:
     def _ptxas(self) -> Fault | None:
         if self.build.framework not in USES_XLA or self.major < 11:
             return None
-        wheels = self.listing.installed("pip", *(nvidia_wheel("cuda-nvcc", major) for major in (11, 12, 13)))
+        wheels = self.listing.installed("pip", *(wheel_name("ptxas", major) for major in (11, 12, 13)))
         brought = any(each.use.framework in USES_XLA for each in self.suppliers)
         brought |= self.major >= FIRST_SPLIT_CUDA and any(each.use.framework in USES_XLA for each in self.conda_builds)
         brought |= any("nvcc" in line.extras for line in self.listing.installed("pip", "cuda-toolkit"))

@@ -6,13 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...activation.versions import cuda_from_tag, dotted, numbers
 from ...cures import Installer
 from ...table import Build, Table
 from ...table.rows import Origin
-from ...table.versions import numbers
 from ..candidates import TORCH_INDEX, Candidate, candidates, on_platform
 from ..constraint import ANY, Constraint
-from ..demands import cuda_in
 from ..machine import Machine
 from ..requirement import Requirement
 from .listing import Listing, allowed_by
@@ -25,6 +24,10 @@ _PACKAGES: dict[str, re.Pattern[str]] = {
     "cupy": re.compile(r"cupy(-cuda\d+x?)?"),
 }
 _OTHER_DEVICE = re.compile(r"cpu|tpu|rocm|xpu|metal")
+_PYTORCH_CHANNEL_BUILD = re.compile(r"py[0-9]\.[0-9]+_cuda|.*cuda[0-9]+\.[0-9]")  # conda-forge writes cuda118
+# Pages of other projects, such as detectron2's .../cu113/torch1.10/index.html, have the tag too, but no PyTorch.
+_TORCH_INDEX = re.compile(r"/(cu\d+|cpu|rocm[\d.]*|xpu)(?:/(?:simple|torch|torch_\w+\.html))?/?$")
+_NVIDIA_LABEL = re.compile(r"nvidia/label/cuda-([0-9]+\.[0-9]+)")
 PYTORCH_CHANNEL = Constraint.from_pip("<2.6")  # 2.5.1 was its last release
 TOOLKITS = ("cudatoolkit", "cuda-version", "cuda-toolkit", "cuda", "cuda-runtime", "cuda-libraries", "pytorch-cuda")
 
@@ -56,10 +59,10 @@ def uses_in(listing: Listing) -> Iterator[Use]:
             continue
         installer: Installer = "pip" if any(line.installer == "pip" for line in gpu_code) else "conda"
         lines = tuple(line for line in named if line.installer == installer)
-        tags = (cuda_in(" ".join((line.name, line.build, *sorted(line.extras)))) for line in lines)
+        tags = (cuda_from_tag(" ".join((line.name, line.build, *sorted(line.extras)))) for line in lines)
         use = Use(framework, installer, lines, _binaries(lines), max(tags, key=len))
         if framework == "torch" and installer == "conda" and _from_pytorch_channel(listing, lines):
-            toolkit = allowed_by(listing.named("conda", *TOOLKITS)).pinned
+            toolkit = allowed_by(listing.named("conda", "pytorch-cuda") or listing.named("conda", *TOOLKITS)).pinned
             use = use._replace(pytorch_channel=True, cuda=use.cuda or numbers(toolkit or "")[:2])
         if not _for_another_device(listing, use):
             yield use
@@ -72,6 +75,8 @@ def _binaries(lines: tuple[Requirement, ...]) -> tuple[Requirement, ...]:
 
 
 def _from_pytorch_channel(listing: Listing, lines: tuple[Requirement, ...]) -> bool:
+    if any(_PYTORCH_CHANNEL_BUILD.match(line.build) for line in lines):
+        return True
     if any(line.channel or line.build.startswith("cuda") for line in lines):
         return any("pytorch" in line.channel for line in lines)
     first = next((channel for channel in listing.channels if channel in ("pytorch", "conda-forge")), "")
@@ -102,7 +107,7 @@ def _for_another_device(listing: Listing, use: Use) -> bool:
 
 def torch_indexes(listing: Listing) -> list[tuple[str, bool]]:
     """The variant of each PyTorch index, on any mirror, and whether it replaces PyPI."""
-    found = ((re.search(r"/(cu\d+|cpu|rocm[\d.]*|xpu)(/|$)", url), only) for url, only in listing.indexes)
+    found = ((_TORCH_INDEX.search(url), only) for url, only in listing.indexes)
     return [(tag[1], only) for tag, only in found if tag]
 
 
@@ -110,6 +115,8 @@ def offered(table: Table, listing: Listing, use: Use, machine: Machine) -> list[
     """What the lines allow, in the installer's order of preference. Python is not yet considered."""
     version = allowed_by(use.binaries).both(PYTORCH_CHANNEL if use.pytorch_channel else ANY)
     if (use.pytorch_channel and not use.cuda) or (use.origin == "conda" and not _from_conda_forge(listing, use)):
+        return []
+    if use.installer == "pip" and _of_unknown_make(listing, use):
         return []
     listed = [each for each in candidates(table, use.framework, use.origin, machine) if version.allows(each.version)]
     found = [each for each in listed if _is_given(listing, use, each.build)]
@@ -133,6 +140,17 @@ def offered(table: Table, listing: Listing, use: Use, machine: Machine) -> list[
     )
 
 
+def _of_unknown_make(listing: Listing, use: Use) -> bool:
+    """A checkout, a vendor's own build, or a page with several builds under one version."""
+    if any(line.url and not line.version.pinned for line in use.binaries):
+        return True
+    if use.cuda:
+        return False
+    pages = {"torch": r"/whl/torch_\w+\.html$", "onnxruntime": r"onnxruntime|ort-nightly"}.get(use.framework)
+    mixed = pages and any(re.search(pages, url.lower()) for url, _ in listing.indexes)
+    return bool(mixed) or any(line.build for line in use.binaries)
+
+
 def _is_given(listing: Listing, use: Use, build: Build) -> bool:
     if use.cuda:
         by_major = use.framework == "jax" and build.variant == f"cuda{build.cuda[0]}"
@@ -145,4 +163,14 @@ def _is_given(listing: Listing, use: Use, build: Build) -> bool:
 
 
 def toolkit_allows(listing: Listing, cuda: tuple[int, int]) -> bool:
-    return all(line.version.touches(f"{cuda[0]}.{cuda[1]}") for line in listing.named("conda", *TOOLKITS))
+    lines, series = listing.named("conda", *TOOLKITS), dotted(cuda)
+    return all(line.version.touches(series) and _labelled(listing, line) in (None, series) for line in lines)
+
+
+def _labelled(listing: Listing, line: Requirement) -> str | None:
+    """A channel such as nvidia/label/cuda-11.8.0 holds one CUDA, which settles a line that names none."""
+    if line.version != ANY or line.name in ("cudatoolkit", "cuda-version", "pytorch-cuda"):
+        return None
+    first = next((channel for channel in listing.channels if re.search("nvidia|conda-forge", channel)), "")
+    found = _NVIDIA_LABEL.search(line.channel or first)
+    return found[1] if found else None
