@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     prefix = target_from(options).prefix if options.write else None
-    pins = choose_pins(options, host_from(options), options.platform)
+    pins = choose_pins(options, host_from(options), options.platform, prefix)
     if pins is None:
         return 1
     written, notes = _write(prefix, pins, options.dry_run) if prefix else ([], [])
@@ -52,12 +52,21 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def choose_pins(options: argparse.Namespace, host: Host, platform: str | None = None) -> Pins | None:
-    """None once it has said why there are none."""
+def choose_pins(
+    options: argparse.Namespace, host: Host, platform: str | None = None, prefix: str | None = None
+) -> Pins | None:
+    """None once it has said why there are none. `prefix` is an environment that they are for."""
     table, demands = load_table(), read_demands(options.specs)
     machine, assumed = with_assumptions(table, machine_of(table, host, platform))
     if assumed and options.require_gpu:
         raise InputError("no driver and GPU were found here; describe the host with --driver and --gpu")
+    if prefix and "python" not in demands.limits:
+        from ..pins.pinning import standing_python
+
+        python = standing_python(prefix)
+        if python:
+            demands.limits["python"] = python
+            assumed.append(f"The choice keeps to {python.text}; python=X.Y asks for another.")
     try:
         pins = pins_for(table, demands, machine)
     except NoPins as refusal:

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..activation.environment import canonical
 from ..activation.versions import Version, dotted, numbers
 from ..table import FRAMEWORKS, Build, Fault, Table
 from ..table.fit import driver_floor, driver_runs, gpu_fit
@@ -13,7 +14,6 @@ from ..table.rows import Origin
 from ..table.versions import Pair, pair
 from .constraint import Constraint
 from .machine import Machine
-from .requirement import canonical
 
 TORCH_INDEX = "https://download.pytorch.org/whl/"
 USES_XLA = ("tensorflow", "jax")

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..activation.components import COMPONENTS
+from ..activation.environment import canonical
 from ..activation.versions import cuda_from_tag, dotted
 from ..errors import InputError
 from ..table import FRAMEWORKS, Build
 from ..table.lookup import COMPANIONS
 from ..table.rows import Origin
 from .constraint import ANY, Constraint, satisfiable
-from .requirement import canonical
 
 _ALIASES = {
     **dict.fromkeys(("tf", "tensorflow-gpu"), "tensorflow"),

@@ -6,7 +6,11 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..activation.environment import Environment
+from ..activation.versions import dotted, numbers
 from ..errors import GpuEnvError, InputError
+from .constraint import Constraint
+from .demands import Demand
 from .files.text import Document, read_document
 from .formats import constraint_lines, pinned_lines
 from .requirement import parse_conda
@@ -34,6 +38,19 @@ def plan_pinning(prefix: str, pins: Pins) -> Pinning:
     rivals = [line.strip() for line in with_block(pinned, ()).splitlines() if _name(line) in ours]
     texts = ((pinned, pinned_lines(pins)), (constraints, constraint_lines(pins)))
     return Pinning([(document, with_block(document, lines)) for document, lines in texts], constraints.path, rivals)
+
+
+def standing_python(prefix: str) -> Demand | None:
+    """The user's own pin of Python, else the installed one. Pinning another would break or rebuild the environment."""
+    pinned = _existing(os.path.join(prefix, "conda-meta", "pinned"))
+    own = next((line.strip() for line in with_block(pinned, ()).splitlines() if _name(line) == "python"), None)
+    if own:
+        return Demand("python", f"your pin {own}", parse_conda(own).version)
+    installed = Environment.at(prefix).conda_packages.get("python")
+    series = dotted(numbers(installed.version)[:2]) if installed else ""
+    return (
+        Demand("python", f"the environment's Python {series}", Constraint.from_conda(f"={series}")) if series else None
+    )
 
 
 def _existing(path: str) -> Document:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from ..activation.environment import canonical
 from ..cures import Installer
 from ..errors import InputError
 from .constraint import ANY, Constraint
@@ -55,10 +56,6 @@ class Requirement(NamedTuple):
             return Marker(self.marker).evaluate(dict(environment))
         except ValueError:
             raise InputError(f"{self.cited()}: what follows ';' is not a marker") from None
-
-
-def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def parse(installer: Installer, text: str) -> Requirement | None:

@@ -229,8 +229,16 @@ def test_write_keeps_the_users_lines_and_replaces_its_own(tmp_path, pinned, caps
     pinned.write_bytes(pinned.read_bytes() + b"zlib 1.2.*\r\n")
     assert main(["pins", "tf=2.16", "--write", "-p", str(tmp_path), *AMPERE]) == 0
     kept = [line for line in pinned.read_bytes().split(b"\r\n") if b"conda-gpu-env" not in line]
-    assert kept == [b"# mine", b"scipy 1.10.*", b"python=3.9", b"python=3.12", b"zlib 1.2.*", b""]
+    assert kept == [b"# mine", b"scipy 1.10.*", b"python=3.9", b"python=3.9", b"zlib 1.2.*", b""]
     assert (tmp_path / "etc/gpu-env/constraints.txt").read_text().splitlines()[1:-1] == ["tensorflow==2.16.2"]
+
+
+@pytest.mark.parametrize(("typed", "python", "torch"), [([], "3.9", "2.8.0"), (["python=3.12"], "3.12", "2.14.1")])
+def test_write_keeps_to_the_installed_python(tmp_path, pinned, capsys, typed, python, torch):
+    (tmp_path / "conda-meta/python-3.9.18-h0_0.json").write_text("{}")
+    _, answer = run_json(capsys, "pins", "torch", *typed, "--write", "-p", tmp_path, *AMPERE)
+    assert (answer["python"], answer["frameworks"]) == (python, {"torch": torch})
+    assert f"python={python}" in pinned.read_text().splitlines()
 
 
 @pytest.mark.parametrize(
