@@ -59,8 +59,8 @@ def _wheel_component(name: str) -> str:
 def _examine(distribution: Distribution) -> Consumer | None:
     if distribution.installed_by_conda():  # conda's builds have an RPATH to conda's libraries
         return None
-    files = _files(distribution)
-    binaries = [name for name in files if _BINARY.search(name) and not name.startswith("nvidia/")]
+    files = files_of(distribution)
+    binaries = binaries_among(files)
     bundled = {os.path.basename(name) for name in binaries}
     paths = (f"{distribution.site}/{name}" for name in binaries)
     askers = tuple((path, tuple(sorted(names))) for path in paths if (names := _wanted_by(path) - bundled))
@@ -74,7 +74,12 @@ def _examine(distribution: Distribution) -> Consumer | None:
     return Consumer(distribution.name, tuple(modules), tuple(sorted(wanted)), tuple(sorted(components)), askers)
 
 
-def _files(distribution: Distribution) -> list[str]:
+def binaries_among(files: list[str]) -> list[str]:
+    """NVIDIA's own aside."""
+    return [name for name in files if _BINARY.search(name) and not name.startswith("nvidia/")]
+
+
+def files_of(distribution: Distribution) -> list[str]:
     recorded = [line.partition(",")[0] for line in distribution.record().splitlines()]
     if recorded:
         return recorded

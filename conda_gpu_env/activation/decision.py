@@ -45,7 +45,7 @@ def decide(survey: Survey, view_path: str, witness: Witness, system: System) -> 
         return Decision(tuple(Setting(name, reason) for name in ("LD_LIBRARY_PATH", "XLA_FLAGS", "CUDA_HOME")))
     short = (build for build in survey.builds if any(COMPONENTS[name].in_toolkit for name in lacking(survey, build)))
     toolkit = next(filter(None, (system.fitting_toolkit(build.cuda) for build in short)), None)
-    folders = _library_folders(survey, view_path, toolkit, system)
+    folders = _library_folders(survey, view_path, toolkit, witness, system)
     xla, xla_root = _xla_flags(survey, view_path, toolkit, witness, system)
     home = _cuda_home(survey, view_path, witness, system)
     settings = [_library_path(survey, view_path, folders, witness), xla, home]
@@ -53,7 +53,9 @@ def decide(survey: Survey, view_path: str, witness: Witness, system: System) -> 
     return Decision(tuple(settings), toolkit, tuple(folders))
 
 
-def _library_folders(survey: Survey, view_path: str, toolkit: Toolkit | None, system: System) -> list[str]:
+def _library_folders(
+    survey: Survey, view_path: str, toolkit: Toolkit | None, witness: Witness, system: System
+) -> list[str]:
     outside = [toolkit.libraries] if toolkit and toolkit.libraries else []
     for build in survey.builds:
         if "cudnn" in lacking(survey, build) and (cudnn := system.find_cudnn(next(iter(build.cudnn), None), toolkit)):
@@ -62,7 +64,19 @@ def _library_folders(survey: Survey, view_path: str, toolkit: Toolkit | None, sy
     view = [f"{view_path}/lib64"] if survey.view.has_libraries else []
     # A few of a toolkit's libraries ahead of a whole other toolkit would mix two releases.
     partial = toolkit and any(name in COMPONENTS and COMPONENTS[name].in_toolkit for name in _components(survey))
-    return outside + view if partial else view + outside
+    return _better_cudnn(survey, witness) + (outside + view if partial else view + outside)
+
+
+def _better_cudnn(survey: Survey, witness: Witness) -> list[str]:
+    """A cuDNN that a build refuses must not displace one on the user's path."""
+    own = survey.selection.get("cudnn")
+    if not own or len(own.release) < 2:
+        return []
+    if not any(build.accepts(own) and own.release < build.cudnn for build in survey.builds):
+        return []
+    folders = (folder for folder in split_path(witness.variable("LD_LIBRARY_PATH")) if not is_view(folder))
+    others = (folder for folder in folders if not is_within(folder, survey.environment.prefix))
+    return [folder for folder in others if witness.exists(f"{folder}/libcudnn.so.{own.abi}")][:1]
 
 
 def _components(survey: Survey) -> set[str]:
@@ -78,7 +92,7 @@ def _library_path(survey: Survey, view_path: str, folders: list[str], witness: W
         if not folders:
             return Setting(name, "there are no libraries that the loader needs to be shown")
         return Setting(name, "the system's CUDA fits the framework", "path", ":".join(folders))
-    reason = "the system's CUDA completes the environment's" if len(folders) > 1 else _who_needs_path(survey, witness)
+    reason = "other libraries complete the environment's" if len(folders) > 1 else _who_needs_path(survey, witness)
     if not reason:
         titles = " and ".join(build.title for build in survey.builds)
         return Setting(name, f"the only NVIDIA libraries are wheels that {titles} brought and can find unaided")

@@ -131,16 +131,19 @@ def symbol_names(path: str, elf: Elf) -> bytes:
 
 def constants(path: str) -> bytes:
     """The start of the .rodata section, where the names given to dlopen are."""
+    return _read_range(path, *constants_range(path))
+
+
+def constants_range(path: str) -> tuple[int, int]:
+    """The offset and size of the .rodata section."""
     try:
         offset, entry_size, count, names_index = struct.unpack("<40xQ10xHHH", _read_range(path, 0, 64))
         table = _read_range(path, offset, entry_size * count)
         sections = [struct.unpack_from("<I20xQQ", table, index * entry_size) for index in range(count)]
         names = _read_range(path, *sections[names_index][1:])
     except (IndexError, struct.error):
-        return b""
-    return next(
-        (_read_range(path, at, size) for name, at, size in sections if names.startswith(b".rodata\0", name)), b""
-    )
+        return 0, 0
+    return next(((at, size) for name, at, size in sections if names.startswith(b".rodata\0", name)), (0, 0))
 
 
 def expand_origin(folders: tuple[str, ...], path: str) -> list[str]:

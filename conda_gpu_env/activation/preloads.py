@@ -6,6 +6,7 @@ import os
 from collections.abc import Container, Iterable
 
 from .components import COMPONENTS, component_of, parse_library
+from .cxx_runtime import newer_own_copy
 from .decision import Decision
 from .elf import read_elf
 from .frameworks.build import Build
@@ -79,6 +80,7 @@ def plan_preloads(
 ) -> list[tuple[str, str]]:
     """Pairs of a module's name and a file, in the order to load them."""
     libraries = _Libraries(survey, decision, view_path, loader_path, witness)
+    runtime = list(filter(None, [newer_own_copy(survey.environment, loader_path, witness)]))
     plan = []
     for build in survey.builds:
         if build.origin == "conda":  # its RPATH beats any LD_LIBRARY_PATH
@@ -89,10 +91,10 @@ def plan_preloads(
         unfound = [name for name in wanted if not _finds(survey, build, name)]
         paths = libraries.to_load(unfound, used, read_elf(build.binary).needed)
         paths = [path for path in paths if _acceptable(survey, build, path)]
-        plan += [(module, path) for module in build.modules for path in paths]
+        plan += [(module, path) for module in build.modules for path in (*runtime, *paths)]
     for consumer in survey.consumers:
         paths = libraries.to_load(consumer.components, consumer.components, consumer.sonames)
-        plan += [(module, path) for module in consumer.modules for path in paths]
+        plan += [(module, path) for module in consumer.modules for path in (*runtime, *paths)]
     return plan
 
 

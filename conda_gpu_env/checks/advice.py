@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import shlex
+
+from ..activation.environment import canonical
 from ..cures import Cure, DisableScriptLine, InstallHooks, InstallPackages, RemovePackages, UnsetConfigVariable
 from ..findings import Finding
 from ..observe.snapshot import Snapshot
@@ -21,7 +25,19 @@ def _does(cure: Cure) -> str:
     return f"unsets {cure.name}" if isinstance(cure, UnsetConfigVariable) else "removes the stale record"
 
 
+def _beyond_reach(finding: Finding, snapshot: Snapshot) -> Finding:
+    """Python prefers what is in ~/.local, so no change to the environment's copy would show."""
+    environment = snapshot.survey.environment
+    specs = [spec for cure in finding.cures if isinstance(cure, InstallPackages) for spec in cure.specs]
+    live = (environment.distributions.get(canonical(re.split(r"[^\w.-]", spec)[0])) for spec in specs)
+    if not any(item and item.site == environment.user_site for item in live):
+        return finding
+    remedy = f"Run: export PYTHONNOUSERSITE=1     (to ignore {environment.user_site}; or to change it there: "
+    return finding._replace(cures=(), remedy=f"{remedy}python -m pip install --user {shlex.join(specs)})")
+
+
 def with_remedy(finding: Finding, snapshot: Snapshot) -> Finding:
+    finding = _beyond_reach(finding, snapshot)
     if finding.cures and finding.severity != "note":
         steps = "; ".join(dict.fromkeys(map(_does, finding.cures)))
         return finding._replace(remedy=f"Run: {snapshot.target.command('fix')}     ({steps})")
@@ -32,7 +48,7 @@ def with_remedy(finding: Finding, snapshot: Snapshot) -> Finding:
 
 def cure_at(source: Source | None) -> tuple[Cure, ...]:
     """Only what the user wrote inside the environment may be changed."""
-    if source and source.kind == "script":
+    if source and source.kind == "script" and not source.paired:
         return (DisableScriptLine(source.path, source.line, source.text),)
     return (UnsetConfigVariable(source.name),) if source and source.kind == "config" else ()
 
@@ -45,4 +61,7 @@ def by_hand(source: Source | None, step: str) -> str:
     """`step` is a sentence without its full stop."""
     if source and source.kind == "profile":
         return f"{step}: edit line {source.line} of {source.path}, and open a new shell."
+    if source and source.kind in ("script", "sourced"):
+        also = ", with its counterpart in deactivate.d" * source.paired
+        return f"{step}: edit line {source.line} of {source.path}{also}, and activate again."
     return f"{step}."

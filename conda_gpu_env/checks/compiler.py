@@ -22,6 +22,11 @@ def _severity(subject: Subject) -> Severity:
     return "error" if subject.build.xla and subject.build.xla.always else "warning"
 
 
+def _unless_scripted(subject: Subject, hooked: Search) -> Severity:
+    """Where the file is there, a script that can't be followed may point at it."""
+    return "warning" if hooked.winner and subject.snapshot.user.in_doubt("XLA_FLAGS") else _severity(subject)
+
+
 def _when(subject: Subject) -> str:
     return "Training" if _severity(subject) == "error" else "A function compiled with jit_compile"
 
@@ -43,7 +48,9 @@ def libdevice(subject: Subject) -> Iterator[Finding]:
     cures = subject.hooks if hooked.winner or subject.survey.view.has_libdevice else subject.install("libdevice")
     consequence = f'{_when(subject)} will stop with "libdevice not found at ./libdevice.10.bc".'
     remedy = "" if subject.snapshot.hooks_off else "Add --xla_gpu_cuda_data_dir to the file that XLA_FLAGS names."
-    yield Finding("libdevice-not-found", _severity(subject), summary, evidence, consequence, remedy, cures)
+    yield Finding(
+        "libdevice-not-found", _unless_scripted(subject, hooked), summary, evidence, consequence, remedy, cures
+    )
 
 
 def ptxas(subject: Subject) -> Iterator[Finding]:
@@ -66,7 +73,7 @@ def ptxas(subject: Subject) -> Iterator[Finding]:
         evidence = ("not on PATH", *_trail(search))
     consequence = f'{_when(subject)} will abort with "Failed to launch ptxas".'
     remedy = f'Run: export PATH="{own.folder}:$PATH"' if own and not hooked.winner else ""
-    yield Finding("ptxas-missing", _severity(subject), summary, evidence, consequence, remedy, cures)
+    yield Finding("ptxas-missing", _unless_scripted(subject, hooked), summary, evidence, consequence, remedy, cures)
 
 
 def _unserved(subject: Subject, version: Version) -> str:

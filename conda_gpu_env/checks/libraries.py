@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..activation.components import COMPONENTS, component_of
+from ..activation.environment import CondaPackage
 from ..activation.inventory import Copy
 from ..activation.versions import dotted
 from ..cures import Cure, InstallPackages
 from ..findings import Finding, Severity
-from ..observe.variables import Source
 from ..resolve.loader import Load
 from ..resolve.resolution import copy_at, describe, version_at
 from .subject import Subject
@@ -30,8 +30,7 @@ def unfound(subject: Subject) -> Iterator[Finding]:
     failed = [load for name, load in subject.now.loads.items() if component_of(name) and not load.winner]
     reachable = [load for load in failed if _found(subject.hooked.loads.get(load.name))]
     if reachable:
-        unsure = any(not item.understood and item.name == "LD_LIBRARY_PATH" for item in _scripts(subject))
-        severity: Severity = "warning" if unsure else "error"
+        severity: Severity = "warning" if snapshot.user.in_doubt("LD_LIBRARY_PATH") else "error"
         faults = (f"known of this release: {fault.summary}" for fault in (subject.row.faults if subject.row else ()))
         yield Finding(
             "library-not-on-path",
@@ -45,6 +44,9 @@ def unfound(subject: Subject) -> Iterator[Finding]:
     missing = [load for name, load in subject.hooked.loads.items() if component_of(name) and not load.winner]
     missing = [load for load in missing if component_of(load.name) not in _explained_by_overlap(subject)]
     missing = [load for load in missing if not _found(subject.now.loads.get(load.name))]
+    if lost := {load.name: package for load in missing if (package := _owner(subject, load.name))}:
+        yield _incomplete(subject, lost)
+    missing = [load for load in missing if load.name not in lost]
     cudnn = [load for load in missing if component_of(load.name) == "cudnn"]
     others = [load for load in missing if load not in cudnn]
     if others:
@@ -53,8 +55,26 @@ def unfound(subject: Subject) -> Iterator[Finding]:
         yield _cudnn_missing(subject, cudnn[0])
 
 
-def _scripts(subject: Subject) -> list[Source]:
-    return [source for source in subject.snapshot.user.sources if source.kind != "profile"]
+def _owner(subject: Subject, name: str) -> CondaPackage | None:
+    """The conda package that lists this library, if the environment has no such file."""
+    component, packages = COMPONENTS[component_of(name)], subject.survey.environment.conda_packages
+    if any(name in copy.names for copy in subject.survey.copies):
+        return None
+    names = (*component.conda, "cudatoolkit")
+    installed = (packages[package] for package in names if package in packages)
+    return next((package for package in installed if subject.snapshot.disk.lists(package, name)), None)
+
+
+def _incomplete(subject: Subject, lost: dict[str, CondaPackage]) -> Finding:
+    specs = tuple(dict.fromkeys(f"{package.name}={package.version}" for package in lost.values()))
+    return Finding(
+        "library-missing",
+        "error",
+        f"{subject.build.label} needs {', '.join(lost)}, which conda installed and something has since deleted.",
+        tuple(f"{name} belongs to {package.name} {package.version}" for name, package in lost.items()),
+        NO_GPU,
+        cures=(InstallPackages("conda", specs, reinstall=True), *subject.hooks),
+    )
 
 
 def _found(load: Load | None) -> bool:

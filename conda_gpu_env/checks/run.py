@@ -11,7 +11,7 @@ from ..findings import Finding, root_cause_first
 from ..host.model import Host
 from ..observe.snapshot import Snapshot
 from ..table import Table
-from . import builds, companions, compiler, libraries, numba, programs, records, setup, versions
+from . import builds, companions, compiler, flags, libraries, numba, programs, records, setup, versions
 from .advice import with_remedy
 from .host import host_findings
 from .subject import Subject
@@ -23,7 +23,7 @@ _ENVIRONMENT_CHECKS = (
     programs.unlisted,
     setup.stub_driver,
     setup.environment_lib,
-    setup.invalid_flags,
+    flags.invalid,
     setup.unread_scripts,
     setup.activation,
 )
@@ -43,6 +43,7 @@ _GPU_BUILD_CHECKS = (
     numba.compiler_parts,
     numba.ptx_version,
 )
+_FOLLOW_FROM_FLAGS = ("libdevice-not-found", "ptxas-missing")
 _Argument = TypeVar("_Argument")
 
 
@@ -87,7 +88,8 @@ def _postponed(findings: list[Finding], remedy: str) -> list[Finding]:
 
 
 def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool = False) -> list[Finding]:
-    findings = host_findings(host, snapshot.variables, require_gpu) + _run(_ENVIRONMENT_CHECKS, snapshot)
+    findings = [setup.with_hider(finding, snapshot) for finding in host_findings(host, snapshot.variables, require_gpu)]
+    findings += _run(_ENVIRONMENT_CHECKS, snapshot)
     contested = {
         getattr(cure, "moves_framework", "")
         for finding in findings
@@ -96,4 +98,6 @@ def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool =
     }
     for build in snapshot.survey.all_builds:
         findings += _examine(Subject(build, snapshot, host, table), build.key in contested)
+    if any(finding.id == "xla-flags-invalid" and finding.severity == "error" for finding in findings):
+        findings = [finding for finding in findings if finding.cures or finding.id not in _FOLLOW_FROM_FLAGS]
     return root_cause_first(with_remedy(finding, snapshot) for finding in dict.fromkeys(findings))

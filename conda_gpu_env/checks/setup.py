@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from ..activation import record, xla_flags
+from ..activation import record
+from ..activation.components import component_of
+from ..activation.cxx_runtime import LIBSTDCXX
 from ..activation.files import is_within
 from ..activation.witness import split_path
 from ..cures import InstallHooks
-from ..findings import Finding, Severity
+from ..findings import Finding
 from ..observe.snapshot import Snapshot
 from ..observe.variables import Source
 from .advice import by_hand, cure_at, evidence_of
@@ -20,8 +22,28 @@ def _replaceable(source: Source | None, snapshot: Snapshot) -> bool:
     prefix = snapshot.survey.environment.conda_prefix
     ours = {f"{prefix}/lib", *(copy.folder for copy in snapshot.survey.copies)}
     added = [os.path.normpath(folder) for folder in source.added] if source else []
-    only_ours = all(folder in ours or not snapshot.disk.exists(folder) for folder in added)
-    return only_ours and snapshot.survey.view.has_libraries
+    only_ours = all(folder in ours or _is_gone(folder, snapshot) for folder in added)
+    return only_ours and snapshot.survey.view.has_libraries and not _leaning_on_lib(snapshot)
+
+
+def _is_gone(folder: str, snapshot: Snapshot) -> bool:
+    """A folder outside the environment may exist on other hosts."""
+    return is_within(folder, snapshot.survey.environment.conda_prefix) and not snapshot.disk.exists(folder)
+
+
+def _leaning_on_lib(snapshot: Snapshot) -> bool:
+    """Whether a wheel gets some other library from conda through the path. Without a RUNPATH, it would need no path."""
+    disk, survey = snapshot.disk, snapshot.survey
+    environment = survey.environment
+    binaries = {path: name for name, item in environment.distributions.items() for path in disk.wheel_binaries(item)}
+    only_there = {name for name in disk.names(f"{environment.conda_prefix}/lib") if not component_of(name)}
+    only_there -= {*snapshot.loader_cache, *map(os.path.basename, binaries)} - {LIBSTDCXX}
+    for path, name in binaries.items():
+        elf = disk.elf(path)
+        preloaded = {LIBSTDCXX} if name in survey.brought else set()  # by the start-up hook, ahead of a framework
+        if elf.runpath is not None and only_there.intersection(elf.needed) - preloaded:
+            return True
+    return False
 
 
 def environment_lib(snapshot: Snapshot) -> Iterator[Finding]:
@@ -76,44 +98,22 @@ def stub_driver(snapshot: Snapshot) -> Iterator[Finding]:
         return
 
 
-def _flags_fault(flags: xla_flags.XlaFlags, snapshot: Snapshot) -> tuple[Severity, str, str, str] | None:
-    """The severity, the text at fault, the fact and the consequence."""
-    if flags.file_name and not snapshot.disk.exists(flags.file_name):
-        fact = f"XLA_FLAGS is {flags.file_name!r}. With no leading dash that names a file, and there is none."
-        return "error", flags.file_name, fact, "XLA will abort as it starts."
-    for name, _ in flags.flags:
-        misspelt = "cuda" in name and "dir" in name and name != xla_flags.DATA_DIR
-        if misspelt or not name.startswith(("--xla_", "--legacy_")):
-            hint = f" It may be meant for {xla_flags.DATA_DIR}." if misspelt else ""
-            return (
-                "error",
-                name,
-                f"XLA_FLAGS has {name}, which is no flag of XLA's.{hint}",
-                "XLA will abort as it starts.",
-            )
-    if flags.ignored:
-        fact = f"XLA stops reading XLA_FLAGS at {flags.ignored!r}, which has no dash. A value with spaces needs quotes."
-        return "warning", flags.ignored, fact, "The flags from there on are silently ignored."
-    return None
-
-
-def invalid_flags(snapshot: Snapshot) -> Iterator[Finding]:
-    if not any(build.key in ("tensorflow", "jax") for build in snapshot.survey.all_builds):
-        return
-    fault = _flags_fault(xla_flags.parse(snapshot.user.values.get("XLA_FLAGS", "")), snapshot)
-    if fault:
-        severity, text, summary, consequence = fault
-        source = snapshot.user.blame("XLA_FLAGS", text)
-        remedy = by_hand(source, "Correct XLA_FLAGS, or unset it")
-        cures = cure_at(source) if severity == "error" else ()
-        yield Finding("xla-flags-invalid", severity, summary, evidence_of(source), consequence, remedy, cures)
+def with_hider(finding: Finding, snapshot: Snapshot) -> Finding:
+    """Hiding the GPUs may be meant, so the line that does it is shown and never disabled."""
+    source = snapshot.user.blame("CUDA_VISIBLE_DEVICES") if finding.id == "gpus-hidden" else None
+    if not source:
+        return finding
+    remedy = by_hand(source, "Unset CUDA_VISIBLE_DEVICES, or correct it")
+    return finding._replace(evidence=(*finding.evidence, *evidence_of(source)), remedy=remedy)
 
 
 def unread_scripts(snapshot: Snapshot) -> Iterator[Finding]:
-    sources = (source for source in snapshot.user.sources if source.kind == "script" and not source.understood)
-    evidence = tuple(f"{source.place}: {source.text.strip()}" for source in sources if source.name in record.VARIABLES)
+    sources = (
+        source for name in (*record.VARIABLES, "CUDA_VISIBLE_DEVICES") for source in snapshot.user.in_doubt(name)
+    )
+    evidence = tuple(dict.fromkeys(f"{source.place}: {source.text.strip()}" for source in sources))
     if evidence:
-        summary = "An activate.d script sets a variable in a way that only running it would show."
+        summary = "An activate.d script may set a variable in a way that only running it would show."
         remedy = "Activate the environment, and check again from inside it."
         yield Finding("check-skipped", "note", summary, evidence, "The check took no account of it.", remedy)
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ..activation import record
 from ..activation.components import component_of
+from ..activation.cxx_runtime import LIBSTDCXX, newest_glibcxx
 from ..activation.system import is_view
 from ..activation.versions import Version, dotted, numbers
 from ..cures import InstallPackages
 from ..findings import Finding, Severity
-from ..resolve.libraries import LIBSTDCXX, resolve_libraries
+from ..resolve.libraries import resolve_libraries
 from ..resolve.loader import Load
 from ..resolve.resolution import copy_at, describe, version_at
 from .advice import by_hand, cure_at, evidence_of
@@ -68,9 +69,10 @@ def _whose(folder: str, subject: Subject) -> str:
 def shadowed(subject: Subject) -> Iterator[Finding]:
     snapshot, loads = subject.snapshot, subject.now.loads
     intruders = _intruders(subject, loads)
-    inherited = snapshot.caller.get(record.PREFIX, snapshot.target.prefix) != snapshot.target.prefix
-    cured = not intruders and inherited and snapshot.hooks_act
-    if cured:
+    # Activating would take another environment's view away; starting this one's Python by its path would not.
+    inherited = not intruders and snapshot.caller.get(record.PREFIX, snapshot.target.prefix) != snapshot.target.prefix
+    cured = inherited and snapshot.hooks_act
+    if inherited:
         loads = resolve_libraries(subject.build, snapshot, subject.table, snapshot.caller)
         intruders = _intruders(subject, loads)
     # The system's toolkit is put first on purpose, where the environment's is partial.
@@ -95,7 +97,7 @@ def shadowed(subject: Subject) -> Iterator[Finding]:
             *evidence_of(source),
         ),
         "That is so only in this shell, and the hooks put the right copy first." if cured else consequence,
-        "Activate this environment before you start it." if cured else by_hand(source, f"Take {folder} off {via}"),
+        "Activate this environment before you start it." if inherited else by_hand(source, f"Take {folder} off {via}"),
         subject.hooks if hooks_cure else cure_at(source),
     )
 
@@ -147,10 +149,6 @@ def cudnn_version(subject: Subject) -> Iterator[Finding]:
     yield sparing_other_builds(finding, subject, copy) if copy else finding
 
 
-def _newest_glibcxx(names: Iterable[str]) -> Version:
-    return max((numbers(name.removeprefix("GLIBCXX_")) for name in names), default=())
-
-
 def libstdcxx(subject: Subject) -> Iterator[Finding]:
     disk, loads = subject.snapshot.disk, subject.now.loads
     runtime = loads.get(LIBSTDCXX)
@@ -158,25 +156,23 @@ def libstdcxx(subject: Subject) -> Iterator[Finding]:
         return
 
     def newest(path: str) -> Version:
-        return _newest_glibcxx(disk.symbols(path, rb"GLIBCXX_[\d.]+"))
+        return newest_glibcxx(disk.symbols(path, rb"GLIBCXX_[\d.]+"))
 
     offered = newest(runtime.path)
     paths = (load.path for load in loads.values() if load.ok)
-    wanted, user = max((_newest_glibcxx(disk.elf(path).needed_versions), path) for path in paths)
-    if not offered or wanted <= offered:
-        return
+    wanted, user = max((newest_glibcxx(disk.elf(path).needed_versions), path) for path in paths)
     own = f"{subject.survey.environment.conda_prefix}/lib/{LIBSTDCXX}"
-    is_own = disk.real(own) == disk.real(runtime.path)
+    # The start-up hook loads the environment's copy first, where that is the newer.
+    if not offered or wanted <= offered or (subject.snapshot.hooks_act and wanted <= newest(own)):
+        return
     # GCC 6.1 brought GLIBCXX_3.4.22, 9.1 brought .26, 12.1 brought .30, and from 14 each major has brought one.
     gcc = next((major for last, major in ((26, 9), (28, 10), (29, 11), (30, 12), (32, 13)) if wanted[-1] <= last), 0)
+    newer = () if wanted <= newest(own) else (InstallPackages("conda", (f"libstdcxx-ng>={gcc or wanted[-1] - 19}",)),)
     yield Finding(
         "glibcxx-too-old",
         "error",
         f"{subject.build.label} needs GLIBCXX_{dotted(wanted)}, and would load a libstdc++ with {dotted(offered)}.",
         (f"{user} needs it", f"{runtime.path} wins, by way of {runtime.winner.via if runtime.winner else ''}"),
         f'Its import will fail with "version `GLIBCXX_{dotted(wanted)}\' not found".',
-        f"Run it with LD_PRELOAD={own}"
-        if disk.exists(own) and newest(own) >= wanted
-        else f"Run: conda install -c conda-forge libstdcxx-ng, then start it with LD_PRELOAD={own}",
-        (InstallPackages("conda", (f"libstdcxx-ng>={gcc or wanted[-1] - 19}",)),) if is_own else (),
+        cures=(*newer, *subject.hooks),
     )

@@ -40,7 +40,8 @@ def run(options: argparse.Namespace) -> int:
         actions = reversal_as_json(reversal, "applied" if agreed else "planned")
         print_document(actions=actions, changed_since=reversal.since)
     elif agreed:
-        say(f"{'Undone in part' if reversal.kept else 'Undone'}. Where the environment is active, activate it again.")
+        advice = "If the environment is active in this shell, activate it again; replace other shells that have it."
+        say(f"{'Undone in part' if reversal.kept else 'Undone'}. {advice}")
     else:
         say(f"Nothing was changed. {consent.why_not if reversal.entries else ''}".rstrip())
     if reversal.kept and not options.json:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from ..activation.versions import dotted, numbers
 from ..table import Architectures, Table
 from ..table.fit import gpu_fit
-from ..table.versions import Pair, dotted, numbers, pair
+from ..table.versions import Pair, pair
 from .scan import Hit
 
 _DLL = re.compile(r"(\w+)64_(\d+)(?:_0)?\.dll", re.IGNORECASE)

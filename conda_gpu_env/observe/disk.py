@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ..activation.components import COMPONENTS, parse_library
-from ..activation.elf import Elf, read_elf, symbol_names
-from ..activation.files import list_folder, read_bytes, read_text
+from ..activation.consumers import binaries_among, files_of
+from ..activation.elf import Elf, constants_range, read_elf, symbol_names
+from ..activation.environment import CondaPackage, Distribution
+from ..activation.files import list_folder, open_regular, read_text
 from ..activation.versions import Version, numbers
 
 _PROGRAM_LIMIT = 1 << 27
-_CHUNK = 1 << 20
+_CHUNK, _OVERLAP = 1 << 20, 256
 
 
 class Disk:
@@ -30,6 +33,9 @@ class Disk:
 
     def exists(self, path: str) -> bool:
         return os.path.exists(self._links.get(os.path.normpath(path), path))
+
+    def is_file(self, path: str) -> bool:
+        return os.path.isfile(path)
 
     def names(self, folder: str) -> list[str]:
         return list_folder(folder)
@@ -62,13 +68,30 @@ class Disk:
 
     def ptxas_version(self, path: str) -> Version:
         """From the text that --version would print, without running the program."""
-        real = self.real(path)
-        if not read_bytes(real, 1):
-            return ()
-        with open(real, "rb") as file:
-            tail = b""
-            while file.tell() < _PROGRAM_LIMIT and (chunk := file.read(_CHUNK)):
-                if found := re.search(rb"release \d+\.\d+, V(\d+\.\d+\.\d+)\D", tail + chunk):
-                    return numbers(found[1].decode())
-                tail = chunk[-64:]
+        for chunk in _chunks(self.real(path), 0, _PROGRAM_LIMIT):
+            if found := re.search(rb"release \d+\.\d+, V(\d+\.\d+\.\d+)\D", chunk):
+                return numbers(found[1].decode())
         return ()
+
+    def lacking_constants(self, path: str, texts: Iterable[str]) -> set[str]:
+        """Those that are not among the binary's strings."""
+        lacking = set(texts)
+        for chunk in _chunks(path, *constants_range(path)):
+            lacking = {text for text in lacking if os.fsencode(text) + b"\0" not in chunk}
+            if not lacking:
+                break
+        return lacking
+
+    def lists(self, package: CondaPackage, name: str) -> bool:
+        return f'/{name}"' in read_text(package.path)
+
+    def wheel_binaries(self, distribution: Distribution) -> list[str]:
+        files = [] if distribution.installed_by_conda() else files_of(distribution)
+        return [f"{distribution.site}/{name}" for name in binaries_among(files)]
+
+
+def _chunks(path: str, start: int, size: int) -> Iterator[bytes]:
+    """They overlap, so that no short text is cut in all of them."""
+    with contextlib.suppress(OSError, OverflowError, ValueError), open(open_regular(path), "rb") as file:
+        for offset in range(start, min(start + size, os.fstat(file.fileno()).st_size), _CHUNK):
+            yield os.pread(file.fileno(), _CHUNK + _OVERLAP, offset)

@@ -9,12 +9,18 @@ from typing import NamedTuple
 
 _ASSIGNMENT = re.compile(r"\s*(?:export\s+|declare\s+-x\s+)?([A-Za-z_]\w*)=(.*)")
 _UNSET = re.compile(r"\s*unset\s+(?:-v\s+)?([\w ]+?)\s*(?:#.*)?")
+_EXPORT = re.compile(r"\s*(?:export|declare\s+-x)(\s.*)")
+_SOURCE = re.compile(r"\s*(?:source|\.)\s+(.*)")
+_RUNS_MORE = re.compile(r"(?:^|&&|;|\bthen\b)\s*(?:source|\.|module|ml)\s")
+_BRANCH = re.compile(r"(if|elif|else)\b *(.*?)(?: ?; *then)?(?: +#.*)?")
+_TEST = re.compile(r"\[\[? +(! +)?(.*?) +\]\]?")
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 _OPENS = re.compile(r"\s*(?:(if|for|while|until|case|function)\b|(\w+\s*\(\)))")
 _CLOSES = re.compile(r"(?:^|;)\s*(?:fi|done|esac|\})\s*(?:#.*)?$")
 _PARAMETER = re.compile(r"([A-Za-z_]\w*)(?:(:?[-+])(.*))?", re.DOTALL)
 # The form that TensorFlow's installation guide gave for finding a wheel.
 _MODULE_FILE = re.compile(r"""python3? +-c +(["'])import ([\w.]+) *; *print\(\2\.__file__\)\1""")
-_NESTING_LIMIT = 20
+_NESTING_LIMIT, _SOURCING_LIMIT, _LINE_LIMIT = 20, 3, 4096
 
 
 class Unknown(Exception):
@@ -24,16 +30,38 @@ class Unknown(Exception):
 class Assignment(NamedTuple):
     name: str
     value: str | None  # None unsets
+    path: str  # of the script, or of one that it sources
     line: int
     text: str
     understood: bool = True
 
 
+class Files(NamedTuple):
+    exists: Callable[[str], bool]
+    read: Callable[[str], str]
+    locate_module: Callable[[str], str | None]
+
+
+class _Block(NamedTuple):
+    """None stands for "can't be told"."""
+
+    running: bool | None
+    taken: bool | None  # whether this branch or an earlier one runs
+
+    def next_branch(self, holds: bool | None) -> _Block:
+        if self.taken or holds is False:
+            return _Block(False, self.taken)
+        return _Block(holds if self.taken is False else None, holds)
+
+
 class Expander:
-    def __init__(self, variables: Mapping[str, str], locate_module: Callable[[str], str | None]) -> None:
+    def __init__(self, variables: Mapping[str, str], files: Files, hopeful: bool = False) -> None:
+        """`hopeful` takes a doubtful branch: for finding the line behind a value that is known to be set."""
         self.variables = dict(variables)
         self.unknown: set[str] = set()
-        self._locate_module = locate_module
+        self.exported = set(variables)
+        self._files, self._hopeful = files, hopeful
+        self._exports_all, self._sourced = False, 0
 
     def word(self, text: str, depth: int = 0, whole: bool = False) -> str:
         """The value of the word that `text` starts with; only a comment may follow. `whole` keeps spaces."""
@@ -90,42 +118,74 @@ class Expander:
         if command.startswith("dirname "):
             return os.path.dirname(self.word(command[len("dirname ") :].strip(), depth + 1))
         module = _MODULE_FILE.fullmatch(command)
-        path = module and self._locate_module(module[2])
+        path = module and self._files.locate_module(module[2])
         if not path:
             raise Unknown
         return path
 
-    def follow(self, script: str) -> Iterator[Assignment]:
-        """Applies each assignment in turn. An `if` is taken to hold; what a loop or a function does is unknown."""
-        blocks: list[str] = []
+    def test(self, condition: str) -> bool | None:
+        """The result of a plain `[ ... ]`; None for anything else."""
+        parts = _TEST.fullmatch(condition)
+        try:
+            words = [self.word(word) for word in _WORD.findall(parts[2])] if parts else []
+        except Unknown:
+            return None
+        if len(words) == 2 and words[0] in ("-n", "-z", "-d", "-e", "-f"):
+            holds = {"-n": bool(words[1]), "-z": not words[1]}.get(words[0], self._files.exists(words[1]))
+        elif len(words) == 3 and words[1] in ("=", "==", "!=") and not re.search(r"[*?[]", words[2]):
+            holds = (words[0] == words[2]) != (words[1] == "!=")
+        else:
+            return None
+        return holds != bool(parts and parts[1])
+
+    def follow(self, script: str, path: str = "", depth: int = 0) -> Iterator[Assignment]:
+        """Applies each assignment in turn. What a loop, a function or a doubtful branch does is unknown."""
+        blocks: list[_Block] = []
         for number, text in enumerate(script.split("\n"), 1):
             if text.lstrip().startswith(("#", "true #")):
                 continue
-            if opens := _OPENS.match(text):
-                blocks.append(opens[1] or "function")
-            elif blocks[-1:] == ["if"] and re.match(r"\s*(else|elif)\b", text):
-                blocks[-1] = "else"
-            if "else" not in blocks:
-                yield from self._statement(number, text, all(block == "if" for block in blocks))
+            opens, branch = _OPENS.match(text), len(text) < _LINE_LIMIT and _BRANCH.fullmatch(text.strip())
+            if opens:
+                blocks.append(_Block(None, None) if opens[1] != "if" else _Block(False, False))
+            if blocks and (branch or (opens and opens[1] == "if")):
+                holds = True if branch and branch[1] == "else" else self.test(branch[2] if branch else "")
+                blocks[-1] = blocks[-1].next_branch(True if holds is None and self._hopeful else holds)
+            running = {block.running for block in blocks}
+            if False not in running:
+                yield from self._statement(Assignment("", None, path, number, text, None not in running), depth)
             if blocks and _CLOSES.search(text):
                 blocks.pop()
 
-    def _statement(self, number: int, text: str, plain: bool) -> Iterator[Assignment]:
-        assigned, unset = _ASSIGNMENT.fullmatch(text), _UNSET.fullmatch(text)
+    def _statement(self, line: Assignment, depth: int) -> Iterator[Assignment]:
+        """`line` is understood if it is sure to run."""
+        text = line.text
+        assigned, unset, sourced = (form.fullmatch(text) for form in (_ASSIGNMENT, _UNSET, _SOURCE))
+        if exported := _EXPORT.match(text):
+            self.exported.update(re.findall(r"(?:^|\s)([A-Za-z_]\w*)(?==|\s|;|$)", exported[1]))
+        self._exports_all |= bool(re.match(r"\s*set +-\w*a", text))
         try:
-            if assigned and plain:
+            if assigned and line.understood:
                 self.variables[assigned[1]] = self.word(assigned[2])
                 self.unknown.discard(assigned[1])
-                yield Assignment(assigned[1], self.variables[assigned[1]], number, text)
+                self.exported.update([assigned[1]] * self._exports_all)
+                yield line._replace(name=assigned[1], value=self.variables[assigned[1]])
                 return
+            if sourced and line.understood and depth < _SOURCING_LIMIT and self._sourced < _NESTING_LIMIT:
+                path = self.word(sourced[1])
+                if os.path.normpath(path).startswith("/"):
+                    self._sourced += 1
+                    yield from self.follow(self._files.read(path), path, depth + 1)
+                    return
         except Unknown:
             pass
-        for name in unset[1].split() if unset and plain else ():
+        for name in unset[1].split() if unset and line.understood else ():
             self.variables.pop(name, None)
-            yield Assignment(name, None, number, text)
+            yield line._replace(name=name)
         for name in re.findall(r"(?:^|[\s;])([A-Za-z_]\w*)\+?=", text):
             self.unknown.add(name)
-            yield Assignment(name, None, number, text, understood=False)
+            yield line._replace(name=name, understood=False)
+        for name in ("LD_LIBRARY_PATH", "XLA_FLAGS") if _RUNS_MORE.search(text) else ():
+            yield line._replace(name=name, understood=False)
 
 
 def _closing(text: str, start: int, opening: str, closing: str) -> int:

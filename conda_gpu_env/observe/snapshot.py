@@ -48,8 +48,8 @@ def observe(target: Target, environ: Mapping[str, str]) -> Snapshot:
     prefix = target.prefix
     environment = Environment.at(prefix)
     present = installation.hooks_present(prefix)
-    user = user_variables(environment, environ, keep_inherited=not present)
-    own = user.values if present else user_variables(environment, environ, keep_inherited=False).values
+    user = user_variables(environment, environ)
+    own = user.values
     outlook = forecast(prefix, own)
     links = {os.path.normpath(f"{outlook.view_path}/{name}"): path for name, path in outlook.survey.view.links.items()}
     if nvcc := links.get(f"{outlook.view_path}/libexec/nvcc"):

@@ -12,7 +12,7 @@ from ..activation import record
 from ..activation.environment import Environment
 from ..activation.files import list_folder, read_bytes, read_text
 from ..activation.witness import split_path
-from .shell_text import Expander
+from .shell_text import Expander, Files
 
 WATCHED = (*record.VARIABLES, "CUDA_VISIBLE_DEVICES", "PATH")
 _PROFILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".cshrc", ".config/fish/config.fish")
@@ -22,7 +22,7 @@ _SCRIPT_LIMIT = 1 << 18
 class Source(NamedTuple):
     """A place that sets a variable."""
 
-    kind: Literal["script", "package", "config", "profile"]
+    kind: Literal["script", "sourced", "package", "config", "profile"]
     name: str
     path: str
     line: int = 0
@@ -30,6 +30,7 @@ class Source(NamedTuple):
     before: str | None = None
     after: str | None = None
     understood: bool = True
+    paired: bool = False  # a deactivate.d script counts on it
 
     @property
     def added(self) -> list[str]:
@@ -45,6 +46,11 @@ class UserVariables(NamedTuple):
     sources: tuple[Source, ...]
     shell: dict[str, str]  # the caller's variables, less what this environment's scripts and settings put there
 
+    def in_doubt(self, name: str) -> list[Source]:
+        """The lines of the user's activation scripts that may set the variable, in a way that reading can't follow."""
+        own = (source for source in self.sources if source.kind in ("script", "sourced"))
+        return [source for source in own if source.name == name and not source.understood]
+
     def blame(self, name: str, text: str = "") -> Source | None:
         """What put this text into the variable; with no text, what set the variable last."""
         sources = [source for source in reversed(self.sources) if source.name == name]
@@ -55,22 +61,20 @@ class UserVariables(NamedTuple):
         return profiles[0] if len(profiles) == 1 else None
 
 
-def user_variables(environment: Environment, environ: Mapping[str, str], keep_inherited: bool) -> UserVariables:
-    """`keep_inherited` leaves in what another environment's hooks added: nothing of this one's would take it out."""
+def user_variables(environment: Environment, environ: Mapping[str, str]) -> UserVariables:
     prefix = environment.prefix
     own = record.undone(environ)
-    if keep_inherited and environ.get(record.PREFIX, prefix) != prefix:
-        own = {name: value for name, value in environ.items() if not name.startswith("_GPU_ENV_")}
     active = environ.get("CONDA_PREFIX", "")
     is_active = bool(active) and os.path.realpath(active) == os.path.realpath(environment.conda_prefix)
     path = [folder for folder in split_path(own.get("PATH")) if is_active or folder != f"{active}/bin"]
     start = {**own, "CONDA_PREFIX": environment.conda_prefix, "PATH": ":".join([f"{prefix}/bin", *path])}
     profiles = _profile_sources(environment, start)
     if not is_active:
-        values, sources = _activate(environment, start)
+        values, sources = _activate(environment, start, hopeful=False)
         return UserVariables(values, (*profiles, *sources), dict(environ))
     # The scripts have run in this very shell, so the values are right already; follow them only to see who set what.
-    _, sources = _activate(environment, {name: value for name, value in start.items() if name not in record.VARIABLES})
+    unset = {name: value for name, value in start.items() if name not in record.VARIABLES}
+    _, sources = _activate(environment, unset, hopeful=True)
     shell = _without(own, sources)
     return UserVariables(start, (*profiles, *(source for source in sources if source.understood)), shell)
 
@@ -87,16 +91,22 @@ def _without(variables: Mapping[str, str], sources: list[Source]) -> dict[str, s
     return result
 
 
-def _expander(environment: Environment, variables: Mapping[str, str]) -> Expander:
+def _read_script(path: str) -> str:
+    return read_text(path, _SCRIPT_LIMIT)
+
+
+def _expander(environment: Environment, variables: Mapping[str, str], hopeful: bool) -> Expander:
     def locate(module: str) -> str | None:
         relative = module.replace(".", "/") + "/__init__.py"
         site = environment.find_module(relative)
         return site and f"{site}/{relative}"
 
-    return Expander(variables, locate)
+    return Expander(variables, Files(os.path.exists, _read_script, locate), hopeful)
 
 
-def _activate(environment: Environment, variables: dict[str, str]) -> tuple[dict[str, str], list[Source]]:
+def _activate(
+    environment: Environment, variables: dict[str, str], hopeful: bool
+) -> tuple[dict[str, str], list[Source]]:
     prefix = environment.conda_prefix
     values, sources = dict(variables), []
     settings = [f"{prefix}/etc/conda/env_vars.d/{name}" for name in list_folder(f"{prefix}/etc/conda/env_vars.d")]
@@ -106,14 +116,25 @@ def _activate(environment: Environment, variables: dict[str, str]) -> tuple[dict
                 kind: Literal["package", "config"] = "package" if path in settings else "config"
                 sources.append(Source(kind, name, path, text=f"{name}={value}", after=value))
             values[name] = value
-    expander = _expander(environment, values)
+    expander = _expander(environment, values, hopeful)
     folder = f"{prefix}/etc/conda/activate.d"
     for script in list_folder(folder):
         if script.endswith(".sh") and not script.startswith("zz-gpu-env-"):
             found = _script_sources(expander, f"{folder}/{script}", "script")
             packaged = any(source.name != "PATH" for source in found) and _packaged(environment, script)
             sources += (source._replace(kind="package") if packaged else source for source in found)
-    return expander.variables, sources
+    cut_back = _cut_back(prefix)
+    sources = [source._replace(paired=source.kind == "script" and source.name in cut_back) for source in sources]
+    return {name: value for name, value in expander.variables.items() if name in expander.exported}, sources
+
+
+def _cut_back(prefix: str) -> set[str]:
+    """The variables that a deactivate.d script shortens blindly, trusting its counterpart to have lengthened them."""
+    folder = f"{prefix}/etc/conda/deactivate.d"
+    names = (name for name in list_folder(folder) if name.endswith(".sh") and not name.startswith("zz-gpu-env-"))
+    lines = (line for name in names for line in _read_script(f"{folder}/{name}").split("\n"))
+    blind = [line for line in lines if "CONDA_PREFIX" not in line and prefix not in line]
+    return {name for name in record.VARIABLES if any(re.search(rf"\b{name}=.*\$\{{?{name}\b", line) for line in blind)}
 
 
 def _settings(path: str) -> dict[str, str]:
@@ -129,9 +150,10 @@ def _settings(path: str) -> dict[str, str]:
 def _script_sources(expander: Expander, path: str, kind: Literal["script", "profile"]) -> list[Source]:
     sources = []
     current = {name: expander.variables.get(name) for name in WATCHED}
-    for name, value, line, text, understood in expander.follow(read_text(path, _SCRIPT_LIMIT)):
+    for name, value, file, line, text, understood in expander.follow(_read_script(path), path):
         if name in WATCHED:
-            sources.append(Source(kind, name, path, line, text, current[name], value, understood))
+            source = Source(kind, name, file, line, text, current[name], value, understood)
+            sources.append(source if file == path else source._replace(kind="sourced"))
             current[name] = expander.variables.get(name)
     return sources
 
@@ -145,10 +167,11 @@ def _profile_sources(environment: Environment, variables: Mapping[str, str]) -> 
     """Lines of the user's start-up files. Their effect is in the shell already; they are read to point at them."""
     home = variables.get("HOME")
     blank = {name: value for name, value in variables.items() if name not in WATCHED}
-    sources = []
+    sources: list[Source] = []
     for path in (f"{home}/{name}" for name in _PROFILES if home):
-        sources += _script_sources(_expander(environment, blank), path, "profile")
-        for number, text in enumerate(read_text(path, _SCRIPT_LIMIT).split("\n"), 1):
+        found = _script_sources(_expander(environment, blank, hopeful=True), path, "profile")
+        sources += (source._replace(kind="profile") for source in found if source.name in source.text)
+        for number, text in enumerate(_read_script(path).split("\n"), 1):
             other_shell = re.match(r"\s*(?:setenv|set +-\w*x\w*) +(\w+) +(.*)", text)
             if other_shell and other_shell[1] in WATCHED:
                 sources.append(Source("profile", other_shell[1], path, number, text, after=other_shell[2]))

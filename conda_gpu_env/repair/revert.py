@@ -79,6 +79,10 @@ def plan_reversal(journal: Journal, entries: Sequence[Entry], inventory: Invento
             kept.append((entry, reason))
         else:
             reverted.append(entry)
+    if any(entry.digests for entry, _ in kept):
+        needed = [entry for entry in reverted if entry.hooks and entry.settled]
+        kept += [(entry, "they do the work of a line or variable that stays disabled") for entry in needed]
+        reverted = [entry for entry in reverted if entry not in needed]
     return Reversal(tuple(reverted), tuple(kept), tuple(_changes_since(journal, inventory)))
 
 

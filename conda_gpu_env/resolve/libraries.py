@@ -6,13 +6,12 @@ import os
 from collections.abc import Mapping
 
 from ..activation.components import COMPONENTS, component_of
+from ..activation.cxx_runtime import LIBSTDCXX
 from ..activation.frameworks.build import Build
 from ..observe.snapshot import Snapshot
 from ..table import Table
 from ..table.versions import Pair
 from .loader import Load, Loader
-
-LIBSTDCXX = "libstdc++.so.6"
 
 
 def cuda_of(build: Build, snapshot: Snapshot, table: Table) -> Pair | None:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from ..activation.versions import Version, dotted, numbers
-
-__all__ = ["Pair", "at_least", "between", "dotted", "numbers", "pair"]
+from ..activation.versions import Version, numbers
 
 Pair = tuple[int, int]  # a CUDA version, a compute capability or a Python version
 

@@ -13,7 +13,7 @@ from conda_gpu_env.diagnosis import rediagnoser
 from conda_gpu_env.host.model import Host
 from conda_gpu_env.target import Target
 from tests.support.checking import findings_in, host_with
-from tests.support.prefixes import Prefix, system_toolkit, tf211, torch25, write
+from tests.support.prefixes import Prefix, cudnn_files, library, system_toolkit, tf211, torch25, write
 
 GUIDE = "export LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$CONDA_PREFIX/lib/"
 
@@ -161,3 +161,42 @@ def test_a_check_that_breaks_is_reported_and_the_rest_run(tmp_path, monkeypatch)
 
     monkeypatch.setattr(run, "_GPU_BUILD_CHECKS", (broken, *run._GPU_BUILD_CHECKS))
     assert ids(findings_in(tf211(tmp_path, ptxas=False).fixed())) == ["ptxas-missing", "check-skipped"]
+
+
+def test_another_active_environment_lends_nothing(tmp_path):
+    other = tf211(tmp_path / "other").fixed()
+    shell = record.applied({"CONDA_PREFIX": str(other)}, forecast(str(other), os.environ).decision.settings, str(other))
+    prefix = tf211(tmp_path / "env", ptxas=False)
+    assert ids(findings_in(prefix, **shell)) == [*ids(findings_in(prefix)), "library-shadowed"]
+
+
+def test_a_deleted_part_is_installed_again(tmp_path):
+    prefix = tf211(tmp_path).conda_record("cudnn", "8.1.0.77", files=["lib/libcudnn.so.8"])
+    for path in tmp_path.glob("lib/libcudnn.so*"):
+        path.unlink()
+    (finding,) = findings_in(prefix.fixed())
+    assert finding.cures == (InstallPackages("conda", ("cudnn=8.1.0.77",), reinstall=True),)
+
+
+def test_a_package_in_the_users_site_gets_a_step_and_no_cure(tmp_path):
+    prefix = tf211(tmp_path / "env").distribution("numpy", "1.26.4").fixed()
+    prefix.distribution("numpy", "2.0.2", site=tmp_path / "user" / prefix.site.relative_to(prefix.path))
+    finding = findings_in(prefix, PYTHONUSERBASE=tmp_path / "user")[0]
+    assert (finding.id, finding.cures) == ("dependency-too-new", ())
+    assert "PYTHONNOUSERSITE=1" in finding.remedy
+
+
+def test_a_refused_cudnn_does_not_displace_the_users(tmp_path):
+    prefix = Prefix(tmp_path / "env").cudatoolkit().conda_cudnn("8.0.5").tensorflow().nvcc_wheel().fixed()
+    assert ids(findings_in(prefix)) == ["cudnn-version-mismatch"]
+    assert findings_in(prefix, LD_LIBRARY_PATH=cudnn_files(tmp_path / "cudnn", "8.6.0")[0].parent) == []
+
+
+def test_the_hooks_cure_an_old_libstdcxx_where_the_environment_has_a_new_one(tmp_path):
+    prefix = torch25(tmp_path / "env")
+    old = library(tmp_path / "old/libstdc++.so.6", versions=["GLIBCXX_3.4.19"])
+    library(prefix.path / "lib/libstdc++.so.6", versions=["GLIBCXX_3.4.30"])
+    uses = {"needed": ["libstdc++.so.6@GLIBCXX_3.4.29"], "code": "extern int present; int *use = &present;"}
+    library(prefix.site / "torch/lib/libtorch_cuda.so", runpath="$ORIGIN", **uses)
+    assert [finding.cures for finding in findings_in(prefix, LD_LIBRARY_PATH=old.parent)] == [(InstallHooks(),)]
+    assert findings_in(prefix.fixed(), LD_LIBRARY_PATH=old.parent) == []

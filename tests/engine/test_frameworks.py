@@ -4,6 +4,7 @@ import pytest
 
 from conda_gpu_env.activation.environment import Environment
 from conda_gpu_env.activation.frameworks import read_builds
+from conda_gpu_env.table import load_table
 from tests.support.prefixes import Prefix, library, write
 
 
@@ -19,6 +20,21 @@ def test_tensorflow_1_15(tmp_path):
     build = only_build(prefix)
     assert (build.version, build.cuda, build.cudnn) == ("1.15.5", (10, 0), (7,))
     assert build.binary.endswith("tensorflow_core/libtensorflow_framework.so.1")
+
+
+@pytest.mark.parametrize(("header", "cuda"), [('#define TF_CUDA_VERSION "12.5.1"\n', (12, 5)), ("", (12,))])
+def test_tensorflow_whose_build_info_has_no_versions(tmp_path, header, cuda):
+    prefix = Prefix(tmp_path).tensorflow("2.22.0", requires=['nvidia-cudnn-cu12<10.0,>=9.10.2; extra == "and-cuda"'])
+    write(prefix.site / "tensorflow/python/platform/build_info.py", "build_info = dict([('is_cuda_build', True)])")
+    write(prefix.site / "tensorflow/include/third_party/gpus/cuda/cuda_config.h", header)
+    build = only_build(prefix)
+    assert (build.gpu, build.cuda, build.cudnn) == (True, cuda, (9, 10))
+
+
+@pytest.mark.parametrize("minor", range(5, 14))
+def test_the_engine_and_the_table_agree_on_old_tensorflows_cudnn(tmp_path, minor):
+    build = only_build(Prefix(tmp_path).tensorflow(f"2.{minor}.0"))
+    assert build.cudnn == load_table().build("tensorflow", build.version).cudnn[:2]
 
 
 def test_tensorflow_from_conda(tmp_path):

@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+from conda_gpu_env.activation import installation
 from tests.support.tiny_packages import add_conda_package, add_wheel
 from tests.support.tools import tool
 
@@ -202,6 +203,7 @@ def test_undo_keeps_a_step_that_later_work_rests_on(shop):
     assert shop.script.read_text() == "export NEWER=1\n"
     assert (shop.prefix / re.search(r"the original is (.*):", output)[1]).read_text() == original
     assert "XLA_FLAGS" in (shop.prefix / "conda-meta/state").read_text()
+    assert installation.hooks_present(str(shop.prefix))  # in the place of the line, which stays disabled
 
 
 def test_a_moved_environment_can_be_undone(shop):

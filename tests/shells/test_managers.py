@@ -1,5 +1,6 @@
 """The built package, under the real package managers."""
 
+import json
 import shlex
 import subprocess
 import sys
@@ -82,6 +83,23 @@ def test_a_to_b_and_stacking(manager, shell, tmp_path):
     session.run()
     for _, variables, prefix in looks:
         assert_active(variables, prefix)
+    assert ours(after) == OWN
+
+
+@pytest.mark.parametrize("manager", ["conda", "micromamba"])
+def test_by_way_of_an_environment_that_sets_the_same_variables(manager, tmp_path):
+    """The manager saves their values with our text in them, and restores them after our record is gone."""
+    a, b = create(tmp_path / "a", "gpu-env-hooks"), create(tmp_path / "b")
+    write(b / "conda-meta/state", json.dumps({"env_vars": dict.fromkeys([*OWN, "CUDA_HOME"], "/b")}))
+    session, call = session_of(manager, "bash", tmp_path)
+    call("activate", a)
+    call("activate", b)
+    call("deactivate")
+    back = session.look()
+    call("deactivate")
+    after = session.look()
+    assert "gpu-env-hooks:" not in session.run(silent=False)
+    assert_active(back, a)
     assert ours(after) == OWN
 
 

@@ -200,6 +200,21 @@ def test_its_own_libraries_come_first(source, tmp_path):
     assert str(tmp_path / "other") not in str(ours(variables))
 
 
+@pytest.mark.parametrize(("own", "winner"), [("3.4.33", "env/lib"), ("3.4.19", "system")])
+def test_the_newer_libstdcxx_is_the_one_that_a_framework_loads(tmp_path, own, winner):
+    prefix = tf211(tmp_path / "env")
+    library(tmp_path / "env/lib/libstdc++.so.6", versions=[f"GLIBCXX_{own}"])
+    system = library(tmp_path / "system/libstdc++.so.6", versions=["GLIBCXX_3.4.30"])
+    binary = library(prefix.site / "tensorflow/core.so", needed=[system.name], runpath="$ORIGIN")
+    prefix.tensorflow(init=f"import ctypes; ctypes.CDLL({str(binary)!r})")
+    code = "import tensorflow; print(open('/proc/self/maps').read())"
+    variables = {**os.environ, "LD_LIBRARY_PATH": str(system.parent)}
+    maps = subprocess.check_output([activated_once(prefix).path / "bin/python", "-c", code], env=variables, text=True)
+    assert {line.split()[-1] for line in maps.splitlines() if "libstdc++" in line} == {
+        f"{tmp_path}/{winner}/{system.name}"
+    }
+
+
 def test_a_framework_that_needs_nothing_gets_nothing(tmp_path):
     variables, loaded = python(activated_once(torch25(tmp_path / "env")), "import torch")
     assert "LD_LIBRARY_PATH" not in variables and loaded == []

@@ -16,6 +16,7 @@ class Xla(NamedTuple):
 
     always: bool  # ordinary programs compile; otherwise only those that ask to
     path_first: bool  # ptxas on PATH beats the one beside libdevice
+    parsers: tuple[str, ...] = ()  # the first of these binaries that exists holds the names of the flags
     own_roots: tuple[str, ...] = ()  # the first of these that exists replaces the flag
     later_roots: tuple[str, ...] = ()  # searched after the system's toolkit
     reads_cuda_root: bool = False

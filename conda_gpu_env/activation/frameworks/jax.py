@@ -77,6 +77,7 @@ def _xla(environment: Environment, site: str, release: Version, front: Version) 
     return Xla(
         always=True,
         path_first=release <= (0, 4, 23),
+        parsers=(f"{site}/jaxlib/libjax_common.so", f"{site}/jaxlib/xla_extension.so"),
         own_roots=(*wheels, *[f"{site}/jaxlib/cuda"] * (release < (0, 4, 31))),
         later_roots=("/opt/cuda",) * (release >= (0, 5)) + (environment.conda_prefix,) * (release >= (0, 5, 1)),
         reads_cuda_root=front >= (0, 4, 35),

@@ -9,11 +9,14 @@ from ..components import COMPONENTS, MATH_LIBRARIES
 from ..elf import expand_origin, read_elf
 from ..environment import Environment
 from ..files import read_text
-from ..versions import numbers
+from ..versions import Version, cuda_from_tag, numbers
 from .build import Build, Xla, conda_needs, conda_owner, cudnn_floor, first_distribution
 
 _NAMES = ("tensorflow", "tensorflow-gpu", "tensorflow-cpu", "tf-nightly", "tensorflow-rocm", "tensorflow-cpu-aws")
 _BUILD_INFO = "python/platform/build_info.py"
+_CONFIG = "include/third_party/gpus/cuda/cuda_config.h"
+# These wheels state only cuDNN's major. The table has the source, and a test holds the two together.
+_UNSTATED_CUDNN: dict[Version, Version] = {(2, minor): (8, 1 if minor < 12 else 6) for minor in range(5, 14)}
 
 
 def read(environment: Environment) -> Build | None:
@@ -28,6 +31,8 @@ def _describe(environment: Environment, site: str, folder: str) -> Build:
 
     def setting(name: str) -> str:
         found = re.search(rf"\b{name}(?:_number)?['\"]?\s*[,:=]\s*['\"]?([\w.]+)", info)
+        # From 2.22 the versions are only in a header.
+        found = found or re.search(rf'#define TF_{name.upper()} "([\d.]+)"', read_text(f"{folder}/{_CONFIG}"))
         return found[1] if found else ""
 
     distribution = first_distribution(environment, site, *_NAMES)
@@ -37,12 +42,14 @@ def _describe(environment: Environment, site: str, folder: str) -> Build:
     names = tuple(name for name in _NAMES if name in environment.distributions) or _NAMES[:1]
     build = Build("tensorflow", "TensorFlow", version, "conda" if package else "pypi", site, names, ("tensorflow",))
     cuda = numbers(setting("cuda_version"))[:2] or conda_cuda
+    if not cuda and setting("is_cuda_build") == "True" and distribution:
+        cuda = max((cuda_from_tag(item.name) for item in distribution.requirements()), default=())
     if setting("is_cuda_build") == "False" or not cuda:
         return build._replace(other_accelerator=setting("is_rocm_build") == "True")
 
     major = numbers(setting("cudnn_version"))[:1]
-    floor = conda_cudnn or cudnn_floor(distribution)
     release = numbers(version)
+    floor = conda_cudnn or cudnn_floor(distribution) or _UNSTATED_CUDNN.get(release[:2], ())
     binary = f"{folder}/libtensorflow_framework.so.{1 if (1,) <= release < (2,) else 2}"
     # From 2.16 it no longer asks for cuRAND before it lists a GPU.
     needs = ("cudart", *(name for name in MATH_LIBRARIES if name != "curand" or release < (2, 16)), "cudnn")
@@ -58,6 +65,7 @@ def _describe(environment: Environment, site: str, folder: str) -> Build:
         xla=Xla(
             always=release >= (2, 11),
             path_first=release < (2, 16),
+            parsers=(f"{folder}/libtensorflow_cc.so.2", f"{folder}/python/_pywrap_tensorflow_internal.so"),
             later_roots=(f"{site}/nvidia/cuda_nvcc",) if release >= (2, 14) else (),
         ),
     )

@@ -41,6 +41,7 @@ _gpu_env_act() {
         case $2 in
         LD_LIBRARY_PATH | XLA_FLAGS | CUDA_HOME | CUDA_PATH | CUDA_ROOT)
             eval "_gpu_before=\${$2+_GPU_ENV_BEFORE_$2=\$$2} _gpu_value=\${$2-}"
+            case $_gpu_value in *"$3"*) command . "$_gpu_env_home/shell/stranded.sh" ;; esac
             case ${_gpu_value:+$1} in
             path) _gpu_value=$3:$_gpu_value ;;
             append) _gpu_value="$_gpu_value $3" ;;

@@ -8,13 +8,17 @@ _TIME_LIMIT_SECONDS = 30
 _ACTIVATE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "shell", "activate.sh")
 
 
+def _about_self(name: str) -> bytes:
+    try:
+        with open("/proc/self/" + name, "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
 def _loader_path() -> str:
     """LD_LIBRARY_PATH as the loader read it. R and Python can change the variable later, to no effect."""
-    try:
-        with open("/proc/self/environ", "rb") as file:
-            entries = file.read().split(b"\0")
-    except OSError:
-        return ""
+    entries = _about_self("environ").split(b"\0")
     name = b"LD_LIBRARY_PATH="
     return next((os.fsdecode(entry[len(name) :]) for entry in entries if entry.startswith(name)), "")
 
@@ -41,11 +45,17 @@ def _activate(prefix: str) -> "list[str]":
     return os.fsdecode(output).split("\n")
 
 
+def _loaded(soname: str) -> bool:
+    """A second copy would not replace the first."""
+    return os.fsencode("/" + soname) in _about_self("maps")
+
+
 def _load(path: str) -> None:
     import ctypes
 
     try:
-        ctypes.CDLL(os.path.realpath(path))
+        if not _loaded(os.path.basename(path)):
+            ctypes.CDLL(os.path.realpath(path))
     except OSError:  # the framework will say what it misses, in words that its users can search for
         return
 

@@ -34,7 +34,7 @@ def _jax_taking(jaxlib: str) -> Constraint:
     """jax never takes a newer jaxlib. It took older ones freely until 0.4.30, and since then at most the one before."""
     version = numbers(jaxlib)
     if len(version) < 3 or version < (0, 4, 30):
-        return Constraint.from_pip(f">={jaxlib},<0.{max((*version, 0)[1], 4) + 1}")
+        return Constraint.from_pip(f">={jaxlib},<0.{max((*version, 0, 0)[1], 4) + 1}")
     return Constraint.from_pip(f">={jaxlib},<{dotted((*version[:2], version[2] + 2))}")
 
 

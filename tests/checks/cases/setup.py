@@ -60,6 +60,24 @@ def misspelt_flag(path, faulty):
     return findings_in(jax_on_wheels(path), XLA_FLAGS=f"--xla_gpu_cuda_{'data_' * (not faulty)}dir=/x")
 
 
+@case("xla-flags-invalid")
+def flag_that_this_release_lacks(path, faulty):
+    prefix = tf211(path).fixed()
+    library(prefix.site / "tensorflow/libtensorflow_cc.so.2", code='char *names[] = {"xla_dump_to", "xla_gpu_kept"};')
+    return findings_in(prefix, XLA_FLAGS="--xla_gpu_removed=true" if faulty else "--xla_gpu_kept=true")
+
+
+@case("xla-flags-invalid")
+def space_for_the_equals_sign(path, faulty):
+    return findings_in(tf211(path).fixed(), XLA_FLAGS=f"--xla_gpu_cuda_data_dir{' ' if faulty else '='}/opt/cuda")
+
+
+@case("xla-flags-invalid")
+def folder_in_the_place_of_flags(path, faulty):
+    prefix = Prefix(path).jax("0.4.34").wheels("12.6", "9.1.0").nvcc_wheel("12.6").fixed()
+    return findings_in(prefix, XLA_FLAGS=path if faulty else " ")
+
+
 @case("xla-flags-invalid", "warning")
 def unquoted_space(path, faulty):
     return findings_in(
