@@ -22,6 +22,10 @@ def choose(specs, *where, **settings):
     return pins_for(TABLE, read_demands(specs.split()), machine(*where, **settings))
 
 
+def test_pytorch_on_arm_with_a_cuda_12_driver():
+    assert choose("torch", "550.54.15", "GH200", platform="linux-aarch64").pip[0].endswith("+cu126")
+
+
 def test_pytorch_on_a_gtx_1080_keeps_pascal_kernels(capsys):
     code, pins = run_json(capsys, "pins", "pytorch", "--driver", "535", "--gpu", "GTX 1080")
     build = TABLE.build("torch", pins["frameworks"]["torch"], pair(pins["cuda"]))
