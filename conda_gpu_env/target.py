@@ -15,10 +15,13 @@ class Target(NamedTuple):
     prefix: str
     selector: str = ""  # how the user named it, as shell text: "-n tf", or nothing for the active one
     program: str = "gpu-env"
+    host: str = ""  # the options that described a host, as shell text
 
     def command(self, words: str) -> str:
         """A command line about this environment, such as "conda gpu-env fix -n tf"."""
-        return f"{self.program} {words} {self.selector}".rstrip()
+        name = words.partition(" ")[0]
+        selector, host = self.selector * (name != "pins"), self.host * (name != "undo")
+        return " ".join(filter(None, (self.program, words, selector, host)))
 
 
 def is_environment(prefix: str) -> bool:

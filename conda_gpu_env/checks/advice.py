@@ -11,6 +11,8 @@ from ..findings import Finding
 from ..observe.snapshot import Snapshot
 from ..observe.variables import Source
 
+SPARE_THAT_GPU = "Leave that GPU out of CUDA_VISIBLE_DEVICES; the others are served."
+
 
 def _does(cure: Cure) -> str:
     if isinstance(cure, InstallHooks):

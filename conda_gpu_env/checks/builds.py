@@ -10,6 +10,7 @@ from ..findings import Finding, Severity
 from ..table import FRAMEWORKS, Architectures
 from ..table.fit import driver_floor, driver_runs, gpu_fit
 from ..table.lookup import COMPANIONS
+from .advice import SPARE_THAT_GPU
 from .subject import Subject
 
 _CPU_ONLY = ("tensorflow-cpu", "onnxruntime")
@@ -38,15 +39,20 @@ def _displaced(name: str, cure: InstallPackages) -> bool:
     return (name in _CPU_ONLY or name.startswith("cupy-")) and not wanted.startswith((f"{name}=", f"{name}["))
 
 
-def _other_build(subject: Subject) -> str:
-    return f"Run: {subject.snapshot.target.program} pins {subject.build.key}     (says which releases fit this host)"
+def _needed_by(subject: Subject) -> list[str]:
+    """Other packages that require the CPU build by a name that no GPU build has."""
+    names = set(subject.build.packages) & set(_CPU_ONLY) if subject.build.origin == "pypi" else set()
+    installed = subject.survey.environment.distributions.values() if names else ()
+    return [
+        item.name for item in installed if any(want.name in names and not want.optional for want in item.requirements())
+    ]
 
 
 def cpu_build(subject: Subject) -> Iterator[Finding]:
     build, host, snapshot = subject.build, subject.host, subject.snapshot
     if build.other_accelerator:
         return
-    others = " and ".join(other.title for other in subject.survey.builds)
+    others = " and ".join(other.title for other in subject.survey.builds if other.packages != ("numba",))
     override = snapshot.variables.get("CONDA_OVERRIDE_CUDA")
     has_gpu = bool(host.gpus) or (host.declared and bool(host.driver))
     wanted_cuda = any(copy.origin == "conda" for copy in subject.survey.copies)
@@ -61,16 +67,20 @@ def cpu_build(subject: Subject) -> Iterator[Finding]:
         )
         if not has_gpu:
             return
-    severity: Severity = "error" if has_gpu and not others else "note"
     aside = f", which may be deliberate, for {others} can use the GPU" if others else ""
+    if needed_by := _needed_by(subject):
+        aside = f", which is what {' and '.join(needed_by)} asked for"
+    severity: Severity = "error" if has_gpu and not aside else "note"
+    # Every listed release would be a step back.
+    replaceable = severity == "error" and not subject.table.is_newer(build.key, build.version)
     yield Finding(
         "cpu-build",
         severity,
         f"{build.label} is a CPU build{aside}.",
         (f"installed by {'conda' if build.origin == 'conda' else 'pip'} in {build.site}",),
         "It will use no GPU, whatever else is installed.",
-        _other_build(subject),
-        replacement(subject) if severity == "error" else (),
+        subject.ask_pins,
+        replacement(subject) if replaceable else (),
     )
 
 
@@ -117,17 +127,14 @@ def gpus_fit(subject: Subject) -> Iterator[Finding]:
             consequence = 'It will ignore that GPU, or stop with "no kernel image is available".'
         evidence = (f"it has kernels for capabilities {built_for}",) if built_for else ()
         if len(unfit) == len(fits):
-            yield Finding(fit, "error", summary, evidence, consequence, _other_build(subject), replacement(subject))
+            yield Finding(fit, "error", summary, evidence, consequence, subject.ask_pins, replacement(subject))
         else:  # the small card that drives the screen is no reason to change a framework
-            remedy = "Leave that GPU out of CUDA_VISIBLE_DEVICES; the others are served."
-            yield Finding(fit, "warning", summary, evidence, consequence, remedy)
+            yield Finding(fit, "warning", summary, evidence, consequence, SPARE_THAT_GPU)
 
 
-def known_faults(subject: Subject) -> Iterator[Finding]:
-    build, table = subject.build, subject.table
-    if build.key not in FRAMEWORKS:
-        return
-    if table.is_newer(build.key, build.version):
+def unverified(subject: Subject) -> Iterator[Finding]:
+    build = subject.build
+    if build.key in FRAMEWORKS and not build.other_accelerator and subject.table.is_newer(build.key, build.version):
         yield Finding(
             "not-verified",
             "note",
@@ -135,6 +142,10 @@ def known_faults(subject: Subject) -> Iterator[Finding]:
             consequence="It was checked against its own files only, and not for known faults.",
             remedy=f"Run: {subject.snapshot.target.command('check --load')}     (asks the framework itself)",
         )
+
+
+def known_faults(subject: Subject) -> Iterator[Finding]:
+    build, table = subject.build, subject.table
     python = dotted(subject.survey.environment.python_version)
     has_wheels = any(copy.origin == "wheel" for copy in subject.survey.copies)
     release = build.front_version or build.version
@@ -143,7 +154,7 @@ def known_faults(subject: Subject) -> Iterator[Finding]:
         if not fault.extra and fault.python in ("", python) and has_wheels and not _averted(subject):
             cures = subject.hooks if build.xla and build.xla.reads_cuda_root else replacement(subject)
             summary = f"{build.title} {release} has a known fault: {fault.summary}."
-            yield Finding("known-bad-release", "error", summary, (), "It will not run.", _other_build(subject), cures)
+            yield Finding("known-bad-release", "error", summary, (), "It will not run.", subject.ask_pins, cures)
 
 
 def _averted(subject: Subject) -> bool:

@@ -57,8 +57,15 @@ def ptxas(subject: Subject) -> Iterator[Finding]:
     build, search, hooked = subject.build, subject.now.ptxas, subject.hooked.ptxas
     if not build.xla or build.cuda < (11,):  # older XLA quietly leaves the work to the driver
         return
-    if search.winner:
+    if search.winner and _unserved(subject, search.version):
         yield from _ptxas_age(subject, search)
+        return
+    # The hooks will put the environment's first, so `fix` must mend that one too.
+    for finding in _ptxas_age(subject, hooked):
+        if search.winner:
+            finding = finding._replace(severity="warning", summary=f"With the hooks, {finding.summary}")
+        yield finding
+    if search.winner:
         return
     own = subject.survey.selection.get("ptxas")
     if own:
@@ -117,7 +124,7 @@ def _ptxas_age(subject: Subject, search: Search) -> Iterator[Finding]:
     elif users_choice:
         cures, remedy = cure_at(source), by_hand(source, f"Take {root} out of {via}")
     else:
-        cures, remedy = _newer_ptxas(subject), f"Run: {snapshot.target.program} pins {subject.build.key}"
+        cures, remedy = _newer_ptxas(subject), subject.ask_pins
         severity = severity if cures else "warning"  # XLA then hands its PTX to the driver, which may cope
     yield Finding(
         "ptxas-too-old",

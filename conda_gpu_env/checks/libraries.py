@@ -132,7 +132,7 @@ def sparing_other_builds(finding: Finding, subject: Subject, copy: Copy) -> Find
             if pinned or other.cudnn[:1] != subject.cudnn_floor[:1]:
                 return finding._replace(
                     evidence=(*finding.evidence, f"{other.label} needs that very cuDNN"),
-                    remedy=f"Run: {subject.snapshot.target.program} pins {subject.build.key} {other.key}"
+                    remedy=f"Run: {subject.snapshot.target.command(f'pins {subject.build.key} {other.key}')}"
                     "     (gives releases that can share one), or keep them in two environments",
                     cures=(),
                 )

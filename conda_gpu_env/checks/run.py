@@ -11,7 +11,7 @@ from ..findings import Finding, root_cause_first
 from ..host.model import Host
 from ..observe.snapshot import Snapshot
 from ..table import Table
-from . import builds, companions, compiler, flags, libraries, numba, programs, records, setup, versions
+from . import builds, companions, compiler, cupy, flags, libraries, numba, programs, records, setup, versions
 from .advice import with_remedy
 from .host import host_findings
 from .subject import Subject
@@ -27,7 +27,7 @@ _ENVIRONMENT_CHECKS = (
     setup.unread_scripts,
     setup.activation,
 )
-_ANY_BUILD_CHECKS = (companions.jax_parts, companions.torch_companions, companions.dependencies)
+_ANY_BUILD_CHECKS = (builds.unverified, companions.jax_parts, companions.torch_companions, companions.dependencies)
 _GPU_BUILD_CHECKS = (
     builds.known_faults,
     libraries.unfound,
@@ -40,6 +40,7 @@ _GPU_BUILD_CHECKS = (
     compiler.libdevice,
     compiler.ptxas,
     compiler.extension_toolkit,
+    cupy.headers,
     numba.compiler_parts,
     numba.ptx_version,
 )

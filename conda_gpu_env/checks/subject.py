@@ -55,7 +55,12 @@ class Subject:
         return {gpu.capability: gpu.name for gpu in seen if gpu.capability}
 
     def gpu_label(self, capability: Pair) -> str:
-        return f"{self.gpus[capability]} (capability {dotted(capability)})"
+        name, number = self.gpus[capability], f"capability {dotted(capability)}"
+        return f"a {name}" if name.endswith(number) else f"{name} ({number})"
+
+    @property
+    def ask_pins(self) -> str:
+        return f"Run: {self.snapshot.target.command(f'pins {self.build.key}')}     (says which releases fit this host)"
 
     @cached_property
     def cudnn_floor(self) -> Version:

@@ -15,7 +15,7 @@ from ..findings import Finding, Severity
 from ..resolve.libraries import resolve_libraries
 from ..resolve.loader import Load
 from ..resolve.resolution import copy_at, describe, version_at
-from .advice import by_hand, cure_at, evidence_of
+from .advice import SPARE_THAT_GPU, by_hand, cure_at, evidence_of
 from .libraries import sparing_other_builds
 from .subject import Subject
 
@@ -135,13 +135,16 @@ def cudnn_version(subject: Subject) -> Iterator[Finding]:
         summary = f"{label} would load cuDNN {dotted(version)}, and {wants}."
         consequence = 'It will stop with "Loaded runtime CuDNN library", or with "DNN library is not found".'
         finding = Finding("cudnn-version-mismatch", "error", summary, evidence, consequence)
-    elif least and subject.gpus and max(subject.gpus) < least:
+    elif least and subject.gpus and min(subject.gpus) < least:
         summary = (
             f"{label} would load cuDNN {dotted(version)}, which has dropped {subject.gpu_label(min(subject.gpus))}."
         )
         finding = Finding("gpu-too-old", "error", summary, evidence, "Convolutions will fail.")
+        if max(subject.gpus) >= least:
+            yield finding._replace(severity="warning", remedy=SPARE_THAT_GPU)
+            return
         if len(subject.cudnn_cap) < 2:  # no release serves both
-            yield finding._replace(remedy=f"Run: {snapshot.target.program} pins {subject.build.key}")
+            yield finding._replace(remedy=subject.ask_pins)
             return
     else:
         return

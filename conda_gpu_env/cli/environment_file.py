@@ -15,7 +15,7 @@ from ..report.text import print_findings, tally
 from ..table import Table, load_table
 from ..table.rows import PLATFORMS
 from .host_options import begin_host
-from .options import consented
+from .options import consented, host_words
 
 if TYPE_CHECKING:
     from ..pins.files.reading import Contents
@@ -95,9 +95,7 @@ def _host_gaps(options: argparse.Namespace, machine: Machine) -> list[Finding]:
 
 
 def _fix_command(options: argparse.Namespace) -> str:
-    given = [("--driver", options.driver), *(("--gpu", gpu) for gpu in options.gpu or ())]
-    given += [("--host", options.host), ("--platform", options.platform)]
-    words = [word for flag, value in given if value for word in (flag, value)]
+    words = [*host_words(options), *(["--platform", options.platform] if options.platform else [])]
     return f"{options.program} fix {shlex.join(['-f', options.file, *words])}"
 
 

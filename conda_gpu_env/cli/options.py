@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shlex
 import sys
 
 from ..errors import InputError
@@ -18,7 +19,15 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
 
 def target_from(options: argparse.Namespace) -> Target:
     require_linux()
-    return find_target(options.name, options.prefix, os.environ, options.program)
+    target = find_target(options.name, options.prefix, os.environ, options.program)
+    return target._replace(host=shlex.join(host_words(options)))
+
+
+def host_words(options: argparse.Namespace) -> list[str]:
+    """The options that described a host, for a command that we advise: without them it would judge this machine."""
+    values = vars(options)
+    given = [("--driver", values.get("driver")), *(("--gpu", gpu) for gpu in values.get("gpu") or ())]
+    return [word for flag, value in (*given, ("--host", values.get("host"))) if value for word in (flag, value)]
 
 
 def require_linux() -> None:

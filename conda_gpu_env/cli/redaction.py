@@ -17,4 +17,7 @@ def redactor_from(options: argparse.Namespace, target: Target) -> Redactor:
     if not options.redact:
         return Redactor([])
     user = os.environ.get("USER") or os.environ.get("LOGNAME", "")
-    return Redactor(rules_for(target, os.environ.get("HOME", ""), user, os.uname().nodename))
+    from ..activation.environment import Environment
+
+    base = Environment.at(target.prefix).conda_prefix
+    return Redactor(rules_for(target, base, os.environ.get("HOME", ""), user, os.uname().nodename))

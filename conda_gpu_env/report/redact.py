@@ -11,13 +11,14 @@ from ..target import Target
 _Value = TypeVar("_Value")
 
 
-def rules_for(target: Target, home: str, user: str, hostname: str) -> list[tuple[str, str]]:
-    """Patterns, each with what stands in for it."""
+def rules_for(target: Target, base: str, home: str, user: str, hostname: str) -> list[tuple[str, str]]:
+    """Patterns, each with what stands in for it. `base` is the conda environment beneath a venv."""
     name = target.selector if target.selector.startswith("-n") else ""
-    spellings = {target.prefix: "$PREFIX", home.rstrip("/"): "~", name: "-n NAME"}
+    spellings = {base: "$BASE", target.prefix: "$PREFIX", home.rstrip("/"): "~", name: "-n NAME"}
+    longest_first = sorted(spellings.items(), key=lambda item: -len(item[0]))
     words = {user: "USER", hostname: "HOST"}
     return [
-        *((re.escape(text) + r"(?![\w-])", stand_in) for text, stand_in in spellings.items() if text),
+        *((re.escape(text) + r"(?![\w-])", stand_in) for text, stand_in in longest_first if text),
         (r"(/(?:home|Users)/)[^/\s:]+", r"\1USER"),
         (r"\b(GPU|MIG)-[0-9a-fA-F-]{8,}", r"\1-UUID"),
         (r"(?<=://)[^/\s@]+@", ""),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..activation import xla_flags
@@ -62,8 +62,10 @@ def find_ptxas(build: Build, snapshot: Snapshot, variables: Mapping[str, str]) -
     return passed_over
 
 
-def find_cuda_home(snapshot: Snapshot, variables: Mapping[str, str]) -> Place | None:
-    for name in ("CUDA_HOME", "CUDA_PATH"):
+def find_cuda_home(
+    snapshot: Snapshot, variables: Mapping[str, str], names: Sequence[str] = ("CUDA_HOME", "CUDA_PATH")
+) -> Place | None:
+    for name in names:
         if variables.get(name):
             return Place(variables[name], name)
     for nvcc in _on_path("nvcc", snapshot, variables):

@@ -200,3 +200,32 @@ def test_the_hooks_cure_an_old_libstdcxx_where_the_environment_has_a_new_one(tmp
     library(prefix.site / "torch/lib/libtorch_cuda.so", runpath="$ORIGIN", **uses)
     assert [finding.cures for finding in findings_in(prefix, LD_LIBRARY_PATH=old.parent)] == [(InstallHooks(),)]
     assert findings_in(prefix.fixed(), LD_LIBRARY_PATH=old.parent) == []
+
+
+def cpu_verdict(prefix):
+    return [(finding.id, finding.severity, bool(finding.cures)) for finding in findings_in(prefix)]
+
+
+def test_plain_numba_excuses_no_cpu_build_and_is_not_implied_by_cublas(tmp_path):
+    prefix = Prefix(tmp_path / "one").torch(cuda=None).cudatoolkit().distribution("numba", "0.60.0")
+    assert ("cpu-build", "error", True) in cpu_verdict(prefix)
+    assert findings_in(Prefix(tmp_path / "two").conda_cuda().distribution("numba", "0.60.0")) == []
+
+
+def test_a_cpu_build_that_another_package_asked_for_is_a_note(tmp_path):
+    prefix = Prefix(tmp_path).distribution("onnxruntime", "1.19.2")
+    assert cpu_verdict(prefix) == [("cpu-build", "error", True)]
+    assert cpu_verdict(prefix.distribution("store", "1", ["onnxruntime>=1.14"])) == [("cpu-build", "note", False)]
+
+
+def test_a_cpu_build_newer_than_the_table_is_not_taken_back(tmp_path):
+    prefix = Prefix(tmp_path).torch("2.99.0", cuda=None)
+    assert cpu_verdict(prefix) == [("cpu-build", "error", False), ("not-verified", "note", False)]
+
+
+def test_a_ptxas_that_the_hooks_would_put_first_is_replaced_in_the_same_plan(tmp_path, system_root):
+    system_toolkit(system_root / "usr/local/cuda", "12.9")
+    prefix = Prefix(tmp_path).jax().wheels("12.6", "9.8.0").conda_cuda("12.4", only=["nvrtc"])
+    (finding,) = findings_in(prefix, host_with((12, 0)))
+    assert (finding.id, finding.severity) == ("ptxas-too-old", "warning")
+    assert InstallHooks() in finding.cures and packages([finding])

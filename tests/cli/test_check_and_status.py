@@ -164,3 +164,16 @@ def test_a_files_name_cannot_drive_the_terminal(tmp_path, capsys):
         output = capsys.readouterr().out
         assert "\\x1b[31mred" in output
         assert "\x1b" not in output
+
+
+def test_advice_is_for_the_host_that_was_described(tmp_path, capsys):
+    host = ["--driver", "580.65.06", "--gpu", "RTX 5090"]
+    (finding,) = run_json(capsys, "check", "-p", torch25(tmp_path), *host)[1]["findings"]
+    assert f"fix -p {tmp_path} --driver 580.65.06 --gpu 'RTX 5090' " in finding["remedy"]
+
+
+def test_redact_hides_the_environment_beneath_a_venv(tmp_path, capsys):
+    base, venv = Prefix(tmp_path / "secret").cudatoolkit(), tmp_path / "venv"
+    write(venv / "pyvenv.cfg", f"home = {base}/bin\n")
+    shown = str(run_json(capsys, "status", "-p", venv, "--redact")[1])
+    assert "$BASE/lib/libcudart" in shown and "secret" not in shown

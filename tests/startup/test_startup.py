@@ -215,6 +215,12 @@ def test_the_newer_libstdcxx_is_the_one_that_a_framework_loads(tmp_path, own, wi
     }
 
 
+def test_a_framework_from_elsewhere_is_left_alone(prefix, tmp_path):
+    other = torch25(tmp_path / "other")
+    variables, loaded = python(prefix, "import torch", PYTHONPATH=str(other.site))
+    assert (ours(variables), loaded) == ({}, [])
+
+
 def test_a_framework_that_needs_nothing_gets_nothing(tmp_path):
     variables, loaded = python(activated_once(torch25(tmp_path / "env")), "import torch")
     assert "LD_LIBRARY_PATH" not in variables and loaded == []

@@ -196,6 +196,7 @@ class Prefix:
             self.conda_record("cuda-nvcc-tools", f"{cuda}.86").conda_record("cuda-nvvm-tools", f"{cuda}.86")
         if headers:
             write(folder / "../include/cuda_runtime.h")
+            write(folder / "../include/cuda_fp16.h")
             write(folder / "../include/cuda.h", f"#define CUDA_VERSION {major * 1000 + minor * 10}\n")
             library(folder / "stubs/libcuda.so", soname="libcuda.so.1")
         return self.conda_record("cuda-version", cuda)

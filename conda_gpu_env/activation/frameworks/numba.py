@@ -6,11 +6,14 @@ from ..environment import Environment
 from .build import Build, conda_owner
 
 _INSTALLED_FOR_IT = ("cudatoolkit", "cuda-nvcc", "cuda-nvcc-impl", "cuda-nvrtc")  # by its installation guide
+_BRING_NVRTC = ("libcublas", "libcudnn", "cudnn")
 
 
 def read(environment: Environment) -> Build | None:
     distribution = environment.distributions.get("numba-cuda")
-    if not distribution and not environment.conda_packages.keys().isdisjoint(_INSTALLED_FOR_IT):
+    packages = environment.conda_packages.keys()
+    signs = (packages & _INSTALLED_FOR_IT) - ({"cuda-nvrtc"} if packages & _BRING_NVRTC else set())
+    if not distribution and signs:
         distribution = environment.distributions.get("numba")
     if not distribution:
         return None

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 _TIME_LIMIT_SECONDS = 30
+_RESOLVERS = (os.path.abspath, os.path.realpath)
 _ACTIVATE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "shell", "activate.sh")
 
 
@@ -23,12 +24,21 @@ def _loader_path() -> str:
     return next((os.fsdecode(entry[len(name) :]) for entry in entries if entry.startswith(name)), "")
 
 
-def _installed(module: str) -> bool:
-    """`try: import torch` is common where there is no torch."""
+def _places(module: str) -> "list[str]":
+    """Where the module would come from. `try: import torch` is common where there is no torch."""
     import importlib.util
 
     top = module.partition(".")[0]
-    return top in sys.modules or importlib.util.find_spec(top) is not None
+    spec = getattr(sys.modules[top], "__spec__", None) if top in sys.modules else importlib.util.find_spec(top)
+    return list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+
+
+def _is_known(place: str, prefix: str) -> bool:
+    """The engine knows nothing of a framework in a venv on top of the environment, or on PYTHONPATH."""
+    import site
+
+    roots = (prefix, sys.base_prefix, site.getuserbase())
+    return any(resolve(place).startswith(resolve(root) + "/lib/") for root in roots for resolve in _RESOLVERS)
 
 
 def _activate(prefix: str) -> "list[str]":
@@ -64,8 +74,9 @@ def set_up(prefix: str, module: str) -> bool:
     """False where the module is not installed, or not yet."""
     if os.environ.get("GPU_ENV_HOOKS") in ("off", "0", "false", "no"):
         return True
-    if not _installed(module):
-        return False
+    places = _places(module)
+    if not any(_is_known(place, prefix) for place in places):
+        return bool(places)
     value = []
     for line in _activate(prefix):
         word, _, argument = line.partition(" ")

@@ -55,6 +55,11 @@ def cpu_torch_on_a_gpu_host(path, faulty):
     return findings_in(Prefix(path).torch(cuda=None) if faulty else torch25(path))
 
 
+@case("gpu-too-old", "warning")
+def cudnn_that_dropped_one_of_two_gpus(path, faulty):
+    return findings_in(jax_on_wheels(path, cudnn="9.11.0" if faulty else "9.10.2"), host_with((7, 0), (8, 0)))
+
+
 @case("cpu-build", "note")
 def cpu_torch_beside_gpu_jax(path, faulty):
     return findings_in(jax_on_wheels(path).torch(cuda=None) if faulty else jax_on_wheels(path))

@@ -68,7 +68,7 @@ def own_nvjitlink_too_old(path, faulty):
 
 @case("library-missing")
 def numba_without_nvvm(path, faulty):
-    prefix = Prefix(path).distribution("numba", "0.60.0").conda_cuda()
+    prefix = Prefix(path).distribution("numba", "0.60.0").conda_cuda(only=["cudart", "nvrtc"])
     if not faulty:
         library(path / "nvvm/lib64/libnvvm.so.4")
     return findings_in(prefix)
@@ -77,9 +77,14 @@ def numba_without_nvvm(path, faulty):
 @case("libdevice-not-found")
 def numba_with_nvvm_alone(path, faulty):
     """conda ships the two apart, and Numba looks for libdevice only beside the NVVM that it took."""
-    prefix = Prefix(path).distribution("numba", "0.60.0").conda_cuda(tools=not faulty)
+    prefix = Prefix(path).distribution("numba", "0.60.0").conda_cuda(only=["cudart", "nvrtc"], tools=not faulty)
     library(path / "nvvm/lib64/libnvvm.so.4")
     return findings_in(prefix, CUDA_HOME=system_toolkit(path.parent / "cuda", "12.9"))
+
+
+@case("library-missing")
+def cupy_without_headers(path, faulty):
+    return findings_in(Prefix(path).distribution("cupy-cuda12x", "13.6.0").conda_cuda(headers=not faulty).fixed())
 
 
 @case("library-not-on-path")

@@ -22,7 +22,7 @@ def two_records_of_one_package(path, faulty):
 
 @case("duplicate-distributions")
 def two_cupys(path, faulty):
-    prefix = Prefix(path).distribution("cupy-cuda12x", "13.3.0").conda_cuda().fixed()
+    prefix = Prefix(path).distribution("cupy-cuda12x", "13.3.0").conda_cuda(headers=True).fixed()
     return findings_in(prefix.distribution("cupy-cuda11x", "13.3.0") if faulty else prefix)
 
 
