@@ -17,7 +17,7 @@ from ..report.document import print_document
 from ..report.terminal import say, warn
 from ..report.text import print_findings, tally
 from ..target import Target
-from .host_options import add_host_options, host_from
+from .host_options import add_host_options, begin_host
 from .options import add_consent_options, consented, require_linux
 from .pins import add_spec_arguments, choose_pins
 
@@ -35,8 +35,9 @@ def run(options: argparse.Namespace) -> int:
     require_linux()
     if not options.name and not options.prefix:
         raise InputError("name the new environment with -n NAME, or give its folder with -p PATH")
-    host = host_from(options)
-    pins = choose_pins(options, host)
+    pending_host = begin_host(options)
+    pins = choose_pins(options, pending_host)
+    host = pending_host()
     if pins is None:
         return 1
     conda = _installer(find_conda(Runner(os.environ, options.quiet), host), pins, host.cuda is None)

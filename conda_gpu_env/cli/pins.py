@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import argparse
 import shlex
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..findings import Finding
-from ..host.model import Host
-from ..pins.demands import read_demands
-from ..pins.formats import FORMATS, PINS_DO_NOT_BIND_PIP, render
-from ..pins.machine import machine_of, with_assumptions
-from ..pins.shortlist import NoPins
-from ..pins.specs import Pins, pins_for
 from ..report.document import print_document
 from ..report.terminal import say, warn
 from ..table import load_table
 from .environment_file import add_platform_option
-from .host_options import add_host_options, host_from
+from .host_options import PendingHost, add_host_options, begin_host
 from .options import add_consent_options, add_target_options, target_from
+
+if TYPE_CHECKING:
+    from ..pins.shortlist import NoPins
+    from ..pins.specs import Pins
+
+FORMATS = ("specs", "pinned", "yaml", "requirements")
 
 
 def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,13 +40,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     prefix = target_from(options).prefix if options.write else None
-    pins = choose_pins(options, host_from(options), options.platform, prefix)
+    pins = choose_pins(options, begin_host(options), options.platform, prefix)
     if pins is None:
         return 1
     written, notes = _write(prefix, pins, options.dry_run) if prefix else ([], [])
     if options.json:
         print_document(**pins._replace(reasons=pins.reasons + notes)._asdict(), written=written)
         return 0
+    from ..pins.formats import render
+
     say(render(pins._replace(reasons=[]) if options.quiet else pins, options.format, options.name).rstrip("\n"))
     for note in notes:
         warn(note)
@@ -53,11 +56,17 @@ def run(options: argparse.Namespace) -> int:
 
 
 def choose_pins(
-    options: argparse.Namespace, host: Host, platform: str | None = None, prefix: str | None = None
+    options: argparse.Namespace, host: PendingHost, platform: str | None = None, prefix: str | None = None
 ) -> Pins | None:
     """None once it has said why there are none. `prefix` is an environment that they are for."""
+    # Imported only now, so that the driver is asked meanwhile.
+    from ..pins.demands import read_demands
+    from ..pins.machine import machine_of, with_assumptions
+    from ..pins.shortlist import NoPins
+    from ..pins.specs import pins_for
+
     table, demands = load_table(), read_demands(options.specs)
-    machine, assumed = with_assumptions(table, machine_of(table, host, platform))
+    machine, assumed = with_assumptions(table, machine_of(table, host(), platform))
     if assumed and options.require_gpu:
         raise InputError("no driver and GPU were found here; describe the host with --driver and --gpu")
     if prefix and "python" not in demands.limits:
@@ -90,6 +99,7 @@ def _refuse(options: argparse.Namespace, refusal: NoPins, assumed: list[str]) ->
 def _write(prefix: str, pins: Pins, dry_run: bool) -> tuple[list[str], list[str]]:
     """The files written, and what the user should know."""
     from ..pins.files.text import write_document
+    from ..pins.formats import PINS_DO_NOT_BIND_PIP
     from ..pins.pinning import plan_pinning
 
     pinning = plan_pinning(prefix, pins)

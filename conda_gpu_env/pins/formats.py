@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 from .specs import Pins
 
-FORMATS = ("specs", "pinned", "yaml", "requirements")
 PINS_DO_NOT_BIND_PIP = "conda's pins do not bind pip"
 
 

@@ -228,7 +228,10 @@ def test_a_framework_that_needs_nothing_gets_nothing(tmp_path):
 
 HOOKS = "share/gpu-env-hooks/activation"
 DAMAGE = [
-    *(f"{HOOKS}/{name}" for name in ("startup/process.py", "shell/activate.sh", "shell/undo.sh", "engine.py")),
+    *(
+        f"{HOOKS}/{name}"
+        for name in ("startup/process.py", "shell/activate.sh", "shell/act.sh", "shell/undo.sh", "engine.py")
+    ),
     *("var/gpu-env/imports-1", "lib/libcudart.so.11.2.1", "{site}/_gpu_env_startup.py"),
 ]
 

@@ -3,9 +3,9 @@
 # its record: conda saves and later restores a variable that another environment sets. It must not pass for the user's.
 
 case $3 in */views/v*) ;; *) return 0 ;; esac
-case $_gpu_value in
-"$3") _gpu_value='' ;;
-"$3"[:\ ]*) _gpu_value=${_gpu_value#"$3"?} ;;
-*" $3") _gpu_value=${_gpu_value%" $3"} ;;
+case $_gpu_text in
+"$3") _gpu_text='' ;;
+"$3"[:\ ]*) _gpu_text=${_gpu_text#"$3"?} ;;
+*" $3") _gpu_text=${_gpu_text%" $3"} ;;
 esac
-_gpu_before=${_gpu_value:+_GPU_ENV_BEFORE_$2=$_gpu_value}
+_gpu_more=${_gpu_text:+_GPU_ENV_BEFORE_$2=$_gpu_text}
