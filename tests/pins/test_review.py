@@ -128,6 +128,10 @@ def test_python_left_open_is_pinned_for_an_old_wheel():
     assert fixed(text, AMPERE) == text.replace("python>=3.8", "python=3.10")
 
 
+def test_a_control_character_that_pip_takes_for_a_space():
+    assert findings_of("jax[cuda12]==\x1c0.4.34\n", AMPERE, "r.txt") == []
+
+
 def test_old_jax_goes_with_a_jaxlib_of_another_series():
     assert "version-skew" not in errors_of("jax==0.2.25\njaxlib==0.1.73+cuda11.cudnn82\n", AMPERE, "r.txt")
 
