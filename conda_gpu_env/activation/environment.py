@@ -19,6 +19,11 @@ def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def spec_name(spec: str) -> str:
+    """The canonical name in a conda spec or a pip requirement."""
+    return canonical(re.split(r"[^\w.-]", spec.rpartition("::")[2].strip(), maxsplit=1)[0])
+
+
 class Requirement(NamedTuple):
     name: str
     specifier: str

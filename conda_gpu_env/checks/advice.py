@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 
-from ..activation.environment import canonical
+from ..activation.environment import spec_name
 from ..cures import Cure, DisableScriptLine, InstallHooks, InstallPackages, RemovePackages, UnsetConfigVariable
 from ..findings import Finding
 from ..observe.snapshot import Snapshot
@@ -31,7 +30,7 @@ def _beyond_reach(finding: Finding, snapshot: Snapshot) -> Finding:
     """Python prefers what is in ~/.local, so no change to the environment's copy would show."""
     environment = snapshot.survey.environment
     specs = [spec for cure in finding.cures if isinstance(cure, InstallPackages) for spec in cure.specs]
-    live = (environment.distributions.get(canonical(re.split(r"[^\w.-]", spec)[0])) for spec in specs)
+    live = (environment.distributions.get(spec_name(spec)) for spec in specs)
     if not any(item and item.site == environment.user_site for item in live):
         return finding
     remedy = f"Run: export PYTHONNOUSERSITE=1     (to ignore {environment.user_site}; or to change it there: "

@@ -52,7 +52,7 @@ def cpu_build(subject: Subject) -> Iterator[Finding]:
     build, host, snapshot = subject.build, subject.host, subject.snapshot
     if build.other_accelerator:
         return
-    others = " and ".join(other.title for other in subject.survey.builds if other.packages != ("numba",))
+    others = " and ".join(other.title for other in subject.survey.builds if not other.is_plain_numba)
     override = snapshot.variables.get("CONDA_OVERRIDE_CUDA")
     has_gpu = bool(host.gpus) or (host.declared and bool(host.driver))
     wanted_cuda = any(copy.origin == "conda" for copy in subject.survey.copies)

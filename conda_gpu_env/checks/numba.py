@@ -57,7 +57,7 @@ def ptx_version(subject: Subject) -> Iterator[Finding]:
         toolkit = f"{'cudatoolkit' if nvvm.cuda < (12,) else 'cuda-version'}={dotted(newest)}"
         yield Finding(
             "ptx-newer-than-driver",
-            "error" if subject.build.packages == ("numba",) else "note",  # numba-cuda can link with nvJitLink instead
+            "error" if subject.build.is_plain_numba else "note",  # numba-cuda can link with nvJitLink instead
             f"{subject.build.label} hands the driver PTX from CUDA {dotted(nvvm.cuda)}, "
             f"and this one compiles up to {dotted(newest)}.",
             (describe(nvvm.path, subject.snapshot),),

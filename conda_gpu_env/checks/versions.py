@@ -9,7 +9,7 @@ from ..activation import record
 from ..activation.components import component_of
 from ..activation.cxx_runtime import LIBSTDCXX, newest_glibcxx
 from ..activation.system import is_view
-from ..activation.versions import Version, dotted, numbers
+from ..activation.versions import dotted, numbers
 from ..cures import InstallPackages
 from ..findings import Finding, Severity
 from ..resolve.libraries import resolve_libraries
@@ -158,19 +158,17 @@ def libstdcxx(subject: Subject) -> Iterator[Finding]:
     if not runtime or not runtime.ok:
         return
 
-    def newest(path: str) -> Version:
-        return newest_glibcxx(disk.symbols(path, rb"GLIBCXX_[\d.]+"))
-
-    offered = newest(runtime.path)
+    offered = disk.glibcxx(runtime.path)
     paths = (load.path for load in loads.values() if load.ok)
     wanted, user = max((newest_glibcxx(disk.elf(path).needed_versions), path) for path in paths)
-    own = f"{subject.survey.environment.conda_prefix}/lib/{LIBSTDCXX}"
-    # The start-up hook loads the environment's copy first, where that is the newer.
-    if not offered or wanted <= offered or (subject.snapshot.hooks_act and wanted <= newest(own)):
+    if not offered or wanted <= offered:
+        return
+    own_serves = wanted <= disk.glibcxx(f"{subject.survey.environment.conda_prefix}/lib/{LIBSTDCXX}")
+    if own_serves and subject.snapshot.hooks_act:  # the start-up hook loads that copy first
         return
     # GCC 6.1 brought GLIBCXX_3.4.22, 9.1 brought .26, 12.1 brought .30, and from 14 each major has brought one.
     gcc = next((major for last, major in ((26, 9), (28, 10), (29, 11), (30, 12), (32, 13)) if wanted[-1] <= last), 0)
-    newer = () if wanted <= newest(own) else (InstallPackages("conda", (f"libstdcxx-ng>={gcc or wanted[-1] - 19}",)),)
+    newer = () if own_serves else (InstallPackages("conda", (f"libstdcxx-ng>={gcc or wanted[-1] - 19}",)),)
     yield Finding(
         "glibcxx-too-old",
         "error",

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from ..activation.components import COMPONENTS, parse_library
 from ..activation.consumers import binaries_among, files_of
+from ..activation.cxx_runtime import offered_by
 from ..activation.elf import Elf, constants_range, read_elf, symbol_names
 from ..activation.environment import CondaPackage, Distribution
 from ..activation.files import list_folder, open_regular, read_text
@@ -49,6 +50,10 @@ class Disk:
     def symbols(self, path: str, pattern: bytes) -> set[str]:
         """The names of symbols, and of symbol versions, that match."""
         return {name.decode() for name in re.findall(pattern, symbol_names(self.real(path), self.elf(path)))}
+
+    def glibcxx(self, path: str) -> Version:
+        """The newest GLIBCXX that this libstdc++ offers."""
+        return offered_by(self.real(path))
 
     def library_version(self, path: str) -> Version:
         """From the real file's name, else from the record of the wheel that it lies in, else from cuDNN's header."""

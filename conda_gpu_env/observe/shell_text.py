@@ -172,7 +172,7 @@ class Expander:
                 return
             if sourced and line.understood and depth < _SOURCING_LIMIT and self._sourced < _NESTING_LIMIT:
                 path = self.word(sourced[1])
-                if os.path.normpath(path).startswith("/"):
+                if path.startswith("/"):
                     self._sourced += 1
                     yield from self.follow(self._files.read(path), path, depth + 1)
                     return

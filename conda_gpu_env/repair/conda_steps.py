@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ..activation.environment import canonical
+from ..activation.environment import canonical, spec_name
 from . import history
 from .conda_files import cached_paths, stand_in
 from .files import draft_of
@@ -17,7 +17,7 @@ from .guard import CUDA_PACKAGE, Refused, harmful_moves, protected, refuse_any
 from .installers.conda import Conda
 from .installers.process import InstallerError
 from .inventory import Inventory
-from .packages import Change, Package, paired, spec_name
+from .packages import Change, Package, paired
 from .request import Request
 from .steps import Footprint, Step
 

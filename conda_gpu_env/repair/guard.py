@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..activation.environment import canonical
+from ..activation.environment import canonical, spec_name
 from ..errors import GpuEnvError
 from .inventory import Inventory
-from .packages import Change, Package, spec_name
+from .packages import Change, Package
 from .request import Request
 
 # A framework comes as several packages, which move together.

@@ -41,11 +41,6 @@ def wheel_package(name: str, version: str) -> Package:
     return Package("pip", canonical(name), version)
 
 
-def spec_name(spec: str) -> str:
-    """The canonical name in a conda spec or a pip requirement."""
-    return canonical(re.split(r"[^\w.-]", spec.rpartition("::")[2].strip(), maxsplit=1)[0])
-
-
 class CondaSpec(NamedTuple):
     channel: str
     name: str

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from ..activation.environment import spec_name
 from .guard import Refused, protected
 from .installers.pip import WheelInstaller
 from .installers.process import InstallerError
 from .inventory import Installed, Inventory
-from .packages import Change, Incoming, Package, spec_name, split_conda_spec
+from .packages import Change, Incoming, Package, split_conda_spec
 from .request import Request
 from .steps import Step
 

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ..activation.environment import canonical
+from ..activation.environment import canonical, spec_name
 from ..cures import Cure, Installer, InstallPackages, RemovePackages, RemoveStaleMetadata
 from ..findings import Finding
-from .packages import spec_name
 
 _Kind = TypeVar("_Kind")
 

@@ -13,4 +13,4 @@ def read_builds(environment: Environment) -> list[Build]:
     builds = [build for build in (read(environment) for read in _READERS) if build]
     # Beside another GPU build the environment's CUDA is explained, and plain Numba is probably there for the CPU.
     several = sum(build.gpu for build in builds) > 1
-    return [build for build in builds if not (several and build.packages == ("numba",))]
+    return [build for build in builds if not (several and build.is_plain_numba)]

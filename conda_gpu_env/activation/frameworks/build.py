@@ -50,6 +50,11 @@ class Build(NamedTuple):
     def label(self) -> str:
         return f"{self.title} {self.version}".strip()
 
+    @property
+    def is_plain_numba(self) -> bool:
+        """Without numba-cuda, which may be there for the CPU alone."""
+        return self.packages == ("numba",)
+
     def finds(self, copy: Copy) -> bool:
         """Whether it loads this copy with no variable set."""
         if self.cuda and not copy.suits(self.cuda[0]):
