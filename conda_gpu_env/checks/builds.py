@@ -5,43 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..activation.versions import dotted
-from ..cures import Cure, InstallPackages, RemovePackages
 from ..findings import Finding, Severity
 from ..table import FRAMEWORKS, Architectures
 from ..table.fit import driver_floor, driver_runs, gpu_fit
-from ..table.lookup import COMPANIONS
 from .advice import SPARE_THAT_GPU
+from .replacement import CPU_ONLY, replacement
 from .subject import Subject
-
-_CPU_ONLY = ("tensorflow-cpu", "onnxruntime")
-
-
-def replacement(subject: Subject) -> tuple[Cure, ...]:
-    from ..pins.replacement import replacement_for  # slow to import, and a sound environment has no use for it
-
-    build, environment = subject.build, subject.survey.environment
-    if build.key not in FRAMEWORKS:
-        return ()
-    companions = [name for name in COMPANIONS if name in environment.distributions]
-    python = dotted(environment.python_version)
-    cure = replacement_for(subject.table, build.key, build.version, subject.origin, python, subject.host, companions)
-    if not cure:
-        return ()
-    # A build under another name writes the same files, and one for another CUDA would be tried first.
-    old = tuple(name for name in build.packages if build.origin == "pypi" and _displaced(name, cure))
-    return (RemovePackages("pip", old, build.key), cure) if old else (cure,)
-
-
-def _displaced(name: str, cure: InstallPackages) -> bool:
-    wanted = cure.specs[0]
-    if name.startswith("jax-cuda"):
-        return name.split("-")[1] not in wanted
-    return (name in _CPU_ONLY or name.startswith("cupy-")) and not wanted.startswith((f"{name}=", f"{name}["))
 
 
 def _needed_by(subject: Subject) -> list[str]:
     """Other packages that require the CPU build by a name that no GPU build has."""
-    names = set(subject.build.packages) & set(_CPU_ONLY) if subject.build.origin == "pypi" else set()
+    names = set(subject.build.packages) & set(CPU_ONLY) if subject.build.origin == "pypi" else set()
     installed = subject.survey.environment.distributions.values() if names else ()
     return [
         item.name for item in installed if any(want.name in names and not want.optional for want in item.requirements())
