@@ -12,6 +12,8 @@ from .advice import SPARE_THAT_GPU
 from .replacement import CPU_ONLY, replacement
 from .subject import Subject
 
+_IF_NOT_MEANT = "Nothing needs doing if that is meant. Otherwise, the pins command names a GPU build."
+
 
 def _needed_by(subject: Subject) -> list[str]:
     """Other packages that require the CPU build by a name that no GPU build has."""
@@ -37,7 +39,8 @@ def cpu_build(subject: Subject) -> Iterator[Finding]:
             "warning",
             f"conda installed the CPU build of {build.label}, as it does when it sees no __cuda, and {why}.",
             consequence="It will use no GPU, on any host.",
-            remedy=f"Run: {snapshot.target.command('fix')} --driver VERSION --gpu NAME     (of its real host)",
+            remedy="The fix command installs a GPU build once it knows the host: use it where the GPU is, "
+            "or describe that host to it with --driver and --gpu.",
         )
         if not has_gpu:
             return
@@ -51,10 +54,10 @@ def cpu_build(subject: Subject) -> Iterator[Finding]:
         "cpu-build",
         severity,
         f"{build.label} is a CPU build{aside}.",
-        (f"installed by {'conda' if build.origin == 'conda' else 'pip'} in {build.site}",),
-        "It will use no GPU, whatever else is installed.",
-        subject.ask_pins,
-        replacement(subject) if replaceable else (),
+        evidence=(f"installed by {'conda' if build.origin == 'conda' else 'pip'} in {build.site}",),
+        consequence="It will use no GPU, whatever else is installed.",
+        remedy=subject.ask_pins if severity == "error" else _IF_NOT_MEANT,
+        cures=replacement(subject) if replaceable else (),
     )
 
 

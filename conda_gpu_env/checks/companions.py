@@ -14,6 +14,8 @@ from ..table.lookup import COMPANIONS
 from .subject import Subject
 
 _TITLES = {"numpy": "NumPy", "protobuf": "protobuf"}
+# What each companion's import says beside another release of PyTorch.
+_SKEW_ERRORS = {"torchvision": "operator torchvision::nms does not exist", "torchaudio": "undefined symbol"}
 
 
 def _allows(specifier: str, version: str) -> bool:
@@ -85,8 +87,10 @@ def torch_companions(subject: Subject) -> Iterator[Finding]:
         same_release = all(_allows(specifier, release) for specifier in wanted)
         if not same_release:
             summary = f"{name} {companion.version} is built for torch{wanted[0]}, and torch is {build.version}."
+            error = _SKEW_ERRORS[name]
         elif cuda and build.cuda and cuda[0] != build.cuda[0]:
             summary = f"{name} is built for CUDA {dotted(cuda)}, and {build.label} for CUDA {dotted(build.cuda)}."
+            error = "compiled with different CUDA"
         else:
             continue
         paired, index = subject.table.companions(release).get(name), subject.row.index_url if subject.row else ""
@@ -95,7 +99,7 @@ def torch_companions(subject: Subject) -> Iterator[Finding]:
         cure = InstallPackages(
             "conda" if installer == "conda" else "pip", (f"{name}{paired}{tag}",), same_release, index_url=index
         )
-        consequence = f'Importing {name} will fail, as with "operator torchvision::nms does not exist".'
+        consequence = f'Importing {name} will fail, as with "{error}".'
         yield _skew(summary, (companion, torch), consequence, cure if paired else None)
 
 

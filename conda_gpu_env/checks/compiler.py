@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterator
 
 from ..activation.supply import supply
@@ -79,7 +80,7 @@ def ptxas(subject: Subject) -> Iterator[Finding]:
         cures = subject.hooks if hooked.winner else subject.install("ptxas")
         evidence = ("not on PATH", *_trail(search))
     consequence = f'{_when(subject)} will abort with "Failed to launch ptxas".'
-    remedy = f'Run: export PATH="{own.folder}:$PATH"' if own and not hooked.winner else ""
+    remedy = f'Run: export PATH={shlex.quote(own.folder)}:"$PATH"' if own and not hooked.winner else ""
     yield Finding("ptxas-missing", _unless_scripted(subject, hooked), summary, evidence, consequence, remedy, cures)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Mapping
 
 from ..findings import Finding, Severity
@@ -38,7 +39,8 @@ def _wsl_fault(host: Host) -> Finding | None:
             f"NVIDIA's Linux driver {host.libcuda.version} is installed inside WSL2, where only Windows's works.",
             (f"programs get {host.libcuda.path}", f"Windows lends {host.wsl_libcuda or 'no driver'}"),
             _NO_GPU,
-            f"Remove the Linux driver's packages, and keep the toolkit. To name them, run: dpkg -S {host.libcuda.path}",
+            "Remove the Linux driver's packages, and keep the toolkit. "
+            f"To name them, run: dpkg -S {shlex.quote(host.libcuda.path)}",
         )
     if host.wsl_libcuda and not host.libcuda:
         folder = os.path.dirname(host.wsl_libcuda)
@@ -48,7 +50,7 @@ def _wsl_fault(host: Host) -> Finding | None:
             "Windows lends WSL2 its driver, but the loader does not look there.",
             (host.wsl_libcuda,),
             _NO_GPU,
-            f"Run: echo {folder} | sudo tee /etc/ld.so.conf.d/wsl-gpu.conf && sudo ldconfig",
+            f"Run: echo {shlex.quote(folder)} | sudo tee /etc/ld.so.conf.d/wsl-gpu.conf && sudo ldconfig",
         )
     return None
 

@@ -188,6 +188,6 @@ def too_old(subject: Subject) -> Iterator[Finding]:
             f"{build.label} needs CUDA {dotted(row.min_cuda)} or later, and finds {dotted(version)}.",
             (describe(runtime.path, subject.snapshot),),
             "It will refuse to start on the GPU.",
-            f'Run: python -m pip install "{row.package}=={build.version}"',
+            f"Install the libraries of CUDA {dotted(row.min_cuda)} or a later {row.min_cuda[0]}.",
             (InstallPackages("conda", (spec,)),) if copy and copy.origin == "conda" else (),
         )

@@ -60,6 +60,9 @@ class Subject:
 
     @property
     def ask_pins(self) -> str:
+        """The remedy where another release is needed. `pins` knows only the frameworks that the table has."""
+        if self.build.key not in tables.FRAMEWORKS:
+            return f"Install releases of {self.build.title} and of CUDA that serve this host."
         return f"Run: {self.snapshot.target.command(f'pins {self.build.key}')}     (says which releases fit this host)"
 
     @cached_property

@@ -108,5 +108,5 @@ def _write(prefix: str, pins: Pins, dry_run: bool) -> tuple[list[str], list[str]
     paths = [document.path for document, _ in pinning.changes]
     notes = [f"{'Would write' if dry_run else 'Wrote'} {' and '.join(paths)}."]
     notes += [f"Your own pin {line!r} stays, and conda must meet both." for line in pinning.rivals]
-    notes += [f"{PINS_DO_NOT_BIND_PIP}. Give it its constraints: pip install -c {shlex.quote(pinning.constraints)} ..."]
+    notes += [f"{PINS_DO_NOT_BIND_PIP}. Give it the option -c {shlex.quote(pinning.constraints)}"]
     return [] if dry_run else paths, notes
