@@ -13,9 +13,9 @@ from .backup import Backup, is_inside
 from .files import read_bytes, replace_file
 from .history import Mark
 from .packages import Package
+from .state import STATE_FOLDER
 
 FORMAT = 1
-STATE_FOLDER = os.path.join("var", "gpu-env-fix")
 _FILE = "journal.json"
 
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from ..activation.environment import Environment
 from ..errors import GpuEnvError
 from ..report.terminal import warn
-from .journal import STATE_FOLDER, sweep
-
-_LOCK = os.path.join(STATE_FOLDER, "lock")
+from .journal import sweep
+from .state import LOCK_FILE, STATE_FOLDER
 
 
 def obstacle(prefix: str) -> str:
@@ -50,7 +49,7 @@ def _acquire(descriptor: int, mode: int, prefix: str) -> None:
 def reading(prefix: str) -> Iterator[tuple[int, ...]]:
     """Waits for a repair in progress, and creates nothing."""
     try:
-        descriptor = os.open(os.path.join(prefix, _LOCK), os.O_RDONLY)
+        descriptor = os.open(os.path.join(prefix, LOCK_FILE), os.O_RDONLY)
     except OSError:
         yield ()
         return
@@ -61,8 +60,23 @@ def reading(prefix: str) -> Iterator[tuple[int, ...]]:
         os.close(descriptor)
 
 
+@contextmanager
+def if_idle(prefix: str) -> Iterator[bool]:
+    """Yields whether no repair is in progress, without waiting. If none is, none can start until the block ends."""
+    with ExitStack() as stack:
+        idle = True
+        try:
+            lock = stack.enter_context(open(os.path.join(prefix, LOCK_FILE), "rb"))
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            idle = False
+        except OSError:  # there is no lock file, or this file system has no locks, so nobody holds one
+            pass
+        yield idle
+
+
 def _open_locked(prefix: str) -> int:
-    path = os.path.join(prefix, _LOCK)
+    path = os.path.join(prefix, LOCK_FILE)
     while True:
         # The last holder may delete the file and its folder at any moment until we hold it.
         with suppress(FileNotFoundError):
@@ -78,7 +92,7 @@ def _open_locked(prefix: str) -> int:
 @contextmanager
 def changing(prefix: str) -> Iterator[tuple[int, ...]]:
     """Yields the descriptors that installers must inherit, which is why this is flock and not a library."""
-    folder, path = os.path.join(prefix, STATE_FOLDER), os.path.join(prefix, _LOCK)
+    folder, path = os.path.join(prefix, STATE_FOLDER), os.path.join(prefix, LOCK_FILE)
     descriptor = _open_locked(prefix)
     try:
         sweep(prefix)

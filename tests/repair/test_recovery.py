@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from conda_gpu_env.activation import installation
+from conda_gpu_env.repair.state import unfinished
 from tests.support.tiny_packages import add_conda_package, add_wheel
 from tests.support.tools import tool
 
@@ -129,8 +130,10 @@ def test_conda_stopped_halfway_through_a_transaction(shop, conda, script):
     shop.run("fix", "--yes", expect=KILLED if "kill" in script else 1)
     if "kill" in script:
         assert shop.tree() != tree
+        assert "conda: change cudnn 7.6 0 to 8.1 0" in unfinished(str(shop.prefix))
         assert "was interrupted" in shop.run("fix", "--dry-run", expect=1).stdout
         shop.run("undo", "--yes")
+    assert unfinished(str(shop.prefix)) == ()
     assert shop.tree() == tree
 
 
@@ -160,6 +163,7 @@ def test_two_runs_take_turns_and_an_orphaned_installer_keeps_the_lock(shop):
         assert any("waiting" in line for line in first.stderr)
         first.kill()
         first.wait()
+        assert unfinished(str(shop.prefix)) == ()  # its installer is still at work
         shop.use("micromamba", "uv")
         second = shop.start("fix", "--yes")
         assert "Waiting for another fix" in second.stderr.readline()
@@ -168,6 +172,7 @@ def test_two_runs_take_turns_and_an_orphaned_installer_keeps_the_lock(shop):
     output, _ = second.communicate()
     assert "was interrupted" in output
     assert second.returncode == 0
+    assert unfinished(str(shop.prefix)) == ()
     shop.run("undo", "--yes")
     assert shop.tree() == tree
 
