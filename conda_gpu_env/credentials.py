@@ -1,4 +1,4 @@
-"""Masks the passwords and tokens that URLs carry, so that a text can be printed or stored."""
+"""Masks the passwords and tokens that URLs and variables carry, so that a text can be printed or stored."""
 
 from __future__ import annotations
 
@@ -29,16 +29,23 @@ _URL = re.compile(
 _CONDA_TOKEN = re.compile(r"(?<=/t/)[\w.~%<>*-]+")
 _QUERY_ITEM = re.compile(r"""(?<=[?&])(?P<key>[\w.-]+)=[^\s&#"']+""")
 _SECRET_KEY = re.compile(r"token|key|secret|pass|pwd|credential|auth|signature|jwt|^sig$", re.IGNORECASE)
+# An environment file's "variables:" and an activation script's exports lie beside the lines that are quoted.
+_VARIABLE = re.compile(
+    r"""(?P<name>(?:TOKEN|SECRET|PASSWORD|PASSWD|_KEY)["']?(?:=|:[ ]+))(?:"[^"\n]*"|'[^'\n]*'|[^\s&]+)"""
+)
 
 
 def without_secrets(text: str) -> str:
     """The text with each URL's login, conda token (/t/TOKEN/) and token-like query values masked.
 
+    So is the value of a variable that is named as a secret, such as HF_TOKEN.
+
     Mask a text before shortening it: a URL that has lost its "@" no longer shows where its password is.
     """
     text = _LOGIN.sub(_masked_login, text)
     text = _URL.sub(lambda url: _CONDA_TOKEN.sub(MASK, url[0], count=1), text)
-    return _QUERY_ITEM.sub(_masked_query_item, text)
+    text = _QUERY_ITEM.sub(_masked_query_item, text)
+    return _VARIABLE.sub(rf"\g<name>{MASK}", text)
 
 
 def _masked_login(login: re.Match[str]) -> str:

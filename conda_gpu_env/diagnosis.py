@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from .checks.records import unfinished_fix
 from .checks.run import run_checks
-from .findings import Finding
+from .findings import Finding, root_cause_first
 from .host.model import Host
+from .observe.packages import framework_packages
 from .observe.snapshot import Snapshot, observe
+from .repair.state import unfinished
 from .table import load_table
 from .target import Target
 
@@ -20,14 +23,14 @@ class Diagnosis(NamedTuple):
     @property
     def frameworks(self) -> list[str]:
         """The packages that are the user's frameworks, under pip's names and conda's."""
-        conda_names = {"torch": ("pytorch",), "tensorflow": ("tensorflow-base",), "cupy": ("cupy", "cupy-core")}
-        builds = self.snapshot.survey.all_builds
-        names = (name for build in builds for name in (*build.packages, *conda_names.get(build.key, ())))
-        return [name for name in dict.fromkeys(names) if not name.startswith("jax-cuda")]
+        names = framework_packages(self.snapshot.survey.all_builds)
+        return [name for name in names if not name.startswith("jax-cuda")]
 
 
 def diagnose_snapshot(snapshot: Snapshot, host: Host, require_gpu: bool = False) -> Diagnosis:
-    return Diagnosis(snapshot, run_checks(snapshot, host, load_table(), require_gpu))
+    target = snapshot.target
+    cut_off = unfinished_fix(unfinished(target.prefix), target)
+    return Diagnosis(snapshot, root_cause_first([*cut_off, *run_checks(snapshot, host, load_table(), require_gpu)]))
 
 
 def diagnose(target: Target, host: Host, environ: Mapping[str, str], require_gpu: bool = False) -> Diagnosis:

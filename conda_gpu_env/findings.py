@@ -22,6 +22,7 @@ FAMILIES: dict[str, tuple[str, ...]] = {
         "ptx-newer-than-driver",
         "gpus-hidden",
     ),
+    "Repair": ("fix-unfinished",),
     "Build": ("cuda-virtual-package-missing", "cpu-build", "gpu-too-new", "gpu-too-old"),
     "Packages": (
         "damaged-metadata",
@@ -70,3 +71,7 @@ def root_cause_first(findings: Iterable[Finding]) -> list[Finding]:
 
 def exit_code(findings: Iterable[Finding]) -> int:
     return int(any(finding.severity == "error" for finding in findings))
+
+
+def error_ids(findings: Iterable[Finding]) -> list[str]:
+    return [finding.id for finding in findings if finding.severity == "error"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 
 from ..activation.environment import spec_name
+from ..credentials import without_secrets
 from ..cures import Cure, DisableScriptLine, InstallHooks, InstallPackages, RemovePackages, UnsetConfigVariable
 from ..findings import Finding
 from ..observe.snapshot import Snapshot
@@ -18,7 +19,8 @@ def _does(cure: Cure) -> str:
         return "adds the activation hooks"
     if isinstance(cure, InstallPackages):
         verb = "REPLACES the framework with" if cure.moves_framework else "reinstalls" if cure.reinstall else "installs"
-        return f"{verb} {' '.join(cure.specs)}"
+        index = f", which needs the index {without_secrets(cure.index_url)}" if cure.index_url else ""
+        return f"{verb} {' '.join(cure.specs)}{index}"
     if isinstance(cure, RemovePackages):
         return f"removes {' '.join(cure.names)}"
     if isinstance(cure, DisableScriptLine):

@@ -1,4 +1,4 @@
-"""Installs that have trodden on each other, and records that can't be read."""
+"""Installs that were cut off or have trodden on each other, and records that can't be read."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from ..cures import Cure, InstallPackages, RemovePackages, RemoveStaleMetadata
 from ..findings import Finding, Severity
 from ..observe.packages import WheelFile
 from ..observe.snapshot import Snapshot
+from ..target import Target
 
 
 def _label(item: Distribution) -> str:
@@ -21,6 +22,19 @@ def _label(item: Distribution) -> str:
 
 def _reinstall(*items: Distribution) -> InstallPackages:
     return InstallPackages("pip", tuple(f"{item.name}=={item.version}" for item in items), reinstall=True)
+
+
+def unfinished_fix(steps: tuple[str, ...], target: Target) -> Iterator[Finding]:
+    """`steps` are those that a killed run had begun."""
+    if steps:
+        yield Finding(
+            "fix-unfinished",
+            "error",
+            "A fix was cut off in the middle of these steps, and has not been taken back.",
+            evidence=steps,
+            consequence="A package may be half replaced and fail to import. Any other finding may follow from that.",
+            remedy=f"Run: {target.command('undo')}     (takes that fix back; the next fix would do so too)",
+        )
 
 
 def unreadable(snapshot: Snapshot) -> Iterator[Finding]:

@@ -7,11 +7,12 @@ import os
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from ..findings import Finding, exit_code, root_cause_first
+from ..findings import exit_code, root_cause_first
 from ..report.document import print_document
-from ..report.terminal import say, styled
-from ..report.text import print_findings, tally
-from .environment_file import add_file_options, check_file
+from ..report.terminal import say
+from ..report.text import print_findings
+from ..report.verdict import check_result, print_verdict, question_of_running
+from .environment_file import add_file_options, check_file, refuse_platform
 from .host_options import add_host_options, begin_host
 from .options import add_target_options, target_from
 from .redaction import add_redact_option, redactor_from
@@ -33,15 +34,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     if options.file is not None:
-        if options.name is not None or options.prefix is not None or options.load or options.redact:
-            raise InputError("-f checks a file; it can't be combined with -n, -p, --load or --redact")
+        if options.name is not None or options.prefix is not None or options.load:
+            raise InputError("-f checks a file; it can't be combined with -n, -p or --load")
         return check_file(options)
-    if options.platform:
-        raise InputError("--platform goes with -f; an environment is checked for the platform that it is on")
+    refuse_platform(options)
     target = target_from(options)
     pending_host = begin_host(options)
     # Imported only now, so that the driver is asked meanwhile.
     from ..diagnosis import diagnose_snapshot
+    from ..observe.coverage import coverage_of
     from ..observe.snapshot import observe
 
     snapshot = observe(target, os.environ)
@@ -50,9 +51,10 @@ def run(options: argparse.Namespace) -> int:
     loaded = _load(diagnosis, host) if options.load else None
     redactor = redactor_from(options, target)
     findings = root_cause_first(map(redactor.finding, diagnosis.findings + (loaded.findings if loaded else [])))
+    coverage = coverage_of(snapshot, host)
     if options.json:
         keys = {"prefix": target.prefix, **({"load": loaded.as_json()} if loaded else {})}
-        print_document(findings, **redactor.value(keys))
+        print_document(findings, **redactor.value(keys), **coverage.as_json())
         return exit_code(findings)
     if options.verbose:
         from .status import print_status
@@ -62,7 +64,8 @@ def run(options: argparse.Namespace) -> int:
         say(redactor.text("\n".join(loaded.lines())) + "\n")
     print_findings(findings, options.quiet)
     if not options.quiet:
-        print(_verdict(diagnosis, findings))
+        questions = _unproved(loaded) if loaded else question_of_running(coverage, target)
+        print_verdict(check_result(findings, coverage), findings, coverage.leaving_open(*redactor.value(questions)))
     return exit_code(findings)
 
 
@@ -79,6 +82,6 @@ def _load(diagnosis: Diagnosis, host: Host) -> LoadReport:
     return load_findings(target.prefix, frameworks, snapshot.variables, host, diagnosis.findings, target)
 
 
-def _verdict(diagnosis: Diagnosis, findings: list[Finding]) -> str:
-    subjects = ", ".join(build.label for build in diagnosis.snapshot.survey.all_builds) or "No framework is installed"
-    return styled(f"{subjects}: {tally(findings) or 'no fault found'}.", "bold" if exit_code(findings) else "good")
+def _unproved(loaded: LoadReport) -> list[str]:
+    """The open questions that running the frameworks leaves."""
+    return [f"for {trial.title}, {text}" for trial in loaded.trials for text in loaded.unproved(trial)]

@@ -3,25 +3,34 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from ..coverage import Coverage
 from ..errors import InputError
-from ..findings import Finding, exit_code, root_cause_first
+from ..findings import Finding, error_ids, exit_code, root_cause_first
 from ..report.document import print_document
+from ..report.redact import Redactor
 from ..report.terminal import plain, say, styled
-from ..report.text import print_findings, tally
+from ..report.text import print_findings
+from ..report.verdict import check_result, fix_result, print_verdict
 from ..table import Table, load_table
 from ..table.rows import PLATFORMS
 from .host_options import begin_host
-from .options import consented, host_words
+from .options import StoreOnce, command_line, consented, host_words
+from .redaction import file_redactor_from
 
 if TYPE_CHECKING:
     from ..pins.files.reading import Contents
     from ..pins.machine import Machine
+    from ..pins.review.listing import Edit
 
 _DIFF_STYLES = {"+": "good", "-": "error", "@": "faint"}
+
+
+class _Review(NamedTuple):
+    findings: list[Finding]
+    coverage: Coverage
 
 
 def add_platform_option(parser: argparse.ArgumentParser) -> None:
@@ -29,12 +38,30 @@ def add_platform_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-f", "--file", metavar="FILE", help="an environment.yml or requirements.txt instead")
+    parser.add_argument(
+        "-f", "--file", action=StoreOnce, metavar="FILE", help="an environment.yml or requirements.txt instead"
+    )
     add_platform_option(parser)
 
 
+def refuse_platform(options: argparse.Namespace) -> None:
+    """For a call without -f."""
+    if options.platform:
+        raise InputError("--platform goes with -f; an environment is checked for the platform that it is on")
+
+
 def check_file(options: argparse.Namespace) -> int:
-    return _report(options, *_open(options))
+    redactor = file_redactor_from(options)
+    review = _review(options, redactor, *_open(options))
+    if options.json:
+        _print_json(review, redactor, file=options.file)
+        return exit_code(review.findings)
+    print_findings(review.findings, options.quiet)
+    if not options.quiet:
+        print_verdict(check_result(*review), *review)
+        if options.file != "-" and any(finding.cures for finding in review.findings):
+            say(redactor.text(f"Run: {_fix_command(options)}"))
+    return exit_code(review.findings)
 
 
 def fix_file(options: argparse.Namespace) -> int:
@@ -43,25 +70,33 @@ def fix_file(options: argparse.Namespace) -> int:
 
     if options.file == STANDARD_INPUT:
         raise InputError("fix needs a file to write; standard input can only be checked")
+    redactor = file_redactor_from(options)
     table, contents, machine = _open(options)
-    result, edits = correct(table, contents, machine)
-    diff = _diff(options.file, contents.document.text, result.document.text)
-    if not options.json:
-        for line in diff:
-            print(styled(line, _DIFF_STYLES[line[0]]) if line[0] in _DIFF_STYLES else plain(line))
+    before = after = _review(options, redactor, table, contents, machine)
+    corrected, edits = correct(table, contents, machine)
+    diff = _diff(options.file, contents.document.text, corrected.document.text)
+    if diff and not options.json:
+        _print_diff([redactor.text(line) for line in diff])
     applied = bool(edits) and not options.dry_run and consented(options, f"Change {options.file}?")
     if applied:
-        write_document(contents.document, result.document.text)
-    if edits and not options.json:
-        unchanged = "Nothing was changed." if options.dry_run else "Nothing was changed; --yes makes the change."
-        say(f"\nChanged {options.file}." if applied else f"\n{unchanged}\n")
-    actions = [
-        {"kind": "edit-file", "summary": str(edit), "line": edit.old and edit.old.place and edit.old.place.line}
-        for edit in edits
-    ]
-    return _report(
-        options, table, result if applied else contents, machine, actions=actions, applied=applied, diff=diff
-    )
+        write_document(contents.document, corrected.document.text)
+        after = _review(options, redactor, table, corrected, machine)
+
+    if options.json:
+        actions = [_edit_as_json(edit, applied) for edit in edits]
+        _print_json(after, redactor, file=options.file, actions=actions, applied=applied, diff=diff)
+        return exit_code(after.findings)
+    print_findings(after.findings, options.quiet)
+    if applied:
+        print_verdict(
+            fix_result(error_ids(before.findings), *after, changed=True), *after, [redactor.text(options.file)]
+        )
+    elif edits:
+        reason = "This was a dry run." if options.dry_run else "The option --yes makes the change."
+        print_verdict(f"Nothing was changed. {reason}", *after)
+    elif not options.quiet:
+        print_verdict(fix_result(error_ids(before.findings), *after, changed=False), *after)
+    return exit_code(after.findings)
 
 
 def _open(options: argparse.Namespace) -> tuple[Table, Contents, Machine]:
@@ -83,8 +118,25 @@ def _diff(path: str, old: str, new: str) -> list[str]:
     return list(difflib.unified_diff(old.splitlines(), new.splitlines(), path, path, lineterm="", n=2))
 
 
+def _print_diff(diff: Sequence[str]) -> None:
+    for line in diff:
+        print(styled(line, _DIFF_STYLES[line[0]]) if line[0] in _DIFF_STYLES else plain(line))
+    say()
+
+
+def _edit_as_json(edit: Edit, applied: bool) -> dict[str, object]:
+    """`kind` is the older name of `action`."""
+    return {
+        "action": "edit-file",
+        "kind": "edit-file",
+        "summary": str(edit),
+        "status": "applied" if applied else "planned",
+        "line": edit.old.place.line if edit.old and edit.old.place else None,
+    }
+
+
 def _host_gaps(options: argparse.Namespace, machine: Machine) -> list[Finding]:
-    missing = ["driver"] * (not machine.driver) + ["GPU"] * (not machine.gpus)
+    missing = [name for name, known in (("driver", machine.driver), ("GPU", machine.gpus)) if not known]
     if not missing:
         return []
     summary = f"No {' or '.join(missing)} was found or given, so the file was not held against one."
@@ -96,23 +148,18 @@ def _host_gaps(options: argparse.Namespace, machine: Machine) -> list[Finding]:
 
 def _fix_command(options: argparse.Namespace) -> str:
     words = [*host_words(options), *(["--platform", options.platform] if options.platform else [])]
-    return f"{options.program} fix {shlex.join(['-f', options.file, *words])}"
+    return f"{options.program} fix {command_line(['-f', options.file, *words])}"
 
 
-def _report(options: argparse.Namespace, table: Table, contents: Contents, machine: Machine, **keys: object) -> int:
+def _review(
+    options: argparse.Namespace, redactor: Redactor, table: Table, contents: Contents, machine: Machine
+) -> _Review:
     from ..pins.files.correction import findings_in
+    from ..pins.files.coverage import coverage_of
 
     findings = root_cause_first([*findings_in(table, contents, machine), *_host_gaps(options, machine)])
-    if options.json:
-        print_document(findings, file=options.file, **keys)
-    else:
-        print_findings(findings, options.quiet)
-        _conclude(options, findings, advise=not keys and any(finding.cures for finding in findings))
-    return exit_code(findings)
+    return _Review([redactor.finding(finding) for finding in findings], coverage_of(contents, machine, findings))
 
 
-def _conclude(options: argparse.Namespace, findings: Sequence[Finding], advise: bool) -> None:
-    if not options.quiet:
-        say(f"{options.file}: {tally(findings) or 'no GPU fault found'}")
-    if advise and options.file != "-" and not options.quiet:
-        say(f"Run: {_fix_command(options)}")
+def _print_json(review: _Review, redactor: Redactor, **keys: object) -> None:
+    print_document(review.findings, **redactor.value(keys), **review.coverage.as_json())

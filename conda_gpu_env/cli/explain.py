@@ -7,6 +7,7 @@ import os
 import sys
 import textwrap
 
+from ..credentials import without_secrets
 from ..errors import InputError
 from ..findings import FINDING_IDS, Finding, exit_code
 from ..logs import find_hits
@@ -102,6 +103,7 @@ def _read(subject: str) -> list[Hit]:
 def _neither_file_nor_id(subject: str) -> str:
     import difflib
 
+    subject = without_secrets(subject)
     shown = subject if len(subject) <= _WIDTH else subject[:_WIDTH] + "..."
     close = difflib.get_close_matches(shown.lower(), FINDING_IDS, n=1, cutoff=0.7)
     if close:

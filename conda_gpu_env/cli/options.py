@@ -6,15 +6,31 @@ import argparse
 import os
 import shlex
 import sys
+from collections.abc import Sequence
+from typing import Any
 
 from ..errors import InputError
 from ..target import Target, find_target
 
 
+class StoreOnce(argparse.Action):
+    """For an option that names what a command is about. argparse would silently keep only its last value."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, options: argparse.Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        earlier = getattr(options, self.dest)
+        if earlier not in (None, value):
+            raise InputError(f"{flag} was given twice ({earlier} and {value}); run the command once for each")
+        setattr(options, self.dest, value)
+
+
 def add_target_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("-n", "--name", metavar="NAME", help="the environment's name (default: the active one)")
-    group.add_argument("-p", "--prefix", metavar="PATH", help="the environment's folder")
+    group.add_argument(
+        "-n", "--name", action=StoreOnce, metavar="NAME", help="the environment's name (default: the active one)"
+    )
+    group.add_argument("-p", "--prefix", action=StoreOnce, metavar="PATH", help="the environment's folder")
 
 
 def target_from(options: argparse.Namespace) -> Target:
@@ -28,6 +44,15 @@ def host_words(options: argparse.Namespace) -> list[str]:
     values = vars(options)
     given = [("--driver", values.get("driver")), *(("--gpu", gpu) for gpu in values.get("gpu") or ())]
     return [word for flag, value in (*given, ("--host", values.get("host"))) if value for word in (flag, value)]
+
+
+def command_line(words: Sequence[str]) -> str:
+    """The words, quoted for the reader's shell. cmd.exe takes single quotes for a part of the word."""
+    if sys.platform == "win32":
+        import subprocess
+
+        return subprocess.list2cmdline(words)
+    return shlex.join(words)
 
 
 def require_linux() -> None:

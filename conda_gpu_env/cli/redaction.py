@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 
-from ..report.redact import Redactor, rules_for
+from ..report.redact import Redactor, rules_for, rules_for_file
 from ..target import Target
 
 
@@ -16,8 +16,22 @@ def add_redact_option(parser: argparse.ArgumentParser) -> None:
 def redactor_from(options: argparse.Namespace, target: Target) -> Redactor:
     if not options.redact:
         return Redactor([])
-    user = os.environ.get("USER") or os.environ.get("LOGNAME", "")
     from ..activation.environment import Environment
 
     base = Environment.at(target.prefix).conda_prefix
-    return Redactor(rules_for(target, base, os.environ.get("HOME", ""), user, os.uname().nodename))
+    return Redactor(rules_for(target, base, *_identity()))
+
+
+def file_redactor_from(options: argparse.Namespace) -> Redactor:
+    if not options.redact:
+        return Redactor([])
+    folders = (os.path.dirname(os.path.abspath(options.file)), os.path.dirname(options.file))
+    return Redactor(rules_for_file(folders, *_identity()))
+
+
+def _identity() -> tuple[str, str, str]:
+    """The user's home, the user's name and the host's name, on Windows too."""
+    import platform
+
+    user = os.environ.get("USER") or os.environ.get("LOGNAME") or os.environ.get("USERNAME", "")
+    return os.path.expanduser("~"), user, platform.node()

@@ -25,6 +25,9 @@ class LoadReport(NamedTuple):
     gpu_expected: bool
     findings: list[Finding]
 
+    def unproved(self, trial: Trial) -> list[str]:
+        return unproved(trial, self.gpu_expected)
+
     def as_json(self) -> list[dict[str, object]]:
         return [
             {
@@ -33,7 +36,7 @@ class LoadReport(NamedTuple):
                 "devices": list(trial.devices),
                 "steps": [{"name": step.name, "outcome": step.outcome, "error": step.error} for step in trial.steps],
                 "libraries": list(trial.libraries),
-                "unproved": unproved(trial, self.gpu_expected),
+                "unproved": self.unproved(trial),
             }
             for trial in self.trials
         ]
@@ -47,7 +50,7 @@ class LoadReport(NamedTuple):
                 devices = ", ".join(trial.devices) if step.name == "devices" else ""
                 lines.append(f"  {STEPS[step.name]}: {devices or step.outcome.replace('-', ' ')}")
             lines += [f"  loaded {path}" for path in trial.libraries]
-            lines += [f"  not proved: {text}" for text in unproved(trial, self.gpu_expected)]
+            lines += [f"  not proved: {text}" for text in self.unproved(trial)]
         return lines
 
 

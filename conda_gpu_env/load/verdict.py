@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ..credentials import without_secrets
 from ..findings import Finding
 from ..logs import find_hits
 from ..logs.reason import findings_from
@@ -54,8 +55,8 @@ def _fact(trial: Trial, step: Step) -> str:
 
 
 def _last_words(step: Step) -> tuple[str, ...]:
-    lines = [line[:300] for line in step.output.splitlines() if line.strip()][-_LAST_LINES:]
-    headline = step.error.partition("\n")[0][:200]
+    lines = [line[:300] for line in without_secrets(step.output).splitlines() if line.strip()][-_LAST_LINES:]
+    headline = without_secrets(step.error).partition("\n")[0][:200]
     return (*lines, headline) if headline and not any(headline in line for line in lines) else tuple(lines)
 
 

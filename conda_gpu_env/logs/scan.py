@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ..credentials import without_secrets
 from .anchors import AnchorIndex
 from .signatures import LIBRARY_FIELDS, Catalogue, Signature, Template, squeeze
 
@@ -86,7 +87,7 @@ def _windows(pieces: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
     for piece in pieces:
         if len(window) > 4 * _MARGIN:
             yield window, len(window) - _MARGIN
-            window = window[-_MARGIN - _CONTEXT :]
+            window = window[-2 * _MARGIN :]
         window += piece
     yield window, len(window)
 
@@ -127,9 +128,14 @@ def _offset(window: bytes, squeezed_offset: int) -> int:
 
 def _lines_around(window: bytes, start: int, end: int) -> str:
     end = min(end, start + 4 * _CONTEXT)
-    before = window[max(0, start - _CONTEXT) : start]
-    after = window[end : end + _CONTEXT]
-    opening = b"..." if b"\n" not in before and start > _CONTEXT else b""
-    closing = b"..." if b"\n" not in after and end + _CONTEXT < len(window) else b""
-    text = opening + before.rpartition(b"\n")[2] + window[start:end] + after.partition(b"\n")[0] + closing
-    return "\n".join(filter(None, map(str.strip, text.decode(errors="replace").split("\n"))))
+    before = window[max(0, start - _MARGIN) : start].rpartition(b"\n")[2]
+    after = window[end : end + _MARGIN].partition(b"\n")[0]
+    # Secrets go first, because part of a URL may no longer show where its password is.
+    head, message, tail = (
+        without_secrets(part.decode(errors="replace")) for part in (before, window[start:end], after)
+    )
+    if len(head) > _CONTEXT:
+        head = "..." + head[-_CONTEXT:]
+    if len(tail) > _CONTEXT:
+        tail = tail[:_CONTEXT] + "..."
+    return "\n".join(filter(None, map(str.strip, (head + message + tail).split("\n"))))

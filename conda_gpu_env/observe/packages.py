@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..activation.components import component_of
 from ..activation.environment import Distribution, Requirement
 from ..activation.files import list_folder, open_regular, read_text
+from ..activation.frameworks.build import Build
 from ..activation.inventory import WheelOwners
 from ..activation.survey import Survey
 from ..activation.versions import Version
 from ..table.lookup import COMPANIONS
 
 _SHARED = ("numpy", "protobuf", "ml-dtypes")
+_CONDA_NAMES = {"torch": ("pytorch",), "tensorflow": ("tensorflow-base",), "cupy": ("cupy", "cupy-core")}
 _END = 64
 
 
@@ -36,6 +39,12 @@ class Packages(NamedTuple):
     requirements: dict[str, list[Requirement]]
     by_conda: frozenset[str]
     companion_cuda: dict[str, Version]  # empty for a CPU build
+
+
+def framework_packages(builds: Iterable[Build]) -> list[str]:
+    """The packages that these builds consist of, under pip's names and conda's."""
+    names = (name for build in builds for name in (*build.packages, *_CONDA_NAMES.get(build.key, ())))
+    return list(dict.fromkeys(names))
 
 
 def read_packages(survey: Survey) -> Packages:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from ..credentials import without_secrets
 from ..findings import Finding
 
 SCHEMA = 1
@@ -22,6 +23,15 @@ def finding_as_json(finding: Finding) -> dict[str, object]:
     }
 
 
+def with_texts_changed(value: object, change: Callable[[str], str]) -> object:
+    """A copy of a JSON value with `change` applied to each string. Keys are ours, and stay."""
+    if isinstance(value, dict):
+        return {key: with_texts_changed(item, change) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [with_texts_changed(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
 def print_document(findings: Iterable[Finding] = (), **keys: object) -> None:
     document = {"schema": SCHEMA, "findings": [finding_as_json(finding) for finding in findings], **keys}
-    print(json.dumps(document, indent=2), flush=True)
+    print(json.dumps(with_texts_changed(document, without_secrets), indent=2), flush=True)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Mapping
 from typing import TypeVar, cast
 
 from ..findings import Finding
 from ..target import Target
+from .document import with_texts_changed
 
 _Value = TypeVar("_Value")
 
@@ -15,6 +17,16 @@ def rules_for(target: Target, base: str, home: str, user: str, hostname: str) ->
     """Patterns, each with what stands in for it. `base` is the conda environment beneath a venv."""
     name = target.selector if target.selector.startswith("-n") else ""
     spellings = {base: "$BASE", target.prefix: "$PREFIX", home.rstrip("/"): "~", name: "-n NAME"}
+    return _rules(spellings, user, hostname)
+
+
+def rules_for_file(folders: Iterable[str], home: str, user: str, hostname: str) -> list[tuple[str, str]]:
+    """The same for a report on a file. `folders` are the spellings of the folder that holds it."""
+    hidden = [(rf"(?<![\w./-]){re.escape(folder)}(?=[/\\])", "$FOLDER") for folder in folders if folder.strip("./")]
+    return hidden + _rules({home.rstrip("/"): "~"}, user, hostname)
+
+
+def _rules(spellings: Mapping[str, str], user: str, hostname: str) -> list[tuple[str, str]]:
     longest_first = sorted(spellings.items(), key=lambda item: -len(item[0]))
     words = {user: "USER", hostname: "HOST"}
     return [
@@ -48,9 +60,5 @@ class Redactor:
         )
 
     def value(self, value: _Value) -> _Value:
-        """Any JSON value. Keys are ours, and stay."""
-        if isinstance(value, dict):
-            return cast(_Value, {key: self.value(item) for key, item in value.items()})
-        if isinstance(value, (list, tuple)):
-            return cast(_Value, [self.value(item) for item in value])
-        return cast(_Value, self.text(value)) if isinstance(value, str) else value
+        """Any JSON value."""
+        return cast(_Value, with_texts_changed(value, self.text))

@@ -1,9 +1,11 @@
-"""Writing to a terminal: colour where it is wanted, and no control sequence from anyone's files."""
+"""Writing to a terminal: colour where it is wanted, and no secret or control sequence from anyone's files."""
 
 from __future__ import annotations
 
 import os
 import sys
+
+from ..credentials import without_secrets
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36", "good": "32", "bold": "1", "faint": "2"}
 _BIDI_CONTROLS = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
@@ -13,8 +15,8 @@ _ESCAPES |= {code: f"\\u{code:04x}" for code in (*_BIDI_CONTROLS, *_SURROGATES)}
 
 
 def plain(text: str) -> str:
-    """The text with every control character but newline and tab spelt out."""
-    return text.translate(_ESCAPES)
+    """The text with its secrets masked, and every control character but newline and tab spelt out."""
+    return without_secrets(text).translate(_ESCAPES)
 
 
 def styled(text: str, style: str) -> str:

@@ -5,9 +5,9 @@ import pytest
 from conda_gpu_env.findings import FAMILIES, FINDING_IDS
 from tests.checks.cases import CASES, builds, libraries, packages, setup  # noqa: F401 - they register their cases
 
-# tests/host and tests/load trigger these, and only a log can show the last family.
+# tests/host, tests/load and tests/cli/test_unfinished.py trigger these, and only a log can show the last family.
 ELSEWHERE = {"no-driver", "driver-library-mismatch", "forward-compat-unsupported", "wsl-driver", "gpus-hidden"}
-ELSEWHERE |= {"load-failed", *FAMILIES["Logs only"]}
+ELSEWHERE |= {"load-failed", "fix-unfinished", *FAMILIES["Logs only"]}
 
 
 @pytest.mark.parametrize(("finding_id", "severity", "scenario"), CASES)

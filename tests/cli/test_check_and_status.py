@@ -62,6 +62,11 @@ def test_the_measured_driver_is_judged(tmp_path, capsys, stand_in_driver):
         (["fix", "-n", "nameless"], "no environment is named 'nameless'"),
         ([], "no environment is active"),
         (["-n", "a", "-p", "b"], "not allowed with"),
+        (["-p", "a", "--prefix", "b"], "--prefix was given twice (a and b)"),
+        (["fix", "-n", "a", "-n", "b"], "-n was given twice"),
+        (["-f", "a.yml", "-f", "b.yml"], "-f was given twice"),
+        (["fix", "--platform", "win-64"], "--platform goes with -f"),
+        (["fix", "--redact"], "only with -f"),
         (["repair"], "invalid choice"),
     ],
 )
@@ -84,7 +89,7 @@ def test_names_are_found_as_conda_and_mamba_find_them(tmp_path, capsys, monkeypa
 def test_other_systems_are_told_what_is_unsupported(tmp_path, platform, name):
     pretend = f"import os, shutil, subprocess, sys; sys.platform = {platform!r}; del os.uname, os.pread"
     script = f"{pretend}; from conda_gpu_env.cli.main import main; sys.exit(main())"
-    for command in ("status", "check"):
+    for command in ("status", "check", "fix"):
         result = subprocess.run([sys.executable, "-c", script, command], cwd=ROOT, capture_output=True, text=True)
         assert result.returncode == 2
         assert f"Linux only, not on {name}" in result.stderr

@@ -1,8 +1,33 @@
 """No command prints a password or a token."""
 
+from pathlib import Path
+
 import pytest
 
+from conda_gpu_env.cli.main import main
 from conda_gpu_env.credentials import without_secrets
+from tests.support.prefixes import tf211, write
+
+HOST = ("--driver", "535.104.05", "--gpu", "RTX 3090")
+URL = "https://ada:hunter2@mirror.example"
+WITH_SECRETS = f"""\
+channels:
+  - https://mirror.example/t/hunter2/conda-forge
+dependencies:
+  - https://mirror.example/t/hunter2/conda-forge::cudatoolkit=10.2
+  - pip:
+      - --extra-index-url {URL}/simple
+      - -r {URL}/more.txt
+      - tensorflow @ {URL}/tensorflow-2.11.0-cp310-cp310-linux_x86_64.whl?token=hunter2
+variables:
+  HF_TOKEN: hunter2
+"""
+either_form = pytest.mark.parametrize("form", [[], ["--json"]], ids=["text", "json"])
+
+
+def output_of(capsys, *arguments):
+    main([str(argument) for argument in arguments])
+    return "".join(capsys.readouterr())
 
 
 @pytest.mark.parametrize(
@@ -13,6 +38,7 @@ from conda_gpu_env.credentials import without_secrets
         ("https://hunter2:x-oauth-basic@git.example", "https://****@git.example"),
         ("https://ada@corp.example:hun@ter2@mirror.example/", "https://****@mirror.example/"),
         ("https://ada:hun/ter2@mirror.example/simple", "https://****@mirror.example/simple"),
+        ("export A=1 HF_TOKEN='hunter 2' B=2", "export A=1 HF_TOKEN=**** B=2"),
         ("ssh://ada:hunter2@git.example/a", "ssh://****@git.example/a"),
         ("https://mirror.example/t/ab-12_cd/main/noarch", "https://mirror.example/t/****/main/noarch"),
         ("http://127.0.0.1:80/conda/t/hunter2", "http://127.0.0.1:80/conda/t/****"),
@@ -49,3 +75,51 @@ def test_each_kind_of_secret_is_masked(text, masked):
 )
 def test_text_with_no_secret_is_unchanged(text):
     assert without_secrets(text) == text
+
+
+@either_form
+@pytest.mark.parametrize("command", [["check"], ["fix", "--dry-run"], ["fix", "--yes"]], ids=" ".join)
+def test_a_files_secrets_are_not_printed_and_stay_in_the_file(tmp_path, capsys, command, form):
+    path = write(tmp_path / "environment.yml", WITH_SECRETS)
+    output = output_of(capsys, *command, "-f", path, *HOST, *form)
+    assert "https://****@mirror.example" in output
+    assert "hunter2" not in output
+    assert path.read_text().count("hunter2") == WITH_SECRETS.count("hunter2")
+
+
+@either_form
+def test_a_refused_line_is_quoted_without_its_secret(tmp_path, capsys, form):
+    path = write(tmp_path / "environment.yml", f"dependencies:\n  - torch is at {URL} [\n")
+    output = output_of(capsys, "check", "-f", path, *HOST, *form)
+    assert "****@mirror.example" in output
+    assert "hunter2" not in output
+
+
+@either_form
+def test_a_scripts_line_is_quoted_without_its_secret(tmp_path, capsys, form):
+    prefix = tf211(tmp_path).script(f"export LD_LIBRARY_PATH=$CONDA_PREFIX/lib  # from {URL}")
+    for command in (["check"], ["fix", "--dry-run"]):
+        output = output_of(capsys, *command, "-p", prefix, *HOST, *form)
+        assert "****@mirror.example" in output
+        assert "hunter2" not in output
+
+
+def test_a_long_log_line_is_not_cut_inside_a_secret(tmp_path, capsys):
+    for padding in range(200, 245, 2):
+        filler = "." * padding
+        log = write(tmp_path / "log", f"{'x' * 300} {URL} {filler} libdevice not found at {filler} {URL} {'x' * 300}")
+        output = output_of(capsys, "explain", log)
+        assert "libdevice-not-found" in output
+        assert "ada" not in output
+        assert "er2" not in output
+
+
+@either_form
+@pytest.mark.parametrize("command", [["check"], ["fix", "--dry-run"], ["fix", "--yes"]], ids=" ".join)
+def test_redact_hides_where_a_file_is(capsys, monkeypatch, command, form):
+    monkeypatch.setenv("USER", "marguerite")
+    text = "-e /data/marguerite/tools\n-r /data/marguerite/more.txt\ntorch==1.12.1\n"
+    path = write(Path.home() / "secret-project/requirements.txt", text)
+    output = output_of(capsys, *command, "-f", path, "--redact", *HOST, *form)
+    assert "$FOLDER/requirements.txt" in output
+    assert not [word for word in ("secret-project", "marguerite", str(Path.home())) if word in output]

@@ -2,6 +2,8 @@
 
 import codecs
 import os
+import subprocess
+import sys
 
 import pytest
 from conda.models.match_spec import MatchSpec
@@ -9,7 +11,9 @@ from ruamel.yaml import YAML
 
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.pins.requirement import parse_conda
-from tests.support.pins import errors_of, fixed, machine, run_json
+from tests.support.checking import run_json
+from tests.support.pins import errors_of, fixed, machine
+from tests.support.tools import ROOT
 
 HOST = ("--driver", "535.104.05", "--gpu", "RTX 3090")
 AMPERE = machine()
@@ -56,6 +60,7 @@ def test_fix_changes_only_the_lines_at_fault(path, capsys, save):
     path.write_bytes(save(BROKEN))
     code, answer = run_json(capsys, "fix", "-f", path, "--yes", *HOST)
     assert (code, answer["findings"], len(answer["actions"])) == (0, [], 4)
+    assert {(action["action"], action["kind"]) for action in answer["actions"]} == {("edit-file", "edit-file")}
     assert path.read_bytes() == save(MENDED)
 
 
@@ -191,3 +196,15 @@ def test_a_bad_file_is_refused_with_its_cause_and_untouched(path, capsys, text, 
     assert main(["fix", "-f", str(path), "--yes", *HOST]) == 2
     assert message in capsys.readouterr().err
     assert path.read_text() == text
+
+
+def test_fix_corrects_a_file_on_windows_and_is_advised_in_its_quoting(tmp_path):
+    path = tmp_path / "my environment.yml"
+    path.write_text(BROKEN)
+    pretend = "import platformdirs, shutil, subprocess, sys; sys.platform = 'win32'; sys.modules['fcntl'] = None"
+    command = [sys.executable, "-c", f"{pretend}; from conda_gpu_env.cli.main import main; sys.exit(main())"]
+    options = ["-f", path, *HOST, "--platform", "linux-64"]
+    checked = subprocess.run([*command, "check", *options], cwd=ROOT, capture_output=True, text=True)
+    assert f'Run: gpu-env fix -f "{path}" --driver 535.104.05 --gpu "RTX 3090"' in checked.stdout
+    subprocess.run([*command, "fix", "--yes", *options], cwd=ROOT, check=True)
+    assert path.read_text() == MENDED

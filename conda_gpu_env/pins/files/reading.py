@@ -39,6 +39,7 @@ class Contents:
     indexes: list[tuple[str, bool]] = field(default_factory=list)  # each address, and whether it replaces PyPI
     channels: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)  # included files that are not here
+    unnamed: list[str] = field(default_factory=list)  # paths, repositories and any other text that names no package
     hashed: bool = False
     dependencies: Node | None = None  # in YAML, the lists that new lines go into
     pip_list: Node | None = None
@@ -138,10 +139,14 @@ class _Reader:
             raise InputError(f"{place.path}:{place.line}: {error}") from None
         if requirement:
             self.contents.requirements.append(requirement._replace(place=place, installs=installs))
+        else:
+            self.contents.unnamed.append(text)
 
     def _obey(self, option: str, value: str, place: Place) -> None:
         if option in _INDEXES:
             self.contents.indexes.append((value, _INDEXES[option]))
+        elif option in ("-e", "--editable"):
+            self.contents.unnamed.append(value)
         elif option in _INCLUDES:
             path = os.path.join(os.path.dirname(place.path), re.sub(r"^file:(//)?", "", value))
             if not os.path.isfile(path):

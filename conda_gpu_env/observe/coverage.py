@@ -1,0 +1,30 @@
+"""Which of an environment's packages the checks judge, and which GPU packages they leave out."""
+
+from __future__ import annotations
+
+from ..coverage import Coverage, host_questions
+from ..host.model import Host
+from ..table.lookup import COMPANIONS
+from .gpu_packages import other_gpu_packages
+from .packages import framework_packages
+from .snapshot import Snapshot
+
+
+def coverage_of(snapshot: Snapshot, host: Host) -> Coverage:
+    survey = snapshot.survey
+    distributions = survey.environment.distributions
+    judged: dict[str, str] = {}
+    not_judged: dict[str, str] = {}
+    for build in survey.all_builds:
+        (not_judged if build.other_accelerator else judged).update(dict.fromkeys(build.packages, build.label))
+    if "torch" in judged:
+        judged |= {name: f"{name} {distributions[name].version}" for name in COMPANIONS if name in distributions}
+    others = other_gpu_packages(survey, {*judged, *not_judged, *framework_packages(survey.all_builds)})
+    not_judged |= {name: f"{name} {version}".strip() for name, version in others.items()}
+
+    questions = []
+    if survey.builds:
+        questions += host_questions(bool(host.driver), any(gpu.capability for gpu in host.gpus))
+    if any(build.key == "torch" for build in survey.builds):
+        questions.append("whether CUDA extensions can be compiled")
+    return Coverage(judged, not_judged, tuple(questions))

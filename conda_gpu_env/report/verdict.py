@@ -1,0 +1,75 @@
+"""The end of a report: the result, then what was judged, what was not, and what was changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ..coverage import Coverage, skipped_questions
+from ..findings import Finding, exit_code
+from ..target import Target
+from .terminal import plain, styled
+from .text import tally
+
+_MOST_NAMES = 8
+_NOTHING_JUDGED = "No package was judged, so this is no sign that anything works on the GPU."
+
+
+def listed(items: Iterable[str]) -> str:
+    """Such as "a, b and c". A long list is cut; the JSON has it whole."""
+    names = list(dict.fromkeys(items))
+    if len(names) > _MOST_NAMES:
+        names[_MOST_NAMES - 1 :] = [f"{len(names) - _MOST_NAMES + 1} more"]
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def check_result(findings: Sequence[Finding], coverage: Coverage) -> str:
+    """The sentence that sums up a check."""
+    if any(finding.severity != "note" for finding in findings):
+        return f"Found {tally(findings)}."
+    if not coverage.judged:
+        return _NOTHING_JUDGED
+    return "No fault was found in what was judged."
+
+
+def fix_result(errors_before: Sequence[str], findings: Sequence[Finding], coverage: Coverage, changed: bool) -> str:
+    """The sentence that sums up a fix that ran to its end. "Repaired" means that an error was there, and is gone."""
+    left = tally([finding for finding in findings if finding.severity != "note"])
+    if exit_code(findings):
+        if changed:
+            return f"Applied, but NOT repaired: a second check finds {left}."
+        return f"NOT repaired: fix could apply no cure, and leaves {left}."
+    warnings = f" It leaves {left}." if left else ""
+    if errors_before and changed:
+        return f"Repaired {listed(errors_before)}: a second check finds no error in what was judged.{warnings}"
+    if not coverage.judged:
+        return f"{_NOTHING_JUDGED}{warnings}"
+    return f"There was no error to cure in what was judged.{warnings}"
+
+
+def question_of_running(coverage: Coverage, target: Target) -> list[str]:
+    """The open question for an environment of which only the files were read."""
+    if not coverage.judged:
+        return []
+    return [f"how it runs, because only files were read ({target.command('check --load')} runs it)"]
+
+
+def print_verdict(result: str, findings: Sequence[Finding], coverage: Coverage, changes: Sequence[str] = ()) -> None:
+    """`changes` names what this run changed. Only a result with no fault and no package left out is green."""
+    complete = coverage.judged and not coverage.not_judged
+    faultless = all(finding.severity == "note" for finding in findings)
+    print(styled(result, "good" if complete and faultless else "bold"), flush=True)
+    for line in _scope_lines(coverage.leaving_open(*skipped_questions(findings)), changes):
+        print(plain(line), flush=True)
+
+
+def _scope_lines(coverage: Coverage, changes: Sequence[str]) -> list[str]:
+    left_out = list(coverage.open_questions)
+    if coverage.not_judged:
+        left_out.insert(0, f"{listed(coverage.not_judged.values())}. A fault there would not show in this report")
+    return [
+        f"Judged: {listed(coverage.judged.values()) or 'no package'}.",
+        *(f"Not judged: {subject}." for subject in left_out),
+        f"Changed: {listed(changes) or 'nothing'}.",
+    ]
