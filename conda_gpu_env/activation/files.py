@@ -6,7 +6,10 @@ import contextlib
 import os
 import stat
 
+from .ownership import inherit
+
 TEXT_LIMIT = 32 << 20
+_BINARY = getattr(os, "O_BINARY", 0)
 
 
 def list_folder(path: str) -> list[str]:
@@ -57,9 +60,10 @@ def write_file(path: str, content: bytes, mode: int = 0o644) -> bool:
     make_folder(os.path.dirname(path))
     scratch = scratch_name(path)
     try:
-        with open(scratch, "wb") as file:
+        with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600), "wb") as file:
             file.write(content)
         os.chmod(scratch, mode)
+        inherit(scratch)
         os.replace(scratch, path)
     finally:
         with contextlib.suppress(OSError):
@@ -68,14 +72,12 @@ def write_file(path: str, content: bytes, mode: int = 0o644) -> bool:
 
 
 def make_folder(path: str) -> None:
-    """New folders get their parent's mode, so a shared environment stays shared, whatever this user's umask."""
+    """Make a folder and its missing parents, each with the owner, group and mode of the one above."""
     if os.path.isdir(path):
         return
-    parent = os.path.dirname(os.path.abspath(path))
-    make_folder(parent)
+    make_folder(os.path.dirname(os.path.abspath(path)))
     try:
-        os.mkdir(path)
+        os.mkdir(path, 0o755)
     except FileExistsError:
         return
-    with contextlib.suppress(OSError):
-        os.chmod(path, stat.S_IMODE(os.stat(parent).st_mode) & ~stat.S_IWOTH)
+    inherit(path)

@@ -16,6 +16,7 @@ from conda_gpu_env.activation import answers
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.findings import Finding
 
+SIGNALS = {"kill": signal.SIGKILL, "interrupt": signal.SIGINT, "hangup": signal.SIGHUP, "terminate": signal.SIGTERM}
 _CHANGES = {"os.link", "os.symlink", "os.remove", "os.rename", "os.mkdir", "os.rmdir", "subprocess.Popen"}
 
 
@@ -35,7 +36,7 @@ class Script(NamedTuple):
     faults: list
     prefix: Path
     log: Path  # gets a line for each change
-    breakage: str = ""  # "kill", "interrupt" or "disk-full"
+    breakage: str = ""  # "disk-full", or one of SIGNALS
     at: int = 0
 
 
@@ -55,7 +56,7 @@ def _watch(script):
         if count == script.at and script.breakage == "disk-full":
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         if count == script.at:
-            signal.raise_signal({"kill": signal.SIGKILL, "interrupt": signal.SIGINT}[script.breakage])
+            signal.raise_signal(SIGNALS[script.breakage])
 
     sys.addaudithook(hook)
 

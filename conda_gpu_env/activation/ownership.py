@@ -1,0 +1,94 @@
+"""Who may write in a shared environment, and whose the new files are.
+
+Two rules hold for all that the hooks write. Nobody can write it who could not already write the environment, and the
+environment's owner can remove it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+
+_ACL = "system.posix_acl_access"
+_WRITE_BY_OTHERS = stat.S_IWGRP | stat.S_IWOTH
+
+
+def inherit(path: str) -> None:
+    """Give a new file, link or folder the owner and group of the folder that it is in; give a folder its mode too.
+
+    Only root can change the owner, and only a member the group. What can't be passed on is left, and never an error.
+    """
+    if os.name != "posix":
+        return
+    with contextlib.suppress(OSError):
+        parent_path = os.path.dirname(os.path.abspath(path))
+        parent, own = os.stat(parent_path), os.lstat(path)
+        owner = parent.st_uid if os.geteuid() == 0 else own.st_uid
+        has_group = (own.st_uid, own.st_gid) == (owner, parent.st_gid) or _give(path, owner, parent.st_gid)
+        if not stat.S_ISDIR(own.st_mode):
+            return
+        mode = stat.S_IMODE(parent.st_mode)
+        if mode & stat.S_ISVTX:  # in a folder such as /tmp, others may add entries but not touch ours
+            mode &= ~(stat.S_ISVTX | _WRITE_BY_OTHERS)
+        elif acl := _access_list(parent_path):  # the group's bits are then only the list's mask
+            os.chmod(path, mode & ~_WRITE_BY_OTHERS)
+            if not has_group:
+                return
+            os.setxattr(path, _ACL, acl)
+        elif not has_group and not mode & stat.S_IWOTH:
+            mode &= ~stat.S_IWGRP
+        os.chmod(path, mode)
+
+
+def _give(path: str, owner: int, group: int) -> bool:
+    try:
+        os.chown(path, owner, group, follow_symlinks=False)
+    except OSError:
+        return False
+    return True
+
+
+def _access_list(path: str) -> bytes:
+    try:
+        return os.getxattr(path, _ACL)
+    except (AttributeError, OSError):
+        return b""
+
+
+def nearest_existing(path: str) -> str:
+    while not os.path.lexists(path):
+        path = os.path.dirname(path)
+    return path
+
+
+def writable(folder: str) -> bool:
+    """Whether this user can make the folder, or write in it."""
+    folder = nearest_existing(folder)
+    return os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)
+
+
+def may_write(folder: str, prefix: str) -> bool:
+    """Whether this user can make folders there, and the environment's owner could then empty them."""
+    if not writable(folder):
+        return False
+    folder = nearest_existing(folder)
+    owner, found = os.stat(prefix).st_uid, os.stat(folder)
+    if os.geteuid() in (0, owner) or owner == 0:
+        return True
+    if found.st_mode & stat.S_ISVTX or _access_list(folder):
+        return False
+    if found.st_mode & stat.S_IWOTH:
+        return True
+    is_member = found.st_gid in (os.getegid(), *os.getgroups())
+    return bool(found.st_mode & stat.S_IWGRP) and is_member and _belongs_to(owner, found.st_gid)
+
+
+def _belongs_to(user: int, group: int) -> bool:
+    import pwd
+
+    try:
+        account = pwd.getpwuid(user)
+    except KeyError:  # a node may not know the cluster's accounts; owners are nearly always in their folders' group
+        return True
+    return group in os.getgrouplist(account.pw_name, account.pw_gid)
