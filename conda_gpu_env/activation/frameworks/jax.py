@@ -6,13 +6,16 @@ import os
 import re
 
 from ..elf import read_elf
-from ..environment import Distribution, Environment
+from ..environment import CondaPackage, Distribution, Environment
 from ..files import read_text
 from ..versions import Version, cuda_from_tag, numbers
 from .build import Build, Xla, conda_needs, conda_owner, cudnn_floor
 
 _PLUGIN = re.compile(r"jax-cuda\d+-(plugin|pjrt)")
 _PRELOADS = ("cudart", "nvrtc", "cublas", "nccl", "cupti", "cusparse", "cusolver", "cufft", "cudnn")
+# The release and build number from which conda-forge's jaxlib searches its own prefix, by a patch that XLA took for
+# 0.5.1 (jaxlib-feedstock, commit 8c12eaf).
+_FIRST_PATCHED_ON_CONDA_FORGE = ((0, 4, 34), 201)
 
 
 def plugins(environment: Environment) -> list[Distribution]:
@@ -48,7 +51,7 @@ def read(environment: Environment) -> Build | None:
     binary = next(filter(os.path.exists, binaries), binaries[0])
     front = environment.distributions["jax"].version if "jax" in environment.distributions else version
     checks_at_start = release >= (0, 4, 17)
-    return build._replace(
+    build = build._replace(
         site=site,
         gpu=True,
         cuda=cuda,
@@ -59,9 +62,9 @@ def read(environment: Environment) -> Build | None:
         finds_wheels=release >= (0, 4, 19),
         preloads=_PRELOADS if "_load_nvidia_libraries" in read_text(f"{plugin_folder}/__init__.py") else (),
         finds_conda_lib=read_elf(binary).runpath is None,
-        xla=_xla(environment, site, release, numbers(front)),
         front_version=front,
     )
+    return build._replace(xla=_xla(environment, build, package))
 
 
 def _cudnn(local: str, cuda: Version, release: Version, plugin: Distribution | None) -> Version:
@@ -71,15 +74,38 @@ def _cudnn(local: str, cuda: Version, release: Version, plugin: Distribution | N
     return cudnn_floor(plugin) or ((7,) if cuda < (11,) else (8,) if release < (0, 4, 29) else (9,))
 
 
-def _xla(environment: Environment, site: str, release: Version, front: Version) -> Xla:
-    """It is jax that overrides the flag, and jaxlib that searches. The two can be a release apart."""
-    wheels = [f"{site}/nvidia/cu13"] * (front >= (0, 7, 2)) + [f"{site}/nvidia/cuda_nvcc"] * (front >= (0, 4, 7))
+def _xla(environment: Environment, build: Build, package: CondaPackage | None) -> Xla:
+    """How this build searches. jax overrides the flag and jaxlib searches, and the two can be a release apart."""
+    site, release, front = build.site, numbers(build.version), numbers(build.front_version)
+    cuda_12_wheel, cuda_13_wheel = f"{site}/nvidia/cuda_nvcc", f"{site}/nvidia/cu13"
+    own_roots = []
+    if front >= (0, 7, 2):
+        own_roots.append(cuda_13_wheel)  # even where the plugin is for CUDA 12
+    if front >= (0, 4, 7):
+        own_roots.append(cuda_12_wheel)
+    if release < (0, 4, 31):
+        own_roots.append(f"{site}/jaxlib/cuda")
+
+    # XLA goes on to these whatever the flag says (CandidateCudaRoots, in its cuda_root_path.cc).
+    later_roots = []
+    if release >= (0, 5):
+        later_roots.append("/opt/cuda")
+    if release >= (0, 4, 14):
+        later_roots.append(cuda_13_wheel if build.cuda >= (13,) else cuda_12_wheel)
+    if release >= (0, 5, 1) or (package and (release, _build_number(package)) >= _FIRST_PATCHED_ON_CONDA_FORGE):
+        later_roots.append(environment.conda_prefix)
     return Xla(
         always=True,
         path_first=release <= (0, 4, 23),
         parsers=(f"{site}/jaxlib/libjax_common.so", f"{site}/jaxlib/xla_extension.so"),
-        own_roots=(*wheels, *[f"{site}/jaxlib/cuda"] * (release < (0, 4, 31))),
-        later_roots=("/opt/cuda",) * (release >= (0, 5)) + (environment.conda_prefix,) * (release >= (0, 5, 1)),
+        own_roots=tuple(own_roots),
+        later_roots=tuple(later_roots),
         reads_cuda_root=front >= (0, 4, 35),
         reads_cuda_home=release >= (0, 8, 1),
     )
+
+
+def _build_number(package: CondaPackage) -> int:
+    """The number that ends a build string, such as cuda126py312h1a2b3c4_201."""
+    number = package.build.rpartition("_")[2]
+    return int(number) if number.isdecimal() else 0
