@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from ..activation.versions import dotted
 from ..errors import InputError
 from ..table import Table
+from ..table.gpu_names import names_meant
 from .model import Gpu, Host
 
 
@@ -35,8 +37,11 @@ def _gpu(table: Table, text: str) -> Gpu:
         return Gpu(f"GPU of capability {major}.{minor}", (major, minor))
     capability = table.capability(text)
     if capability is None:
+        meant = [f"{name} ({dotted(table.gpus[name])})" for name in names_meant(text, table.gpus)]
+        if meant:
+            raise InputError(f"--gpu {text!r} could be {' or '.join(meant)}; give the whole name, or the capability")
         raise InputError(
-            f"--gpu {text!r}: no single GPU in the table has that name; give its compute capability, such as 8.9 "
+            f"--gpu {text!r}: no GPU in the table has that name; give its compute capability, such as 8.9 "
             "('nvidia-smi --query-gpu=compute_cap --format=csv' prints it)"
         )
     return Gpu(text, capability)

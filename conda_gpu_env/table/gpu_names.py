@@ -1,4 +1,4 @@
-"""GPU names as people type them and as drivers print them."""
+"""GPU names as people type them, as drivers print them and as Slurm's sites spell them."""
 
 from __future__ import annotations
 
@@ -9,21 +9,35 @@ from .versions import Pair
 
 _BRANDS = re.compile(r"nvidia|geforce|tesla|\(r\)|\(tm\)")
 _MEMORY = re.compile(r"(?<![a-z0-9])[0-9]+ ?gi?b\b")
-_WORD = re.compile(r"(?:rtx|gtx)|[a-z]{1,2}[0-9]+|[0-9]+|[a-z]+")
-_SERIES = {"rtx", "gtx", "gt"}
+# The first alternatives part a name that is run together, such as titanrtx or quadrortx8000.
+_WORD = re.compile(r"rtx|gtx|titan|quadro|jetson|agx|[a-z]{1,2}[0-9]+|[0-9]+|[a-z]+")
+# The words for a product line or a generation, which people leave out.
+_LINES = frozenset({"rtx", "gtx", "gt", "quadro", "pro", "ada", "blackwell", "jetson", "agx"})
 
 
 def _words(name: str) -> frozenset[str]:
     return frozenset(_WORD.findall(_MEMORY.sub(" ", _BRANDS.sub(" ", name.lower()))))
 
 
-def capability_by_name(name: str, known: Mapping[str, Pair]) -> Pair | None:
-    """The fullest known name within the given one decides, so "Ti", "SXM4" and "80GB" may be there or not."""
+def _fullest(matches: Mapping[str, frozenset[str]]) -> list[str]:
+    most = max(map(len, matches.values()), default=0)
+    return [name for name, words in matches.items() if words and len(words) == most]
+
+
+def names_meant(name: str, known: Mapping[str, Pair]) -> list[str]:
+    """The known names that the given one may stand for.
+
+    The fullest known name within it decides, so "Ti", "SXM4" and "80GB" may be there or not. Failing that, the model
+    alone does, among the names that have every word for a product line that was given.
+    """
     typed = _words(name)
-    rows = [(_words(listed), capability) for listed, capability in known.items()]
-    matches = [(words, capability) for words, capability in rows if words and words <= typed]
-    if not matches and not typed & _SERIES and "quadro" not in typed:
-        matches = [(words - _SERIES, capability) for words, capability in rows if words - _SERIES <= typed]
-    fullest = max((len(words) for words, _ in matches), default=0)
-    capabilities = {capability for words, capability in matches if len(words) == fullest}
-    return capabilities.pop() if fullest and len(capabilities) == 1 else None
+    listed = {each: _words(each) for each in known}
+    whole = {each: words for each, words in listed.items() if words <= typed}
+    of_those_lines = {each: words - _LINES for each, words in listed.items() if typed & _LINES <= words}
+    return _fullest(whole) or _fullest({each: model for each, model in of_those_lines.items() if model <= typed})
+
+
+def capability_by_name(name: str, known: Mapping[str, Pair]) -> Pair | None:
+    """None if the name is unknown, or if the GPUs that it may stand for differ."""
+    capabilities = {known[each] for each in names_meant(name, known)}
+    return capabilities.pop() if len(capabilities) == 1 else None
