@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..activation.versions import dotted
 from ..findings import Finding, Severity
 from ..table import FRAMEWORKS, Architectures
-from ..table.fit import driver_floor, driver_runs, gpu_fit
+from ..table.fit import driver_floor, driver_shortfall, gpu_fit
 from .advice import SPARE_THAT_GPU
 from .replacement import CPU_ONLY, replacement
 from .subject import Subject
@@ -62,17 +62,19 @@ def cpu_build(subject: Subject) -> Iterator[Finding]:
 
 
 def driver_fit(subject: Subject) -> Iterator[Finding]:
-    cuda, driver = subject.cuda, subject.host.driver
-    if cuda and driver and driver_runs(subject.table, cuda, driver) is False:
-        floor = driver_floor(subject.table, cuda)
-        yield Finding(
-            "driver-too-old",
-            "error",
-            f"{subject.build.label} is built for CUDA {dotted(cuda)}, which needs driver {floor}; this is {driver}.",
-            consequence=f"It will list no GPU. The driver must become {floor} or later, or the build must change.",
-            remedy=f"Upgrade the NVIDIA driver to {floor} or later.",
-            cures=replacement(subject),
-        )
+    cuda, host = subject.cuda, subject.host
+    shortfall = driver_shortfall(subject.table, cuda, host.driver, host.cuda) if cuda else ""
+    if not cuda or not shortfall:
+        return
+    needed = f"{driver_floor(subject.table, cuda)} or later" if host.driver else f"one for CUDA {cuda[0]}"
+    yield Finding(
+        "driver-too-old",
+        "error",
+        f"{subject.build.label} is built for CUDA {dotted(cuda)}, which {shortfall}.",
+        consequence=f"It will list no GPU. The driver must become {needed}, or the build must change.",
+        remedy=f"Upgrade the NVIDIA driver to {needed}.",
+        cures=replacement(subject),
+    )
 
 
 def _architectures(subject: Subject) -> Architectures:
@@ -94,9 +96,10 @@ def gpus_fit(subject: Subject) -> Iterator[Finding]:
     for capability, fit in unfit.items():
         gpu = subject.gpu_label(capability)
         if fit == "ptx-newer-than-driver":
+            driver = f"driver {host.driver}" if host.driver else "the driver"
             summary = (
                 f"{label} has only CUDA {dotted(cuda)} PTX for {gpu}, "
-                f"and driver {host.driver} compiles PTX up to CUDA {dotted(host.cuda or ())}."
+                f"and {driver} compiles PTX up to CUDA {dotted(host.cuda or ())}."
             )
             consequence = 'Its first kernel will fail with "CUDA_ERROR_UNSUPPORTED_PTX_VERSION".'
         else:

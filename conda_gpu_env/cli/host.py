@@ -38,7 +38,10 @@ def run(options: argparse.Namespace) -> int:
 
 def _rows(host: Host, variables: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     state = "" if host.state == "ok" else f"({host.state})"
-    yield "Driver", " ".join(filter(None, (host.driver, state))) or "not given"
+    yield (
+        "Driver",
+        " ".join(filter(None, (host.driver, state))) or ("not given" if host.declared else "of unknown version"),
+    )
     if host.kernel_module and host.kernel_module != host.driver:
         yield "Kernel", f"module {host.kernel_module}"
     if host.cuda:

@@ -42,7 +42,9 @@ class Measurement:
         root, folders = system_root(self._environ), library_folders(self._environ)
         library = first_copy(NVML, [*folders, os.path.join(root, WSL_FOLDER)])
         if library is None and root != "/":
-            return Answer([["unloadable", f"{NVML} is not on LD_LIBRARY_PATH or under {root}"]])
+            if first_copy("libcuda.so.1", folders) is None:
+                return Answer([["unloadable", f"{NVML} is not on LD_LIBRARY_PATH or under {root}"]])
+            library = os.path.join(root, NVML)  # the loader's own search would leave that root
         try:
             return NvmlQuery(library or NVML, {**self._environ, "LD_LIBRARY_PATH": ":".join(folders)}, self._seconds)
         except OSError as error:
@@ -66,7 +68,8 @@ def _settled(host: Host) -> Host:
     if host.wsl:
         return host
     if host.state == "ok":
-        host = host._replace(kernel_module=host.kernel_module or host.driver)
+        # Where libcuda answered in NVML's place, only its file's name tells the driver's version. A Jetson's doesn't.
+        host = host._replace(kernel_module=host.kernel_module or host.driver, driver=host.driver or lent)
         if libcuda_is_newer(host) and not any(map(refuses_newer_libcuda, host.gpus)):
             return _with_driver(host, lent)
     elif host.state == "absent" and lent and host.kernel_module:

@@ -16,11 +16,41 @@ def report(*fields: object) -> None:
     os.write(REPORT, os.fsencode("\t".join(str(field).replace("\n", " ") for field in fields) + "\n"))
 
 
+def ask_libcuda() -> bool:
+    """Lists the GPUs through CUDA's own driver API, and says whether there were any.
+
+    This is for hosts that have no NVML: JetPack 5, and containers that were given only the driver's compute half.
+    """
+    # NVML lists every GPU, in the order of the bus, and the caller applies these two variables itself.
+    os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+    os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"
+    try:
+        libcuda = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    count, cuda = ctypes.c_int(), ctypes.c_int()
+    if libcuda.cuInit(0) or libcuda.cuDeviceGetCount(ctypes.byref(count)) or not count.value:
+        return False
+    libcuda.cuDriverGetVersion(ctypes.byref(cuda))
+    report("cuda", cuda.value)
+    for index in range(count.value):
+        device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+        name, uuid = ctypes.create_string_buffer(256), ctypes.create_string_buffer(16)
+        libcuda.cuDeviceGet(ctypes.byref(device), index)
+        libcuda.cuDeviceGetName(name, len(name), device)
+        libcuda.cuDeviceComputeCapability(ctypes.byref(major), ctypes.byref(minor), device)
+        libcuda.cuDeviceGetUuid(uuid, device)
+        groups = (uuid.raw[start:end].hex() for start, end in ((0, 4), (4, 6), (6, 8), (8, 10), (10, 16)))
+        report("gpu", name.value.decode(errors="replace"), f"{major.value}.{minor.value}", "GPU-" + "-".join(groups))
+    return True
+
+
 def ask_nvml(pynvml_folder: str, library: str) -> None:
     try:
         ctypes.CDLL(library)  # pynvml then gets this copy; with no driver, its slow import is saved
     except OSError as error:
-        report("unloadable", error)
+        if not ask_libcuda():
+            report("unloadable", error)
         return
     sys.path.append(pynvml_folder)
     import pynvml
@@ -28,9 +58,9 @@ def ask_nvml(pynvml_folder: str, library: str) -> None:
     def optional(function_name: str, *arguments: object) -> object:
         try:
             answer = getattr(pynvml, function_name)(*arguments)
-        except pynvml.NVMLError:
+            return answer.decode() if isinstance(answer, bytes) else answer
+        except (pynvml.NVMLError, UnicodeDecodeError):  # WSL2's drivers 555.85 and 555.99 give garbage for a name
             return ""
-        return answer.decode() if isinstance(answer, bytes) else answer
 
     try:
         pynvml.nvmlInit()

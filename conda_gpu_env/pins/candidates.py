@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..activation.environment import canonical
 from ..activation.versions import Version, dotted, numbers
 from ..table import FRAMEWORKS, Build, Fault, Table
-from ..table.fit import driver_floor, driver_runs, gpu_fit
+from ..table.fit import driver_shortfall, gpu_fit
 from ..table.rows import Origin
 from ..table.versions import Pair, pair
 from .constraint import Constraint
@@ -119,14 +119,13 @@ def _newest_compiler(table: Table, build: Build) -> Pair:
 
 
 def driver_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obstacle | None:
-    build, demand = candidate.build, f"driver {machine.driver}"
-    if not machine.driver:
-        return None
-    if driver_runs(table, build.cuda, machine.driver, machine.windows) is False:
-        floor = driver_floor(table, build.cuda, machine.windows)
-        return Obstacle(
-            "driver-too-old", demand, f"{candidate.label} needs driver {floor}, and this is {machine.driver}"
-        )
+    build = candidate.build
+    demand = (
+        f"driver {machine.driver}" if machine.driver else f"the driver for CUDA {dotted(machine.driver_cuda or ())}"
+    )
+    shortfall = driver_shortfall(table, build.cuda, machine.driver, machine.driver_cuda, machine.windows)
+    if shortfall:
+        return Obstacle("driver-too-old", demand, f"{candidate.label} {shortfall}")
     for name, capability in machine.gpus:
         if gpu_fit(table, build.cuda, build.architectures, capability, machine.driver_cuda) == "ptx-newer-than-driver":
             why = f"{candidate.label} has only PTX for {name}, and {demand} is too old to compile it"

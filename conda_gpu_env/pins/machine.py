@@ -48,7 +48,7 @@ def machine_of(table: Table, host: Host, platform: str | None = None) -> Machine
 def with_assumptions(table: Table, machine: Machine) -> tuple[Machine, list[str]]:
     """Fills in what is not known, and says so."""
     said = []
-    if not machine.driver:
+    if not machine.driver and not machine.driver_cuda:
         said.append("No NVIDIA driver was found or given, so a current one is assumed; give yours with --driver.")
     if not machine.gpus:
         known = table.ptxas_targets(machine.driver_cuda) if machine.driver_cuda else ()

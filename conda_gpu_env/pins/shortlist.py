@@ -74,7 +74,8 @@ class Sieve:
             stopped = [each for each in rejected if each[2].finding == obstacle.finding]
             least, _, obstacle = min(stopped, key=lambda each: each[0].build.cuda)
             floor = driver_floor(self.table, least.build.cuda, self.machine.windows)
-            way_out = f"Upgrade the driver to {floor} or later."
+            needed = f"{floor} or later" if self.machine.driver else f"one for CUDA {least.build.cuda[0]}"
+            way_out = f"Upgrade the driver to {needed}."
         way_out = way_out or f"No {FRAMEWORKS[demand.name]} in the table fits {obstacle.demand}."
         return NoPins(first, obstacle.demand, obstacle.why, way_out, obstacle.finding)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from ..activation.versions import numbers
+from ..activation.versions import dotted, numbers
 from .lookup import Table
 from .rows import Architectures
 from .versions import Pair
@@ -35,6 +35,21 @@ def driver_runs(table: Table, cuda: Pair, driver: str, windows: bool = False) ->
     if floor is None or not version:
         return None
     return version >= numbers(floor)[: len(version)]
+
+
+def driver_shortfall(
+    table: Table, cuda: Pair, driver: str | None, driver_cuda: Pair | None, windows: bool = False
+) -> str:
+    """Why the driver can't run this CUDA, as the end of a sentence; nothing if it can, or if that is not known.
+
+    A Jetson's driver has no version of its own, and states only its CUDA.
+    """
+    if driver:
+        if driver_runs(table, cuda, driver, windows) is False:
+            return f"needs driver {driver_floor(table, cuda, windows)}, and this is {driver}"
+    elif driver_cuda and driver_cuda[0] < cuda[0]:
+        return f"needs a driver for CUDA {cuda[0]}, and this one is for CUDA {dotted(driver_cuda)}"
+    return ""
 
 
 def gpu_fit(

@@ -10,7 +10,7 @@ from conda_gpu_env.checks.host import host_findings
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.errors import InputError
 from conda_gpu_env.host.measure import Measurement
-from tests.support.driver import A100, GTX_1080, RTX_4090, install_library
+from tests.support.driver import A100, GTX_1080, RTX_4090, driver_variables, install_library
 
 
 def measure(variables=None):
@@ -175,6 +175,32 @@ def test_a_driver_without_nvml_is_not_called_absent(system_root, tmp_path, monke
     assert verdict() == [("no-driver", "warning")]
     write(system_root / "sys/module/nvidia/version", "550.78\n")
     assert (measure().driver, measure().cuda, verdict()) == ("550.78", (12, 4), [("check-skipped", "warning")])
+
+
+def test_a_jetson_without_nvml_is_measured_through_libcuda(tmp_path, monkeypatch):
+    put_first_on_path(monkeypatch, install_library(tmp_path / "tegra", "cuda.c", "libcuda", "1.1"))
+    for name, value in driver_variables(cuda="11.4", gpus=[("Orin", "8.7")]).items():
+        monkeypatch.setenv(name, value)
+    host = measure()
+    assert (host.state, host.driver, host.cuda) == ("ok", None, (11, 4))
+    assert host.gpus == (("Orin", (8, 7), "GPU-11111111-aaaa-bbbb-cccc-dddddddddddd"),)
+    assert verdict(require_gpu=True) == []
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert verdict() == [("gpus-hidden", "error")]
+
+
+def test_a_container_given_only_the_compute_half_gets_the_same_answers(stand_in_driver):
+    folder = stand_in_driver("550.78", cuda="12.4", gpus=[A100, RTX_4090])
+    whole = measure()
+    for library in folder.glob("libnvidia-ml*"):
+        library.unlink()
+    assert measure()[:4] == whole[:4]
+
+
+def test_a_name_that_is_not_text_loses_no_gpu(stand_in_driver):
+    stand_in_driver("555.85", gpus=[(os.fsdecode(b"\xf8\x95\xa0"), "8.6"), A100])
+    assert [gpu[:2] for gpu in measure().gpus] == [("unnamed GPU", (8, 6)), (A100[0], (8, 0))]
+    assert verdict(require_gpu=True) == []
 
 
 def test_wsl(stand_in_driver, wsl, monkeypatch):

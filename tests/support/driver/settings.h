@@ -4,6 +4,7 @@
  *   FAKE_DRIVER_CUDA     13.0
  *   FAKE_DRIVER_GPUS     "8.0 NVIDIA A100;8.9 NVIDIA GeForce RTX 4090;"; a capability of 0.0 is a GPU off the bus
  *   FAKE_DRIVER_FAULT    for NVML: its error number, "crash", "hang", "late-hang" (at the first GPU) or "noisy"
+ *   FAKE_DRIVER_MODULES  a folder that receives each fat binary that is loaded
  */
 #include <stdio.h>
 #include <stdlib.h>
