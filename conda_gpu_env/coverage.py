@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from .findings import Finding
 
+GAP_IDS = frozenset({"check-skipped", "not-verified"})  # the findings that themselves report a gap
+
 
 class Coverage(NamedTuple):
     """Both mappings lead from a package's name to its label in a report, which a framework's parts share."""
@@ -31,6 +33,6 @@ def host_questions(has_driver: bool, has_gpu: bool) -> list[str]:
 
 
 def skipped_questions(findings: Iterable[Finding]) -> list[str]:
-    """The open question for the findings that themselves report a gap."""
-    ids = sorted({finding.id for finding in findings} & {"check-skipped", "not-verified"})
+    """The open question for each kind of gap that the findings report."""
+    ids = sorted({finding.id for finding in findings} & GAP_IDS)
     return [f"what {finding_id} names above" for finding_id in ids]

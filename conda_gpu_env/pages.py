@@ -14,8 +14,9 @@ class Page(NamedTuple):
     title: str
     cause: str
     cure: str
-    remedy: str  # the cure in one line, for a finding that has no better one
+    remedy: str  # the step to take by hand, for a finding that has no better one
     examples: tuple[str, ...]  # lines that a log shows, in full, so that a search for one finds the page
+    command: str = ""  # the one of ours that can help: fix, check or pins
 
 
 @functools.cache
@@ -27,4 +28,5 @@ def load_pages() -> Mapping[str, Page]:
 
 def _page(finding_id: str, entry: Mapping[str, str]) -> Page:
     title, cause, cure, remedy = (" ".join(entry[key].split()) for key in ("title", "cause", "cure", "remedy"))
-    return Page(finding_id, title, cause, cure, remedy, tuple(filter(None, entry.get("examples", "").splitlines())))
+    examples = tuple(filter(None, entry.get("examples", "").splitlines()))
+    return Page(finding_id, title, cause, cure, remedy, examples, entry.get("command", ""))

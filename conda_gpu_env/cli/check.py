@@ -77,11 +77,19 @@ def _load(diagnosis: Diagnosis, host: Host) -> LoadReport:
     survey = snapshot.survey
     if snapshot.hooks_act and survey.view.links:  # as activation would
         publish(survey.view, survey.environment, snapshot.forecast.witness)
-    frameworks = [build.key for build in survey.all_builds]
+    built_for = {build.key: build.cuda for build in survey.all_builds}
     target = snapshot.target
-    return load_findings(target.prefix, frameworks, snapshot.variables, host, diagnosis.findings, target)
+    return load_findings(
+        target.prefix, list(built_for), snapshot.variables, host, diagnosis.findings, target, built_for
+    )
 
 
 def _unproved(loaded: LoadReport) -> list[str]:
     """The open questions that running the frameworks leaves."""
-    return [f"for {trial.title}, {text}" for trial in loaded.trials for text in loaded.unproved(trial)]
+    from ..load.trial import STEPS
+
+    questions = []
+    for trial in loaded.trials:
+        if [step.outcome for step in trial.steps] != ["passed"] * len(STEPS):
+            questions.append(f"how {trial.title} runs on the GPU, beyond the steps that passed above")
+    return questions

@@ -7,17 +7,21 @@ import os
 import sys
 import textwrap
 
+from ..coverage import GAP_IDS, Coverage
 from ..credentials import without_secrets
 from ..errors import InputError
 from ..findings import FINDING_IDS, Finding, exit_code
 from ..logs import find_hits
+from ..logs.advice import reads_environments
 from ..logs.decode import read_blocks
+from ..logs.facts import platform_of
 from ..logs.reason import findings_from
 from ..logs.scan import Hit
 from ..pages import Page, load_pages
 from ..report.document import print_document
 from ..report.terminal import say, styled, warn
 from ..report.text import print_findings
+from ..report.verdict import print_verdict, question_of_running
 from .host_options import add_host_options, begin_host
 from .options import add_target_options, target_from
 
@@ -37,16 +41,55 @@ def run(options: argparse.Namespace) -> int:
     if options.subject in FINDING_IDS:
         _print_page(load_pages()[options.subject], options)
         return 0
-    findings = _diagnose(options)
+    if options.name is None and options.prefix is None:
+        return _explain_alone(options)
+    return _explain_with_environment(options)
+
+
+def _explain_alone(options: argparse.Namespace) -> int:
+    if options.driver or options.gpu or options.host:
+        raise InputError("--driver, --gpu and --host describe an environment's host; name it with -n or -p")
+    hits = _read(options.subject)
+    findings = _report(findings_from(hits, options.program), options)
+    if not options.json and not options.quiet:
+        say(_about_log(findings, options.program))
+        if not _shows_fault(findings) and reads_environments(platform_of(hits)):
+            say(f"If the program failed or missed the GPU, run: {options.program} check --load")
+    return exit_code(findings)
+
+
+def _explain_with_environment(options: argparse.Namespace) -> int:
+    if options.subject == options.host == "-":
+        raise InputError("the log and --host can't both come from standard input")
+    from ..diagnosis import diagnose_snapshot
+    from ..observe.coverage import coverage_of
+    from ..observe.snapshot import observe
+
+    target = target_from(options)
+    hits = _read(options.subject)
+    pending_host = begin_host(options)
+    snapshot = observe(target, os.environ)
+    host = pending_host(snapshot.variables)
+    diagnosis = diagnose_snapshot(snapshot, host, options.require_gpu).findings
+    coverage = coverage_of(snapshot, host)
+    findings = _report(findings_from(hits, options.program, target, diagnosis, coverage), options, coverage)
+    if not options.json and not options.quiet:
+        questions = question_of_running(coverage, target)
+        if any(finding.id in GAP_IDS for finding in diagnosis):
+            questions.append(f"what a check had to skip ({target.command('check')} names it)")
+        print_verdict(_about_log(findings, options.program), findings, coverage.leaving_open(*questions))
+    return exit_code(findings)
+
+
+def _report(findings: list[Finding], options: argparse.Namespace, coverage: Coverage | None = None) -> list[Finding]:
+    """Prints the findings, and returns them as they were printed."""
     if options.require_gpu:
         findings = [each._replace(severity="error") if _is_absent_driver(each) else each for each in findings]
     if options.json:
-        print_document(findings)
+        print_document(findings, **(coverage.as_json() if coverage else {}))
     else:
         print_findings(_without_repeated_lines(findings), options.quiet)
-        if not options.quiet:
-            say(_last_word(findings, options.program))
-    return exit_code(findings)
+    return findings
 
 
 def _without_repeated_lines(findings: list[Finding]) -> list[Finding]:
@@ -58,33 +101,19 @@ def _without_repeated_lines(findings: list[Finding]) -> list[Finding]:
     return [each._replace(evidence=()) if repeated else each for each, repeated in zip(findings, repeats)]
 
 
-def _last_word(findings: list[Finding], program: str) -> str:
-    if findings and findings[0].id != "harmless":
+def _shows_fault(findings: list[Finding]) -> bool:
+    return bool(findings) and findings[0].id != "harmless"
+
+
+def _about_log(findings: list[Finding], program: str) -> str:
+    if _shows_fault(findings):
         return f"More: {program} explain {findings[0].id}"
     known = "Only harmless lines were recognised" if findings else "Nothing in this log was recognised"
-    return f"{known}, so it shows no known fault.\nIf the program failed or missed the GPU, run: {program} check --load"
+    return f"{known}. That does not rule out a fault."
 
 
 def _is_absent_driver(finding: Finding) -> bool:
     return finding.id == "no-driver" and finding.severity == "warning"
-
-
-def _diagnose(options: argparse.Namespace) -> list[Finding]:
-    if options.name is None and options.prefix is None:
-        if options.driver or options.gpu or options.host:
-            raise InputError("--driver, --gpu and --host describe an environment's host; name it with -n or -p")
-        return findings_from(_read(options.subject), options.program)
-    if options.subject == options.host == "-":
-        raise InputError("the log and --host can't both come from standard input")
-    from ..diagnosis import diagnose_snapshot
-    from ..observe.snapshot import observe
-
-    target = target_from(options)
-    hits = _read(options.subject)
-    pending_host = begin_host(options)
-    snapshot = observe(target, os.environ)
-    diagnosis = diagnose_snapshot(snapshot, pending_host(snapshot.variables), options.require_gpu)
-    return findings_from(hits, options.program, target, diagnosis.findings)
 
 
 def _read(subject: str) -> list[Hit]:

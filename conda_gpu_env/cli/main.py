@@ -8,6 +8,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 from typing import NoReturn
 
 from .. import __version__
@@ -54,15 +55,15 @@ def _split_command(arguments: list[str], program: str) -> tuple[str, list[str]]:
     return "check", arguments
 
 
-def _run(arguments: list[str], program: str) -> int:
+def parse_call(arguments: list[str], program: str) -> tuple[ModuleType, argparse.Namespace]:
+    """The command's module and its options."""
     name, rest = _split_command(arguments, program)
     command = importlib.import_module(f"{__package__}.{name}")
     parser = _Parser(prog=f"{program} {name}", description=COMMANDS[name].capitalize() + ".", allow_abbrev=False)
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     parser.add_argument("-q", "--quiet", action="store_true", help="print less")
     command.configure(parser)
-    options = parser.parse_intermixed_args(rest, argparse.Namespace(program=program))
-    return int(command.run(options))
+    return command, parser.parse_intermixed_args(rest, argparse.Namespace(program=program))
 
 
 def main(argv: Sequence[str] | None = None, program: str = "gpu-env") -> int:
@@ -71,7 +72,8 @@ def main(argv: Sequence[str] | None = None, program: str = "gpu-env") -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _run(arguments, program)
+        command, options = parse_call(arguments, program)
+        return int(command.run(options))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

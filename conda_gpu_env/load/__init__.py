@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from ..activation.versions import Version
 from ..findings import Finding
 from ..host.measure import seconds_from
 from ..host.model import Host
@@ -25,9 +26,6 @@ class LoadReport(NamedTuple):
     gpu_expected: bool
     findings: list[Finding]
 
-    def unproved(self, trial: Trial) -> list[str]:
-        return unproved(trial, self.gpu_expected)
-
     def as_json(self) -> list[dict[str, object]]:
         return [
             {
@@ -36,7 +34,7 @@ class LoadReport(NamedTuple):
                 "devices": list(trial.devices),
                 "steps": [{"name": step.name, "outcome": step.outcome, "error": step.error} for step in trial.steps],
                 "libraries": list(trial.libraries),
-                "unproved": self.unproved(trial),
+                "unproved": unproved(trial, self.gpu_expected),
             }
             for trial in self.trials
         ]
@@ -50,7 +48,7 @@ class LoadReport(NamedTuple):
                 devices = ", ".join(trial.devices) if step.name == "devices" else ""
                 lines.append(f"  {STEPS[step.name]}: {devices or step.outcome.replace('-', ' ')}")
             lines += [f"  loaded {path}" for path in trial.libraries]
-            lines += [f"  not proved: {text}" for text in self.unproved(trial)]
+            lines += [f"  not proved: {text}" for text in unproved(trial, self.gpu_expected)]
         return lines
 
 
@@ -61,10 +59,12 @@ def load_findings(
     host: Host,
     diagnosis: Sequence[Finding] = (),
     target: Target | None = None,
+    built_for: Mapping[str, Version] | None = None,
 ) -> LoadReport:
     """`variables` is the child's whole environment, as activated. The frameworks take turns, each in its own child.
 
     A failure that `diagnosis`, the findings from files, already explains is not reported a second time.
+    `built_for` has the CUDA version of each framework's build, where it is known.
     """
     seconds = seconds_from(variables, TIMEOUT_VARIABLE, DEFAULT_SECONDS)
     target = target or Target(prefix, f"-p {shlex.quote(prefix)}")
@@ -73,6 +73,18 @@ def load_findings(
     gpu_expected = not host.declared and bool(visible_gpus(host, variables))
     findings: dict[tuple[str, str], Finding] = {}
     for trial in trials:
-        for finding in trial_findings(trial, gpu_expected, target, diagnosis):
+        driver = _sufficient_driver(host, (built_for or {}).get(trial.framework, ()), diagnosis)
+        for finding in trial_findings(trial, gpu_expected, target, diagnosis, driver):
             findings.setdefault((finding.id, finding.summary), finding)
     return LoadReport(trials, gpu_expected, list(findings.values()))
+
+
+def _sufficient_driver(host: Host, cuda: Version, diagnosis: Sequence[Finding]) -> str:
+    """The version of the measured driver, unless it may be too old for a build of this CUDA.
+
+    A driver of an earlier minor release runs the build, but may lack a call that the build makes.
+    """
+    if host.declared or host.state != "ok" or not host.driver or not host.cuda:
+        return ""
+    too_old = host.cuda < cuda[:2] or any(finding.id == "driver-too-old" for finding in diagnosis)
+    return "" if too_old else host.driver

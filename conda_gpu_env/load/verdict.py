@@ -8,6 +8,7 @@ from ..credentials import without_secrets
 from ..findings import Finding
 from ..logs import find_hits
 from ..logs.reason import findings_from
+from ..logs.scan import Hit
 from ..target import Target
 from .trial import COMPUTING_STEPS, STEPS, Step, Trial
 
@@ -16,7 +17,11 @@ _CONSEQUENCE = "Your own programs will meet the same."
 _DISPROVED = ("harmless", "cpu-build")  # the step did fail, and only a GPU build gets this far
 
 
-def trial_findings(trial: Trial, gpu_expected: bool, target: Target, diagnosis: Sequence[Finding]) -> Iterator[Finding]:
+def trial_findings(
+    trial: Trial, gpu_expected: bool, target: Target, diagnosis: Sequence[Finding], sufficient_driver: str = ""
+) -> Iterator[Finding]:
+    """`sufficient_driver` is the measured driver's version, if it runs the whole of this build's CUDA."""
+    disproved = (*_DISPROVED, "driver-too-old") if sufficient_driver else _DISPROVED
     failed_before = False
     for step in trial.steps:
         if step.outcome == "timed-out":
@@ -28,24 +33,33 @@ def trial_findings(trial: Trial, gpu_expected: bool, target: Target, diagnosis: 
                 remedy="Give it more seconds with GPU_ENV_LOAD_TIMEOUT.",
             )
         elif step.outcome in ("failed", "crashed", "no-gpu") and (gpu_expected or step.name != "devices"):
-            causes = _causes(step, target, diagnosis)
+            hits = find_hits([step.output.encode(errors="replace")])
+            causes = [cause for cause in _causes(hits, target, diagnosis) if cause.id not in disproved]
             fact = _fact(trial, step)
             for cause in causes:
                 if not any(known.id == cause.id and known.severity != "note" for known in diagnosis):
                     yield cause._replace(evidence=(fact, *cause.evidence), consequence=_CONSEQUENCE)
             if not causes and not failed_before:  # one CUDA error spoils what follows it
-                remedy = "Its output holds no known message. Cure any other error, then run: "
-                evidence = _last_words(step)
+                remedy = _remedy(hits, target, sufficient_driver)
                 yield Finding(
-                    "load-failed", "error", fact, evidence, _CONSEQUENCE, remedy + target.command("check --load")
+                    "load-failed", "error", fact, evidence=_last_words(step), consequence=_CONSEQUENCE, remedy=remedy
                 )
             failed_before = True
 
 
-def _causes(step: Step, target: Target, diagnosis: Sequence[Finding]) -> list[Finding]:
+def _causes(hits: list[Hit], target: Target, diagnosis: Sequence[Finding]) -> list[Finding]:
     """What the output shows. A fault of `diagnosis` that it doesn't bear out comes back unchanged, and is left out."""
-    shown = findings_from(find_hits([step.output.encode(errors="replace")]), target.program, target, diagnosis)
-    return [finding for finding in shown if finding.id not in _DISPROVED and finding not in diagnosis]
+    shown = findings_from(hits, target.program, target, diagnosis)
+    return [finding for finding in shown if finding not in diagnosis]
+
+
+def _remedy(hits: list[Hit], target: Target, sufficient_driver: str) -> str:
+    if sufficient_driver and any("driver-too-old" in hit.signature.causes for hit in hits):
+        return (
+            f"The message blames the driver's age, but driver {sufficient_driver} is new enough for this build. "
+            "See that the libcuda which was loaded is that driver's own, and not a stub, a wrapper or an older copy."
+        )
+    return f"Its output names no cause that fits. Cure any other error, then run: {target.command('check --load')}"
 
 
 def _fact(trial: Trial, step: Step) -> str:

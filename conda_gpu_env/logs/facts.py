@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..activation.versions import dotted, numbers
-from ..table import Architectures, Table
+from ..table import FRAMEWORKS, Architectures, Table
 from ..table.fit import gpu_fit
 from ..table.versions import Pair, pair
 from .scan import Hit
@@ -14,6 +14,9 @@ from .scan import Hit
 _DLL = re.compile(r"(\w+)64_(\d+)(?:_0)?\.dll", re.IGNORECASE)
 _ENVIRONMENT = re.compile(r"(?<![\w~.])/[\w./+@-]{0,200}?/envs/[\w.+@-]{1,100}(?=[/:])")
 _ARCHITECTURE = re.compile(r"(?:sm|compute)_\d{2,3}")
+_SITE = re.compile(r"(?<!\S)\S*(?:site|dist)-packages[/\\]+(\w+)")
+_FRAMEWORK = re.compile("|".join((*FRAMEWORKS, "numba", "xla")), re.IGNORECASE)
+_ON_LINUX = re.compile(r"\.so\b|/lib/python\d")
 
 
 def all_fields(hits: Sequence[Hit]) -> dict[str, str]:
@@ -23,6 +26,28 @@ def all_fields(hits: Sequence[Hit]) -> dict[str, str]:
 
 def environment_in(lines: Iterable[str]) -> str | None:
     return next((found[0] for line in lines if (found := _ENVIRONMENT.search(line))), None)
+
+
+def framework_in(lines: Iterable[str]) -> str:
+    """The first framework that the lines name, or "xla" where only the compiler of TensorFlow and JAX is named."""
+    text = "\n".join(_SITE.sub(r"\1", line) for line in lines)  # an environment's own name may be "torch"
+    names = [name.lower() for name in _FRAMEWORK.findall(text)]
+    return min(names, key=lambda name: name == "xla", default="")
+
+
+def add_ons_in(lines: Iterable[str]) -> set[str]:
+    """The packages, other than the frameworks, whose files the lines name."""
+    return {name for line in lines for name in _SITE.findall(line) if name not in FRAMEWORKS}
+
+
+def platform_of(hits: Sequence[Hit]) -> str:
+    """Where the log was written, as conda names it, or nothing. WSL2 shows Windows' paths too, and is Linux."""
+    clues = {hit.signature.name for hit in hits}
+    if "wsl" in clues or any(_ON_LINUX.search(hit.line) for hit in hits):
+        return "linux-64"
+    if "windows" in clues or any(".dll" in hit.line.lower() for hit in hits):
+        return "win-64"
+    return ""
 
 
 def gpu_age(fields: Mapping[str, str], table: Table) -> str | None:

@@ -43,6 +43,7 @@ class Signature(NamedTuple):
     detail: str  # a sentence with {fields}, used when the message gave them all
     remedy: str
     sources: tuple[str, ...]
+    unchecked: bool = False  # `check` has no test for this fault, and so `fix` has no cure
 
 
 class Template(NamedTuple):
@@ -104,6 +105,7 @@ def _signature(name: str, entry: dict[str, str]) -> Signature:
         detail=" ".join(lines("detail")),
         remedy=" ".join(lines("remedy")),
         sources=lines("source"),
+        unchecked=entry.pop("unchecked", "") == "yes",
     )
     if entry:
         raise ValueError(f"signature {name} has unknown keys: {', '.join(entry)}")

@@ -56,10 +56,8 @@ def question_of_running(coverage: Coverage, target: Target) -> list[str]:
 
 
 def print_verdict(result: str, findings: Sequence[Finding], coverage: Coverage, changes: Sequence[str] = ()) -> None:
-    """`changes` names what this run changed. Only a result with no fault and no package left out is green."""
-    complete = coverage.judged and not coverage.not_judged
-    faultless = all(finding.severity == "note" for finding in findings)
-    print(styled(result, "good" if complete and faultless else "bold"), flush=True)
+    """`changes` names what this run changed."""
+    print(styled(result, "bold"), flush=True)
     for line in _scope_lines(coverage.leaving_open(*skipped_questions(findings)), changes):
         print(plain(line), flush=True)
 

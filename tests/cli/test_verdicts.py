@@ -156,3 +156,13 @@ def test_a_corrected_file_is_called_repaired(tmp_path, capsys):
     output = text_of(capsys, "fix", "-f", path, "--yes")
     assert "\nRepaired gpu-too-new" in output
     assert output.endswith(f"Changed: {path}.\n")
+
+
+def test_explain_says_what_the_environment_could_not_confirm(tmp_path, capsys):
+    prefix = wheel(torch25(tmp_path / "env"), needed=["libcublas.so.13"])
+    log = write(tmp_path / "log", "ImportError: libcublas.so.13: cannot open shared object file")
+    assert scope_of(capsys, "explain", log, "-p", prefix) == (["torch"], ["novel"])
+    output = text_of(capsys, "explain", log, "-p", prefix, code=1)
+    assert "does not rule it out: they did not judge novel." in output
+    assert "gpu-env fix" not in output
+    assert output.endswith("Changed: nothing.\n")

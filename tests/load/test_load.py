@@ -45,9 +45,9 @@ def load(tmp_path):
     (prefix / "bin/python").symlink_to(tool("python3.6"))
     (prefix / "torch.py").write_text(TORCH)
 
-    def run(host=HOST, diagnosis=(), frameworks=("torch",), **variables):
+    def run(host=HOST, diagnosis=(), frameworks=("torch",), cuda=(12, 4), **variables):
         variables = {**os.environ, "PYTHONPATH": str(prefix), **variables}
-        return load_findings(str(prefix), frameworks, variables, host, diagnosis)
+        return load_findings(str(prefix), frameworks, variables, host, diagnosis, built_for={"torch": cuda})
 
     return run
 
@@ -94,6 +94,28 @@ def test_an_unknown_failure_shows_its_last_words(load):
     assert ids(report) == [("load-failed", "error")]
     assert report.findings[0].evidence[-1] == "ImportError: the frobnicator is bent"
     assert report.lines()[-1] == "  not proved: anything on a GPU: it stopped at the import"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Error 36: API call is not supported in the installed CUDA driver",
+        "CUDA driver version is insufficient for CUDA runtime version",
+    ],
+)
+def test_a_driver_that_was_measured_to_suffice_is_not_called_too_old(load, message):
+    failure = f"raise RuntimeError({message!r})"
+    (finding,) = load(ON_DEVICES=failure).findings
+    assert (finding.id, finding.severity) == ("load-failed", "error")
+    assert "driver 580.95.05 is new enough" in finding.remedy
+    assert message in finding.evidence[-1]
+    # An earlier minor release of the driver can really lack a call.
+    assert ids(load(cuda=(13, 2), ON_DEVICES=failure)) == [("driver-too-old", "error")]
+
+
+def test_fix_is_not_advised_for_what_only_running_showed(load):
+    (finding,) = load(ON_PRODUCT=NO_LIBDEVICE).findings
+    assert "gpu-env fix" not in finding.remedy
 
 
 def test_a_crash_is_placed_and_the_later_steps_get_a_new_child(load):

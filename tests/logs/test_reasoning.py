@@ -2,6 +2,7 @@
 
 import pytest
 
+from conda_gpu_env.coverage import Coverage
 from conda_gpu_env.cures import InstallHooks
 from conda_gpu_env.findings import Finding
 from conda_gpu_env.logs import diagnose_text, find_hits
@@ -147,6 +148,28 @@ def test_the_remedy_names_the_environment_in_the_log():
     assert remedy == "Run: conda gpu-env fix -p /home/a/miniforge3/envs/flax"
 
 
+@pytest.mark.parametrize(
+    ("log", "advice"),
+    [
+        ("AssertionError: Torch not compiled with CUDA enabled", "run: gpu-env pins torch"),
+        (f'File "/envs/torch/lib/python3.11/site-packages/jax/api.py"\n{NO_IMAGE}', "run: gpu-env pins jax"),
+        (f'File "C:\\a\\Lib\\site-packages\\torch\\nn.py"\n{NO_IMAGE}', "run: gpu-env pins torch --platform win-64"),
+        (f'File "C:\\a\\Lib\\site-packages\\jax\\api.py"\n{NO_PLUGIN}', "use WSL2."),
+        (NO_IMAGE, "run: gpu-env check"),
+    ],
+)
+def test_pins_is_asked_for_the_logs_framework_and_platform(log, advice):
+    assert diagnose_text(log)[0].remedy.endswith(advice)
+
+
+def test_fix_is_promised_only_for_a_library_that_a_framework_asked_for():
+    assert diagnose_text(f"W tensorflow/dso_loader.cc:64] {dlopen('libcublas.so.11')}")[0].remedy == "Run: gpu-env fix"
+    other = (
+        'File "/a/site-packages/torch/nn.py"\nRuntimeError: Library libcublas.so.12 is not found or cannot be loaded'
+    )
+    assert "If the error comes from TensorFlow, " in diagnose_text(other)[0].remedy
+
+
 def test_windows_is_not_sent_to_fix():
     assert "win-64" in diagnose_text("Could not locate cudnn_ops64_9.dll.")[0].remedy
 
@@ -160,8 +183,8 @@ def test_alone_the_causes_are_listed_by_likelihood():
     ]
 
 
-def judged(log, *diagnosis):
-    return findings_from(find_hits([log.encode()]), target=Target("/envs/tf", "-n tf"), diagnosis=diagnosis)
+def judged(log, *diagnosis, coverage=None):
+    return findings_from(find_hits([log.encode()]), "gpu-env", Target("/envs/tf", "-n tf"), diagnosis, coverage)
 
 
 @pytest.mark.parametrize("cause", ["cudnn-missing", "cudnn-version-mismatch", "library-not-on-path"])
@@ -175,8 +198,37 @@ def test_the_environment_decides(cause):
     assert [finding.id for finding in findings[2:]] == ["harmless"]
 
 
-def test_a_sound_environment_is_said_to_be_sound():
+def test_fix_is_not_advised_for_a_fault_that_the_checks_did_not_find():
     (finding,) = judged(DNN)
-    assert (finding.id, finding.remedy) == ("cudnn-missing", "Run: gpu-env fix -n tf")
-    assert "shows no such fault" in finding.consequence
-    assert judged("Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR")[0][:2] == ("not-environment", "note")
+    assert (finding.id, finding.severity) == ("cudnn-missing", "error")
+    assert "gpu-env" not in finding.remedy
+    assert "does not rule it out" in finding.consequence
+
+
+def test_a_line_with_other_causes_is_put_down_to_the_program_only_where_everything_was_judged():
+    line = "FAILED_PRECONDITION: DNN library initialization failed."
+    whole = Coverage({"jax": "JAX"}, {})
+    assert judged(line, coverage=whole)[0][:2] == ("not-environment", "note")
+    (finding,) = judged(line, coverage=whole._replace(not_judged={"novel": "novel 1.2"}))
+    assert finding.id == "cudnn-version-mismatch"
+    assert "did not judge novel" in finding.consequence
+    assert "judged no package" in judged(line, coverage=Coverage({}, {}))[0].consequence
+
+
+def curable(finding_id, summary):
+    return Finding(finding_id, "error", summary, remedy="Run: gpu-env fix -n tf", cures=(InstallHooks(),))
+
+
+@pytest.mark.parametrize(("package", "confirmed"), [("torchaudio", True), ("xformers", False)])
+def test_a_fault_of_one_package_does_not_confirm_that_of_another(package, confirmed):
+    line = f"OSError: /envs/tf/lib/python3.11/site-packages/{package}/_C.so: undefined symbol: _ZN3c104cuda"
+    first, *others = judged(line, curable("version-skew", "torchaudio 2.1.0 is built for torch==2.1.0."))
+    assert (bool(first.cures), len(others)) == (confirmed, 0 if confirmed else 1)
+    assert ("no test for this fault" in first.consequence) != confirmed
+
+
+@pytest.mark.parametrize(("library", "confirmed"), [("libcublas.so.11", True), ("libcublas.so.12", False)])
+def test_one_missing_library_does_not_confirm_another(library, confirmed):
+    fault = curable("library-missing", "TensorFlow 2.11.1 needs libcudart.so.11.0, libcublas.so.11.")
+    first = judged(f"RuntimeError: Library {library} is not found or cannot be loaded", fault)[0]
+    assert ("gpu-env fix" in first.remedy) == confirmed
