@@ -11,7 +11,7 @@ from ..findings import Finding, root_cause_first
 from ..host.model import Host
 from ..observe.snapshot import Snapshot
 from ..table import Table
-from . import builds, companions, compiler, cupy, flags, libraries, numba, programs, records, setup, versions
+from . import builds, companions, compiler, cupy, flags, libraries, numba, prefix, programs, records, setup, versions
 from .advice import with_remedy
 from .host import host_findings
 from .subject import Subject
@@ -90,6 +90,9 @@ def _postponed(findings: list[Finding], remedy: str) -> list[Finding]:
 
 def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool = False) -> list[Finding]:
     findings = [setup.with_hider(finding, snapshot) for finding in host_findings(host, snapshot.variables, require_gpu)]
+    if unloadable := prefix.unloadable(snapshot):
+        return root_cause_first([*findings, unloadable])
+    snapshot = prefix.as_hooks_would_act(snapshot)
     findings += _run(_ENVIRONMENT_CHECKS, snapshot)
     contested = {
         getattr(cure, "moves_framework", "")
@@ -101,4 +104,5 @@ def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool =
         findings += _examine(Subject(build, snapshot, host, table), build.key in contested)
     if any(finding.id == "xla-flags-invalid" and finding.severity == "error" for finding in findings):
         findings = [finding for finding in findings if finding.cures or finding.id not in _FOLLOW_FROM_FLAGS]
+    findings = prefix.with_path_named(findings, snapshot)
     return root_cause_first(with_remedy(finding, snapshot) for finding in dict.fromkeys(findings))

@@ -16,7 +16,18 @@ _BRANCH = re.compile(r"(if|elif|else)\b *(.*?)(?: ?; *then)?(?: +#.*)?")
 _TEST = re.compile(r"\[\[? +(! +)?(.*?) +\]\]?")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 _OPENS = re.compile(r"\s*(?:(if|for|while|until|case|function)\b|(\w+\s*\(\)))")
-_CLOSES = re.compile(r"(?:^|;)\s*(?:fi|done|esac|\})\s*(?:#.*)?$")
+_GROUP = re.compile(r"[{(]\s*$")
+_WHOLE_GROUP = re.compile(r"(?:&&|\|\|) *\{ ")
+_CLOSES = re.compile(r"(?:(?:^|;)\s*(?:fi|done|esac|\})|^\s*\))\s*(?:[<>|&\d].*|#.*)?$")
+_LEAVES = re.compile(r"(?:^|[;{)]|&&|\|\||\bthen|\belse)\s*(?:return|exit)(?=[\s;]|$)")
+# A line that leaves on a condition, which is a plain test or else can't be told.
+_GUARDS = (
+    (re.compile(r"(\[.*\]) *&& *(?:\{[^|&]*; *|\{ *)?(?:return|exit)\b.*"), True),
+    (re.compile(r"(\[.*\]) *\|\| *(?:\{[^|&]*; *|\{ *)?(?:return|exit)\b.*"), False),
+    (re.compile(r"if +(\[.*\]) *; *then +(?:[^|&]*; *)?(?:return|exit)\b[ \d]*; *fi\b.*"), True),
+)
+_HERE_DOCUMENT = re.compile(r"(?<!<)<<-? *\\?[\"']?([A-Za-z_]\w*)")
+_QUOTED_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'|(?:^|\s)#.*""")
 _PARAMETER = re.compile(r"([A-Za-z_]\w*)(?:(:?[-+])(.*))?", re.DOTALL)
 # The form that TensorFlow's installation guide gave for finding a wheel.
 _MODULE_FILE = re.compile(r"""python3? +-c +(["'])import ([\w.]+) *; *print\(\2\.__file__\)\1""")
@@ -47,6 +58,7 @@ class _Block(NamedTuple):
 
     running: bool | None
     taken: bool | None  # whether this branch or an earlier one runs
+    is_function: bool = False  # a return in it does not end the script
 
     def next_branch(self, holds: bool | None) -> _Block:
         if self.taken or holds is False:
@@ -139,22 +151,60 @@ class Expander:
         return holds != bool(parts and parts[1])
 
     def follow(self, script: str, path: str = "", depth: int = 0) -> Iterator[Assignment]:
-        """Applies each assignment in turn. What a loop, a function or a doubtful branch does is unknown."""
+        """Applies each assignment in turn, up to a return or an exit.
+
+        What a loop, a function or a doubtful branch does is unknown, and so is all that follows a doubtful return.
+        """
         blocks: list[_Block] = []
-        for number, text in enumerate(script.split("\n"), 1):
-            if text.lstrip().startswith(("#", "true #")):
-                continue
-            opens, branch = _OPENS.match(text), len(text) < _LINE_LIMIT and _BRANCH.fullmatch(text.strip())
-            if opens:
-                blocks.append(_Block(None, None) if opens[1] != "if" else _Block(False, False))
-            if blocks and (branch or (opens and opens[1] == "if")):
-                holds = True if branch and branch[1] == "else" else self.test(branch[2] if branch else "")
-                blocks[-1] = blocks[-1].next_branch(True if holds is None and self._hopeful else holds)
+        may_have_left = False
+        for number, text, is_continued in _command_lines(script):
+            is_whole = _is_whole(text)
+            if not is_whole:
+                self._enter(blocks, text)
             running = {block.running for block in blocks}
             if False not in running:
-                yield from self._statement(Assignment("", None, path, number, text, None not in running), depth)
-            if blocks and _CLOSES.search(text):
+                sure = None not in running and not is_continued
+                yield from self._statement(Assignment("", None, path, number, text, sure and not may_have_left), depth)
+                leaves = self._leaves(text, blocks)
+                if leaves and sure:
+                    return
+                may_have_left |= leaves is not False and not self._hopeful
+            if blocks and not is_whole and _CLOSES.search(text):
                 blocks.pop()
+
+    def _enter(self, blocks: list[_Block], text: str) -> None:
+        """Opens the block, or moves to the branch, that this line begins."""
+        opens = _OPENS.match(text)
+        keyword = opens and opens[1]
+        if keyword == "if":
+            blocks.append(_Block(False, False))
+        elif opens:
+            blocks.append(_Block(None, None, is_function=keyword in ("function", None)))
+        elif _GROUP.search(_QUOTED_OR_COMMENT.sub("", text)) and not (
+            text.strip() == "{" and blocks and blocks[-1].is_function
+        ):
+            blocks.append(_Block(None, None))
+        branch = _BRANCH.fullmatch(text.strip()) if len(text) < _LINE_LIMIT else None
+        if blocks and (branch or keyword == "if"):
+            holds = True if branch and branch[1] == "else" else self.test(branch[2] if branch else "")
+            blocks[-1] = blocks[-1].next_branch(True if holds is None and self._hopeful else holds)
+
+    def _leaves(self, text: str, blocks: list[_Block]) -> bool | None:
+        """Whether the script ends at this line, if the line runs; None where that can't be told."""
+        if len(text) >= _LINE_LIMIT or any(block.is_function for block in blocks):
+            return False
+        if not _LEAVES.search(_QUOTED_OR_COMMENT.sub("", text)):
+            return False
+        unconditional = text.split()[0].rstrip(";") in ("return", "exit")
+        if self._hopeful:  # the variables are those of after the script ran, so a guard's test would mislead
+            return unconditional and not blocks
+        if unconditional:
+            return True
+        for form, leaves_if in _GUARDS:
+            if guard := form.fullmatch(text.strip()):
+                holds = self.test(guard[1])
+                return None if holds is None else holds == leaves_if
+        return None
 
     def _statement(self, line: Assignment, depth: int) -> Iterator[Assignment]:
         """`line` is understood if it is sure to run."""
@@ -186,6 +236,29 @@ class Expander:
             yield line._replace(name=name, understood=False)
         for name in ("LD_LIBRARY_PATH", "XLA_FLAGS") if _RUNS_MORE.search(text) else ():
             yield line._replace(name=name, understood=False)
+
+
+def _is_whole(text: str) -> bool:
+    """Whether the line is a guard, or a test with its braces, which closes on the same line all that it opens."""
+    if len(text) >= _LINE_LIMIT or not _CLOSES.search(text):
+        return False
+    if any(form.fullmatch(text.strip()) for form, _ in _GUARDS):
+        return True
+    return bool(_WHOLE_GROUP.search(text)) and not _OPENS.match(text)
+
+
+def _command_lines(script: str) -> Iterator[tuple[int, str, bool]]:
+    """Each line's number and text, and whether it goes on from the line before. Comments and here-documents are out."""
+    end_mark, is_continued = None, False
+    for number, text in enumerate(script.split("\n"), 1):
+        if end_mark:
+            end_mark = None if text.strip() == end_mark else end_mark
+        elif not text.lstrip().startswith(("#", "true #")):
+            yield number, text, is_continued
+            code = _QUOTED_OR_COMMENT.sub("", text)
+            here_document = _HERE_DOCUMENT.search(text) if "<<" in code else None
+            end_mark = here_document[1] if here_document else None
+            is_continued = code.rstrip().endswith(("\\", "&&", "||", "|"))
 
 
 def _closing(text: str, start: int, opening: str, closing: str) -> int:

@@ -30,7 +30,7 @@ def check_result(findings: Sequence[Finding], coverage: Coverage) -> str:
         return f"Found {tally(findings)}."
     if not coverage.judged:
         return _NOTHING_JUDGED
-    return "No fault was found in what was judged."
+    return f"No fault was found {_in_what_was_judged(coverage)}."
 
 
 def fix_result(errors_before: Sequence[str], findings: Sequence[Finding], coverage: Coverage, changed: bool) -> str:
@@ -42,10 +42,17 @@ def fix_result(errors_before: Sequence[str], findings: Sequence[Finding], covera
         return f"NOT repaired: fix could apply no cure, and leaves {left}."
     warnings = f" It leaves {left}." if left else ""
     if errors_before and changed:
-        return f"Repaired {listed(errors_before)}: a second check finds no error in what was judged.{warnings}"
+        return f"Repaired {listed(errors_before)}: a second check finds no error {_in_what_was_judged(coverage)}.{warnings}"
     if not coverage.judged:
         return f"{_NOTHING_JUDGED}{warnings}"
-    return f"There was no error to cure in what was judged.{warnings}"
+    return f"There was no error to cure {_in_what_was_judged(coverage)}.{warnings}"
+
+
+def _in_what_was_judged(coverage: Coverage) -> str:
+    """For a reader who stops at the first line."""
+    if coverage.not_judged:
+        return "in what was judged, but not every package was judged"
+    return "in what was judged"
 
 
 def question_of_running(coverage: Coverage, target: Target) -> list[str]:

@@ -1,5 +1,7 @@
 """Hand-written activate.d scripts: what `check` makes of them, and which lines it offers to disable."""
 
+import subprocess
+
 import pytest
 
 from conda_gpu_env.cures import DisableScriptLine
@@ -41,6 +43,56 @@ def test_a_variable_counts_only_if_the_shell_would_export_it(tmp_path, script, s
     found = verdicts(tf211(tmp_path).script(script))
     assert found.get("library-not-on-path") == severity
     assert ("check-skipped" in found) == (severity == "warning")
+
+
+@pytest.mark.parametrize(
+    ("before", "certain"),
+    [
+        ("return", True),
+        ("  return 0  # off for now", True),
+        ("exit 0", True),
+        ('[ -z "$ON_GPU_NODE" ] && return', True),
+        ('[ -n "$ON_GPU_NODE" ] && return', True),
+        ("[ -d /no/such/folder ] || return 0", True),
+        ('[ -d "$CONDA_PREFIX" ] || return 0', True),
+        ('[[ -d /no/such/folder ]] || { echo "no CUDA"; return 1; }', True),
+        ("if [ ! -d /no/such/folder ]; then return; fi", True),
+        ("if [ -d /no/such/folder ]; then return; fi", True),
+        ("if [ ! -d /no/such/folder ]; then\n  echo no\n  return\nfi", True),
+        ("if [ -d /no/such/folder ]; then\n  return\nfi", True),
+        ("if [ -d /no/such/folder ]; then\n  true || { echo no; }\n  A=(\n  b\n  )\n  return\nfi", True),
+        ("helper() {\n  return 1\n}", True),
+        ("function helper\n{\n  [ -z $A ] && return\n}", True),
+        ("helper() { return 1; }", True),
+        ('echo "done; return soon"  # then; exit', True),
+        ("source $CONDA_PREFIX/returns.sh", True),
+        ("cat >/dev/null <<EOF\nreturn\nEOF", True),
+        (f": <<'OFF'\n{EXPORT}\nOFF\nreturn", True),
+        ("command -v no-such-program || return", False),
+        ("if hostname | grep -q no-such-host; then\n  return\nfi", False),
+        ("case $- in *i*) ;; *) return ;; esac", False),
+        ("[ -d /no/such/folder ] || {\n  return\n}", False),
+        ("[ -d /no/such/folder ] &&", False),
+        ("false && \\", False),
+    ],
+)
+def test_an_export_counts_only_if_bash_reaches_it(tmp_path, before, certain):
+    write(tmp_path / "returns.sh", "return\n")
+    prefix = tf211(tmp_path).script(f"{before}\n{EXPORT}\n")
+    activation = ["bash", "-c", ". $CONDA_PREFIX/etc/conda/activate.d/env_vars.sh; printenv LD_LIBRARY_PATH"]
+    shell = subprocess.run(activation, env={"CONDA_PREFIX": str(prefix), "PATH": "/usr/bin:/bin"}, capture_output=True)
+    found = verdicts(prefix)
+    if certain:
+        assert found.get("library-not-on-path") == (None if bytes(tmp_path / "lib") in shell.stdout else "error")
+    else:
+        assert (found["library-not-on-path"], found["check-skipped"]) == ("warning", "note")
+
+
+def test_a_line_after_a_guard_is_still_blamed_in_the_activated_shell(tmp_path):
+    prefix = tf211(tmp_path).script(f'[ -n "$DONE" ] && return\nexport DONE=1\n{EXPORT}\n')
+    findings = findings_in(prefix, CONDA_PREFIX=prefix, DONE="1", LD_LIBRARY_PATH=tmp_path / "lib")
+    (finding,) = (finding for finding in findings if finding.id == "env-lib-on-path")
+    assert "env_vars.sh:3" in finding.evidence[0]
 
 
 def test_a_line_that_hides_the_gpus_is_named_only_if_it_runs(tmp_path):

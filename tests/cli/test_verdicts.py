@@ -67,6 +67,8 @@ def test_a_gpu_package_of_any_name_is_reported_as_not_judged(tmp_path, capsys, i
     for command in (["check"], ["fix", "--dry-run"], ["fix", "--yes"]):
         assert scope_of(capsys, *command, "-p", prefix) == (framework, ["novel"])
         assert "\nNot judged: novel 1.2." in text_of(capsys, *command, "-p", prefix)
+    first_line = text_of(capsys, "check", "-p", prefix).splitlines()[0]
+    assert ("not every package was judged" if framework else NOTHING_JUDGED) in first_line
 
 
 def test_libraries_and_packages_for_the_cpu_are_not_listed(tmp_path, capsys):
