@@ -6,8 +6,9 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from conda_gpu_env.activation.versions import Version, dotted
+from conda_gpu_env.activation.versions import Version, dotted, numbers
 from conda_gpu_env.table import FRAMEWORKS, Build, Table, load_table
+from conda_gpu_env.table.evidence import FIGURES
 from conda_gpu_env.table.rows import Origin
 
 PAGE = Path(__file__).parents[1] / "docs/compatibility.md"
@@ -23,15 +24,24 @@ def _span(first: Version, last: Version) -> str:
     return dotted(first) if first == last else f"{dotted(first)} to {dotted(last)}"
 
 
-def _needs(build: Build) -> tuple[str, ...]:
+def _capabilities(build: Build) -> str:
     binary, ptx = build.architectures
+    return " ".join(f"{dotted(capability)}+PTX" if capability in ptx else dotted(capability) for capability in binary)
+
+
+def _evidence(build: Build) -> str:
+    doubts = [figure for figure in FIGURES if figure in build.unconfirmed]
+    return f"{build.evidence}; unconfirmed: {', '.join(doubts)}" if 0 < len(doubts) < len(FIGURES) else build.evidence
+
+
+def _needs(build: Build) -> tuple[str, ...]:
     return (
         build.variant + " (own index)" * bool(build.index_url),
         dotted(build.cuda),
         dotted(build.cudnn[:2]),
-        " ".join(dotted(capability) + "+PTX" * (capability in ptx) for capability in binary),
+        _capabilities(build),
         " ".join(f"`{name}{cap}`" for name, cap in build.caps.items()),
-        build.evidence,
+        _evidence(build),
     )
 
 
@@ -64,6 +74,15 @@ def tables(table: Table) -> Iterator[str]:
     origins: dict[Origin, str] = {"pypi": "wheels", "conda": "on conda-forge"}
     for (origin, where), (framework, title) in itertools.product(origins.items(), FRAMEWORKS.items()):
         yield _section(f"{title} {where}", columns, _build_rows(table, framework, origin))
+    editions = (
+        (
+            f"{FRAMEWORKS[row['framework']]} {_span(numbers(row['first']), numbers(row['last']))}",
+            *(row[column] for column in ("variant", "edition", "architectures", "libraries", "evidence")),
+        )
+        for _, row in table.rows_of("editions")
+    )
+    headings = ("Releases", "Variant", "Edition", "Capabilities", "Libraries", "Evidence")
+    yield _section("Wheels that differ on another platform or index", headings, editions)
     yield _section("Sources", ("Key", "Where"), ((row["key"], row["where"]) for _, row in table.rows_of("sources")))
 
 

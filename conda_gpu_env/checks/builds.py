@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from ..activation.versions import dotted
 from ..findings import Finding, Severity
 from ..table import FRAMEWORKS, Architectures
-from ..table.fit import driver_floor, driver_shortfall, gpu_fit
+from ..table.evidence import as_unconfirmed
+from ..table.fit import driver_floor, driver_shortfall, gpu_fit, is_jetson
 from .advice import SPARE_THAT_GPU
 from .replacement import CPU_ONLY, replacement
 from .subject import Subject
@@ -77,19 +78,31 @@ def driver_fit(subject: Subject) -> Iterator[Finding]:
     )
 
 
-def _architectures(subject: Subject) -> Architectures:
+def _architectures(subject: Subject) -> tuple[Architectures, bool]:
+    """What the build has kernels for, and whether that is confirmed."""
+    row = subject.whole_row
     try:
         own = Architectures.parse(subject.build.architectures)
     except ValueError:
         own = Architectures()
-    return own if own.binary or not subject.row else subject.row.architectures
+    if row is None:
+        return own, True
+    listed, confirmed = row.architectures, "architectures" not in row.unconfirmed
+    if not own.binary:
+        # Jetsons mostly run builds that NVIDIA made for them, under the same names and versions as the row's.
+        return listed, confirmed and not any(map(is_jetson, subject.gpus))
+    # TensorFlow's files state what its compiler was asked for. Some releases then wrote PTX that serves no later GPU,
+    # and only the row knows that.
+    if subject.build.key == "tensorflow" and not listed.ptx and own.ptx == listed.binary[-1:]:
+        return own._replace(ptx=()), confirmed
+    return own, True
 
 
 def gpus_fit(subject: Subject) -> Iterator[Finding]:
     cuda, host, label = subject.cuda, subject.host, subject.build.label
     if not cuda:
         return
-    architectures = _architectures(subject)
+    architectures, confirmed = _architectures(subject)
     fits = {gpu: gpu_fit(subject.table, cuda, architectures, gpu, host.cuda) for gpu in subject.gpus}
     unfit = {gpu: fit for gpu, fit in fits.items() if fit not in ("binary", "ptx", "unknown")}
     built_for = " ".join(map(dotted, architectures.binary))
@@ -104,12 +117,19 @@ def gpus_fit(subject: Subject) -> Iterator[Finding]:
             consequence = 'Its first kernel will fail with "CUDA_ERROR_UNSUPPORTED_PTX_VERSION".'
         else:
             summary = f"{label}, built for CUDA {dotted(cuda)}, has no kernels for {gpu}."
-            consequence = 'It will ignore that GPU, or stop with "no kernel image is available".'
-        evidence = (f"it has kernels for capabilities {built_for}",) if built_for else ()
-        if len(unfit) == len(fits):
-            yield Finding(fit, "error", summary, evidence, consequence, subject.ask_pins, replacement(subject))
-        else:  # the small card that drives the screen is no reason to change a framework
-            yield Finding(fit, "warning", summary, evidence, consequence, SPARE_THAT_GPU)
+            consequence = (
+                'It will ignore that GPU, or stop with "no kernel image is available" or "CUDA_ERROR_INVALID_PTX".'
+            )
+        evidence: tuple[str, ...] = (f"it has kernels for capabilities {built_for}",) if built_for else ()
+        if is_jetson(capability):
+            evidence += ("a Jetson needs kernels of its own capability",)
+        finding = Finding(fit, "error", summary, evidence=evidence, consequence=consequence, remedy=subject.ask_pins)
+        if len(unfit) < len(fits):  # the small card that drives the screen is no reason to change a framework
+            yield finding._replace(severity="warning", remedy=SPARE_THAT_GPU)
+        elif confirmed or gpu_fit(subject.table, cuda, Architectures(), capability) == fit:
+            yield finding._replace(cures=replacement(subject))
+        else:
+            yield as_unconfirmed(finding)
 
 
 def unverified(subject: Subject) -> Iterator[Finding]:
@@ -125,7 +145,7 @@ def unverified(subject: Subject) -> Iterator[Finding]:
 
 
 def known_faults(subject: Subject) -> Iterator[Finding]:
-    build, table = subject.build, subject.table
+    build, table = subject.build, subject.table.confirmed
     python = dotted(subject.survey.environment.python_version)
     has_wheels = any(copy.origin == "wheel" for copy in subject.survey.copies)
     release = build.front_version or build.version

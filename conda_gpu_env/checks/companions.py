@@ -94,6 +94,8 @@ def torch_companions(subject: Subject) -> Iterator[Finding]:
         else:
             continue
         paired, index = subject.table.companions(release).get(name), subject.row.index_url if subject.row else ""
+        if build.origin != "conda" and build.cuda and subject.row and subject.row.cuda != build.cuda[:2]:
+            paired = None  # the row is a neighbour's, and so is its index
         tag = f"+{subject.row.variant}" if index and subject.row and paired and paired.startswith("==") else ""
         installer = "conda" if build.origin == "conda" else "pip"
         cure = InstallPackages(
@@ -120,7 +122,7 @@ def _is_major(inclusive: str, bound: str, version: str) -> bool:
 
 def dependencies(subject: Subject) -> Iterator[Finding]:
     build = subject.build
-    row = subject.row or (subject.table.build(build.key, build.version) if build.key != "numba" else None)
+    row = subject.row or (subject.table.confirmed.build(build.key, build.version) if build.key != "numba" else None)
     for name, title in _TITLES.items():
         installed = subject.survey.environment.distributions.get(name)
         if not installed or not numbers(installed.version):

@@ -9,11 +9,12 @@ from ..activation.frameworks.build import Build
 from ..activation.supply import merge, supply
 from ..activation.versions import Version, dotted
 from ..cures import Cure, InstallHooks, InstallPackages
-from ..host.model import Host
+from ..host.model import Gpu, Host
 from ..host.visibility import visible_gpus
 from ..observe.snapshot import Snapshot
 from ..resolve.libraries import cuda_of
-from ..resolve.resolution import Resolution, resolve
+from ..resolve.resolution import Resolution, resolve, version_at
+from ..table.platforms import this_platform
 from ..table.rows import Origin
 from ..table.versions import Pair
 
@@ -29,11 +30,18 @@ class Subject:
         return cuda_of(self.build, self.snapshot, self.table)
 
     @cached_property
-    def row(self) -> tables.Build | None:
+    def whole_row(self) -> tables.Build | None:
+        """The build's row in the table, with its unconfirmed figures. Those may only warn."""
         if self.build.key not in tables.FRAMEWORKS:
             return None
         cuda = self.cuda if self.build.gpu else None
-        return self.table.build(self.build.key, self.build.version, cuda, self.origin)
+        row = self.table.build(self.build.key, self.build.version, cuda, self.origin)
+        return row and row.edition(this_platform())._replace(faults=row.faults, companions=row.companions)
+
+    @cached_property
+    def row(self) -> tables.Build | None:
+        """What is confirmed of the build's row."""
+        return self.whole_row and self.whole_row.confirmed()
 
     @cached_property
     def now(self) -> Resolution:
@@ -49,10 +57,13 @@ class Subject:
         )
 
     @cached_property
+    def _visible_gpus(self) -> tuple[Gpu, ...]:
+        return tuple(visible_gpus(self.host, {} if self.host.declared else self.snapshot.variables))
+
+    @cached_property
     def gpus(self) -> dict[Pair, str]:
         """A name for each capability among the GPUs that it would see."""
-        seen = visible_gpus(self.host, {} if self.host.declared else self.snapshot.variables)
-        return {gpu.capability: gpu.name for gpu in seen if gpu.capability}
+        return {gpu.capability: gpu.name for gpu in self._visible_gpus if gpu.capability}
 
     def gpu_label(self, capability: Pair) -> str:
         name, number = self.gpus[capability], f"capability {dotted(capability)}"
@@ -72,14 +83,26 @@ class Subject:
         return listed if len(own) == 1 and listed[:1] == own else own
 
     @cached_property
+    def cudnn_floor_on_several_gpus(self) -> Version:
+        """The higher floor that a release has where it sees several GPUs beside a recent cuBLAS; else nothing."""
+        if len(self._visible_gpus) < 2:
+            return ()
+        rule = self.table.confirmed.on_several_gpus(self.build.key, self.build.version)
+        cublas = next((load for name, load in self.hooked.loads.items() if name.startswith("libcublas.so.")), None)
+        if rule and cublas and cublas.ok and version_at(cublas.path, self.snapshot) >= rule.first_cublas:
+            return rule.min_cudnn
+        return ()
+
+    @cached_property
     def cudnn_cap(self) -> Version:
         """The first cuDNN that would not serve: for the build, or for the oldest GPU."""
-        cap = self.table.cudnn_cap(min(self.gpus)) if self.gpus else None
+        cap = self.table.confirmed.cudnn_cap(min(self.gpus)) if self.gpus else None
         next_major = (self.cudnn_floor[0] + 1,) if self.cudnn_floor else ()
         return cap if cap and self.cudnn_floor < cap < next_major else next_major
 
     def install(self, *components: str) -> tuple[Cure, ...]:
-        limits = f">={dotted(self.cudnn_floor)},<{dotted(self.cudnn_cap)}" if self.cudnn_floor else ""
+        floor = max(self.cudnn_floor, self.cudnn_floor_on_several_gpus)
+        limits = f">={dotted(floor)},<{dotted(self.cudnn_cap)}" if self.cudnn_floor else ""
         limits += "".join(
             f",!={dotted(version)}.*" for version in (self.row.refused_cudnn if self.row and limits else ())
         )

@@ -129,12 +129,19 @@ def cudnn_version(subject: Subject) -> Iterator[Finding]:
         return
     evidence, copy = (describe(load.path, snapshot),), copy_at(load.path, snapshot)
     refused = any(version[: len(bad)] == bad for bad in (subject.row.refused_cudnn if subject.row else ()))
-    least = subject.table.cudnn_min_capability(version)
+    least = subject.table.confirmed.cudnn_min_capability(version)
     if version[:2] < floor or refused:
         wants = "refuses that release" if refused else f"needs {dotted(floor)} or a later {floor[0]}"
         summary = f"{label} would load cuDNN {dotted(version)}, and {wants}."
         consequence = 'It will stop with "Loaded runtime CuDNN library", or with "DNN library is not found".'
         finding = Finding("cudnn-version-mismatch", "error", summary, evidence, consequence)
+    elif version < subject.cudnn_floor_on_several_gpus:
+        summary = (
+            f"{label} would load cuDNN {dotted(version)}. On several GPUs, beside this cuBLAS, "
+            f"it needs {dotted(subject.cudnn_floor_on_several_gpus)} or later."
+        )
+        consequence = "It will refuse to start on the GPUs, because some products of matrices would be wrong."
+        finding = Finding("cudnn-version-mismatch", "error", summary, evidence=evidence, consequence=consequence)
     elif least and subject.gpus and min(subject.gpus) < least:
         summary = (
             f"{label} would load cuDNN {dotted(version)}, which has dropped {subject.gpu_label(min(subject.gpus))}."

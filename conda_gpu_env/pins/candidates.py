@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ..activation.environment import canonical
 from ..activation.versions import Version, dotted, numbers
 from ..table import FRAMEWORKS, Build, Fault, Table
-from ..table.fit import driver_shortfall, gpu_fit
-from ..table.rows import Origin
+from ..table.fit import driver_shortfall, gpu_fit, is_jetson
+from ..table.rows import OWN_INDEX, Origin
 from ..table.versions import Pair, pair
 from .constraint import Constraint
 from .machine import Machine
@@ -60,10 +60,21 @@ def candidates(table: Table, framework: str, origin: Origin, machine: Machine) -
 
 
 def on_platform(build: Build, machine: Machine) -> Build:
-    """On Windows, PyPI's torch is for the CPU, and the CUDA builds carry their libraries inside."""
+    """The build as it is for the machine's platform.
+
+    On Windows, PyPI's torch is for the CPU, and the CUDA builds carry their libraries inside.
+    """
+    build = build.edition(machine.platform)
     if machine.windows and build.framework == "torch" and build.origin == "pypi":
         return build._replace(index_url=TORCH_INDEX + build.variant, libraries="bundled")
     return build
+
+
+def from_torch_index(build: Build) -> Build:
+    """A build as PyTorch's own index has it. That also holds PyPI's variant, though not always the same wheel."""
+    if build.index_url:
+        return build
+    return build.edition(OWN_INDEX)._replace(index_url=TORCH_INDEX + build.variant)
 
 
 def _merit(table: Table, machine: Machine, candidate: Candidate) -> tuple[Version, str, bool, bool, bool, Pair]:
@@ -97,7 +108,8 @@ def gpu_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obstac
         if fit in ("gpu-too-new", "gpu-too-old"):
             span = build.architectures.binary or table.ptxas_targets(build.cuda)
             served = f"capabilities {dotted(span[0])} to {dotted(span[-1])}"
-            return Obstacle(fit, name, f"{candidate.label} has kernels for {served}, and none that runs on {name}")
+            why = f"{candidate.label} has kernels for {served}, and none that runs on {name}"
+            return Obstacle(fit, name, f"{why}, because a Jetson needs its own" if is_jetson(capability) else why)
         floor = table.cudnn_min_capability(build.cudnn) if build.cudnn else None
         if floor and capability < floor:
             why = f"{candidate.label} needs cuDNN {dotted(build.cudnn[:2])}, which no longer serves {name}"

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import platform as running
-import sys
 from typing import NamedTuple
 
 from ..activation.versions import dotted
 from ..host.model import Host
 from ..table import Table
+from ..table.platforms import this_platform as this_platform
 from ..table.versions import Pair
 
 # With no GPU named, the first of these that the driver knows: old enough for old releases, new enough for new ones.
@@ -20,6 +19,7 @@ class Machine(NamedTuple):
     driver: str | None = None  # None sets no limit
     driver_cuda: Pair | None = None
     gpus: tuple[tuple[str, Pair], ...] = ()  # a name for messages, and the capability
+    several_gpus: bool = False  # `gpus` has one entry for all those of a capability
 
     @property
     def windows(self) -> bool:
@@ -30,19 +30,12 @@ class Machine(NamedTuple):
         return [capability for _, capability in self.gpus]
 
 
-def this_platform() -> str:
-    """A Mac has no CUDA, so its user is choosing for a Linux server."""
-    if sys.platform == "win32":
-        return "win-64"
-    return "linux-aarch64" if sys.platform == "linux" and running.machine() == "aarch64" else "linux-64"
-
-
 def machine_of(table: Table, host: Host, platform: str | None = None) -> Machine:
     platform = platform or this_platform()
     by_capability = {gpu.capability: gpu.name for gpu in host.gpus if gpu.capability}
     gpus = tuple((_label(name, capability), capability) for capability, name in sorted(by_capability.items()))
     cuda = host.cuda or (table.newest_cuda(host.driver, platform == "win-64") if host.driver else None)
-    return Machine(platform, host.driver, cuda, gpus)
+    return Machine(platform, host.driver, cuda, gpus, several_gpus=len(host.gpus) > 1)
 
 
 def with_assumptions(table: Table, machine: Machine) -> tuple[Machine, list[str]]:

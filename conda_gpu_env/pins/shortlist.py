@@ -14,7 +14,7 @@ from .candidates import Candidate, Obstacle, candidates, driver_obstacle, fault_
 from .constraint import ANY, Constraint, satisfiable
 from .demands import Demand, Demands
 from .machine import Machine
-from .stack import Stack, cudnn_for_gpus, fixes_libraries, stack_of
+from .stack import Stack, cudnn_for_gpus, cudnn_for_several_gpus, fixes_libraries, stack_of
 from .wheels import companion_version, cudnn_releases
 
 _Rejection = tuple[Candidate, int, Obstacle]  # with the number of stages that it passed
@@ -92,6 +92,7 @@ class Sieve:
         stack = stack_of(self.table, candidate, fixes_libraries(candidate.build, self.demands.frameworks))
         if candidate.build.cudnn:
             stack = stack.limited("cudnn", self._gpu_cap)
+            stack = stack.limited("cudnn", cudnn_for_several_gpus(self.table, candidate, self.machine))
         for demand in (*self.demands.limits.values(), *self.demands.companions.values()):
             narrowed = self._narrowed(candidate, stack, demand)
             if isinstance(narrowed, str):

@@ -59,6 +59,16 @@ def cudnn_for_gpus(table: Table, machine: Machine) -> Constraint:
     return Constraint.from_pip(f"<{dotted(cap)}") if cap else ANY
 
 
+def cudnn_for_several_gpus(
+    table: Table, candidate: Candidate, machine: Machine, cublas: Constraint = ANY
+) -> Constraint:
+    """The cuDNN that a release insists on with several GPUs, beside the newest cuBLAS that `cublas` allows."""
+    rule = table.on_several_gpus(candidate.build.framework, candidate.version) if machine.several_gpus else None
+    if rule and satisfiable(cublas.both(Constraint.from_pip(f">={dotted(rule.first_cublas)}"))):
+        return Constraint.from_pip(f">={dotted(rule.min_cudnn)}")
+    return ANY
+
+
 def cuts_into(cap: Constraint, build: Build) -> bool:
     """Whether the GPUs' cap on cuDNN rules out releases that the build would accept."""
     return bool(build.cudnn) and not cap.allows(f"{build.cudnn[0]}.999")

@@ -28,7 +28,8 @@ def _soname(component: str, build: Build, snapshot: Snapshot, table: Table) -> s
         return f"libcudnn.so.{build.cudnn[0]}" if build.cudnn else None
     cuda = cuda_of(build, snapshot, table)
     present = (copy for copy in snapshot.survey.selection.copies if copy.component == component and build.accepts(copy))
-    return (cuda and table.soname(COMPONENTS[component].lead, cuda)) or next((copy.names[0] for copy in present), None)
+    listed = cuda and table.confirmed.soname(COMPONENTS[component].lead, cuda)
+    return listed or next((copy.names[0] for copy in present), None)
 
 
 def python_loader(snapshot: Snapshot, variables: Mapping[str, str]) -> Loader:

@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from ..errors import InputError
+from .evidence import amended
 from .lookup import PlacedRow, Table
 from .rows import FRAMEWORKS
 
@@ -25,6 +26,8 @@ KEYS: dict[str, tuple[str, ...]] = {
     "companions": ("torch",),
     "releases": ("package", "version"),
     "conda-forge": ("framework", *_BUILD_KEY),
+    "editions": ("framework", *_BUILD_KEY, "edition"),
+    "several-gpus": ("framework", "first"),
     "sources": ("key",),
     **dict.fromkeys(FRAMEWORKS, _BUILD_KEY),
 }
@@ -32,7 +35,7 @@ KEYS: dict[str, tuple[str, ...]] = {
 
 def load_table(overrides: Sequence[str] | None = None) -> Table:
     """Each file is read when it is first needed. `overrides` stands in for the config folders; the last one wins."""
-    return Table(lambda name: _merged(name, config_folders() if overrides is None else overrides))
+    return Table(functools.cache(lambda name: _merged(name, config_folders() if overrides is None else overrides)))
 
 
 def config_folders() -> list[str]:
@@ -56,7 +59,7 @@ def _merged(name: str, overrides: Sequence[str]) -> list[PlacedRow]:
             raise InputError(f"{path} has {fault}; its columns may be {', '.join(columns)}")
         for place, row in added:
             _, earlier = rows.get(key(row), ("", dict.fromkeys(columns, "")))
-            rows[key(row)] = (place, {**earlier, **row})
+            rows[key(row)] = (place, amended(earlier, row))
     return list(rows.values())
 
 

@@ -18,6 +18,12 @@ GpuFit = Literal[
     "unknown",
 ]
 
+# A Jetson's GPU shares no machine code with the cards of its generation (DEVICE_REQUIREMENT, in PyTorch 2.14's
+# torch/cuda/__init__.py). Thor has two numbers, because CUDA 13 renamed it.
+_THOR = {(10, 1), (11, 0)}
+_JETSONS = {(5, 3), (6, 2), (7, 2), (8, 7), *_THOR}
+_FIRST_CUDA_SHARED_WITH_JETSONS = (13, 2)
+
 
 def driver_floor(table: Table, cuda: Pair, windows: bool = False) -> str | None:
     """The oldest driver that runs this CUDA. From 11 on, a minor newer than the table shares its major's floor."""
@@ -52,6 +58,19 @@ def driver_shortfall(
     return ""
 
 
+def is_jetson(capability: Pair) -> bool:
+    return capability in _JETSONS
+
+
+def binary_runs(built: Pair, capability: Pair, cuda: Pair) -> bool:
+    """Whether machine code for one capability runs on a GPU of another."""
+    if built == capability or {built, capability} == _THOR:
+        return True
+    if is_jetson(built) or (is_jetson(capability) and cuda < _FIRST_CUDA_SHARED_WITH_JETSONS):
+        return False
+    return built[0] == capability[0] and built <= capability
+
+
 def gpu_fit(
     table: Table, cuda: Pair, architectures: Architectures, capability: Pair, driver_cuda: Pair | None = None
 ) -> GpuFit:
@@ -59,7 +78,7 @@ def gpu_fit(
     if not architectures.binary and not architectures.ptx:
         targets = table.ptxas_targets(cuda)
         return "gpu-too-old" if targets and capability < min(targets) else "unknown"
-    if any(built[0] == capability[0] and built <= capability for built in architectures.binary):
+    if any(binary_runs(built, capability, cuda) for built in architectures.binary):
         return "binary"
     if any(built <= capability for built in architectures.ptx):
         return "ptx-newer-than-driver" if driver_cuda is not None and driver_cuda < cuda else "ptx"

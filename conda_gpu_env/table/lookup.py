@@ -9,8 +9,9 @@ from typing import TypeVar
 from ..activation.versions import Version, numbers
 from ..errors import InputError
 from . import rows
+from .evidence import amended, is_weak
 from .gpu_names import capability_by_name
-from .rows import Build, CudaRelease, Fault, Origin, Release, Row, Soname
+from .rows import Build, CudaRelease, Edition, Fault, Origin, Release, Row, SeveralGpus, Soname
 from .versions import Pair, at_least, between, pair
 
 PlacedRow = tuple[str, dict[str, str]]  # "file:line", and the cells by column
@@ -24,6 +25,16 @@ class Table:
     def __init__(self, rows_of: Callable[[str], list[PlacedRow]]) -> None:
         self.rows_of = rows_of
         self._builds: dict[tuple[str, Origin], list[Build]] = {}
+
+    @cached_property
+    def confirmed(self) -> Table:
+        """This table without its unconfirmed figures: all that an error or an edit may rest on."""
+        return _ConfirmedTable(self)
+
+    @property
+    def whole(self) -> Table:
+        """With the unconfirmed figures, which are reason enough to prefer one build to another."""
+        return self
 
     def _read(self, name: str, read: Callable[[Row], _Record]) -> list[_Record]:
         records = []
@@ -95,12 +106,36 @@ class Table:
 
     def builds(self, framework: str, origin: Origin = "pypi") -> list[Build]:
         if (framework, origin) not in self._builds:
-            if origin == "pypi":
-                found = self._read(framework, lambda row: rows.read_build(row, framework, origin))
-            else:
-                found = self._read("conda-forge", lambda row: rows.read_build(row, row["framework"], origin))
-            self._builds[framework, origin] = [build for build in found if build.framework == framework]
+            self._builds[framework, origin] = self._read_builds(framework, origin)
         return self._builds[framework, origin]
+
+    def _read_builds(self, framework: str, origin: Origin) -> list[Build]:
+        if origin == "pypi":
+            return self._read(framework, lambda row: self._read_wheel(row, framework))
+        found = self._read("conda-forge", lambda row: rows.read_build(row, row["framework"], origin))
+        return [build for build in found if build.framework == framework]
+
+    def _read_wheel(self, row: Row, framework: str) -> Build:
+        build = rows.read_build(row, framework, "pypi")
+        editions = {
+            edition.name: rows.read_build(amended(row, edition.cells), framework, "pypi")
+            for edition in self._editions
+            if edition.is_of(build)
+        }
+        return build._replace(editions=editions) if editions else build
+
+    @cached_property
+    def _editions(self) -> list[Edition]:
+        return self._read("editions", rows.read_edition)
+
+    @cached_property
+    def _several_gpus(self) -> list[SeveralGpus]:
+        return sorted(self._read("several-gpus", rows.read_several_gpus), reverse=True)
+
+    def on_several_gpus(self, framework: str, version: str) -> SeveralGpus | None:
+        """What more this release asks of cuDNN where it sees several GPUs."""
+        ours = (row for row in self._several_gpus if row.framework == framework)
+        return next((row for row in ours if at_least(numbers(version), row.first)), None)
 
     def build(self, framework: str, version: str, cuda: Pair | None = None, origin: Origin = "pypi") -> Build | None:
         """The row for an installed release. With no `cuda`, the build that a plain install gives.
@@ -158,3 +193,26 @@ class Table:
     def releases(self, build: Build) -> list[Release]:
         """The releases of this build that can be installed today."""
         return [release for release in self.releases_of(build.listed_as) if build.covers(release.version)]
+
+
+class _ConfirmedTable(Table):
+    # A weak row of these files is one figure, so it is left out. A weak build keeps its name and its releases.
+    _ONE_FIGURE_TO_A_ROW = ("companions", "cudnn", "faults", "several-gpus", "sonames")
+
+    def __init__(self, whole: Table) -> None:
+        super().__init__(self._confirmed_rows)
+        self._whole = whole
+
+    @property
+    def whole(self) -> Table:
+        return self._whole
+
+    def _confirmed_rows(self, name: str) -> list[PlacedRow]:
+        placed = self._whole.rows_of(name)
+        return [(place, row) for place, row in placed if not (name in self._ONE_FIGURE_TO_A_ROW and is_weak(row))]
+
+    def _read_builds(self, framework: str, origin: Origin) -> list[Build]:
+        return [build.confirmed() for build in self._whole.builds(framework, origin)]
+
+    def releases_of(self, package: str) -> list[Release]:
+        return self._whole.releases_of(package)

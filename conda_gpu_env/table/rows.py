@@ -5,9 +5,11 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from ..activation.versions import Version, numbers
+from .evidence import FIGURES, unconfirmed_in
 from .versions import Pair, between, pair
 
 Row = Mapping[str, str]
@@ -23,8 +25,11 @@ FRAMEWORKS = {
 PLATFORMS = ("linux-64", "linux-aarch64", "win-64")
 # How a build gets NVIDIA's libraries: from the user, inside its wheel, or as wheels or conda packages that it asks for.
 LIBRARIES = ("none", "bundled", "pinned", "ranges", "conda")
+# A build's row describes its wheel for linux-64. Other platforms, and the framework's own index, may have another.
+OWN_INDEX = "index"
+EDITIONS = (*PLATFORMS, OWN_INDEX)
 
-_ARCHITECTURE = re.compile(r"(?:(sm|compute)_([0-9]+)([0-9])|([0-9]+)\.([0-9]))[af]?(\+PTX)?")
+_ARCHITECTURE = re.compile(r"(?:(sm|compute)_([0-9]+)([0-9])|([0-9]+)\.([0-9]))([af]?)(\+PTX)?")
 _REQUIREMENT = re.compile(r"([a-z0-9-]+)((?:[<>=!]=?[0-9][0-9.*]*,?)+)")
 
 
@@ -34,7 +39,10 @@ class Architectures(NamedTuple):
 
     @classmethod
     def parse(cls, words: Iterable[str]) -> Architectures:
-        """From "8.6", "9.0+PTX", "sm_86" or "compute_90". A PTX target comes with its binary, as these builds do."""
+        """From "8.6", "9.0+PTX", "sm_86" or "compute_90". A PTX target comes with its binary, as these builds do.
+
+        PTX for a target with a suffix, such as 9.0a, does not carry over to later generations, so it is not listed.
+        """
         binary, ptx = set(), set()
         for word in words:
             found = _ARCHITECTURE.fullmatch(word)
@@ -42,7 +50,7 @@ class Architectures(NamedTuple):
                 raise ValueError(f"{word!r} is not a GPU architecture")
             capability = (int(found[2] or found[4]), int(found[3] or found[5]))
             binary.add(capability)
-            if found[1] == "compute" or found[6]:
+            if (found[1] == "compute" or found[7]) and not found[6]:
                 ptx.add(capability)
         return cls(tuple(sorted(binary)), tuple(sorted(ptx)))
 
@@ -71,6 +79,15 @@ class Fault(NamedTuple):
     extra: str  # the only extra that it happens with, if any
     hooks_cure: bool
     summary: str  # a clause: "it fails on import where ..."
+
+
+class SeveralGpus(NamedTuple):
+    """What a framework asks of cuDNN where it sees more than one GPU."""
+
+    framework: str
+    first: Version
+    first_cublas: Version  # it asks this only beside such a cuBLAS, or a later one
+    min_cudnn: Version
 
 
 class Release(NamedTuple):
@@ -103,9 +120,25 @@ class Build(NamedTuple):
     # These two belong to one release, so only Table.build fills them in.
     faults: tuple[Fault, ...] = ()
     companions: tuple[tuple[str, str], ...] = ()  # (("torchvision", "==0.22.1"), ...)
+    unconfirmed: frozenset[str] = frozenset()  # names from FIGURES
+    editions: Mapping[str, Build] = MappingProxyType({})  # those of EDITIONS that differ from it
 
     def covers(self, version: str) -> bool:
         return between(numbers(version), self.first, self.last)
+
+    def edition(self, name: str) -> Build:
+        return self.editions.get(name, self)
+
+    def confirmed(self) -> Build:
+        """The build without its unconfirmed figures. cuDNN's major stays, because the build's age settles it."""
+        doubts = self.unconfirmed
+        return self._replace(
+            cudnn=self.cudnn[:1] if "cudnn" in doubts else self.cudnn,
+            architectures=Architectures() if "architectures" in doubts else self.architectures,
+            requires={} if "requires" in doubts else self.requires,
+            caps={} if "caps" in doubts else self.caps,
+            editions={name: edition.confirmed() for name, edition in self.editions.items()},
+        )
 
 
 def read_cuda(row: Row) -> CudaRelease:
@@ -152,7 +185,41 @@ def read_build(row: Row, framework: str, origin: Origin) -> Build:
         requires=_requirements(row["requires"]),
         caps=_requirements(row["caps"]),
         evidence=row["evidence"],
+        unconfirmed=frozenset(_one_of(figure, FIGURES) for figure in unconfirmed_in(row)),
     )
+
+
+class Edition(NamedTuple):
+    """The cells in which one edition of some builds differs from their rows."""
+
+    framework: str
+    first: Version
+    last: Version
+    variant: str
+    name: str  # one of EDITIONS
+    cells: Row
+
+    def is_of(self, build: Build) -> bool:
+        same = (self.framework, self.variant) == (build.framework, build.variant)
+        return same and between(build.first, self.first, self.last)
+
+
+def read_edition(row: Row) -> Edition:
+    cells = {column: row[column] for column in ("architectures", "libraries", "index_url") if row[column]}
+    # Read here as well, so that a mistake is reported with this row's place.
+    Architectures.parse(row["architectures"].split())
+    _one_of(row["libraries"] or "none", LIBRARIES)
+    if "architectures" in cells:
+        cells["evidence"] = row["evidence"]
+    framework = _one_of(row["framework"], tuple(FRAMEWORKS))
+    return Edition(framework, *_span(row), row["variant"], _one_of(row["edition"], EDITIONS), cells)
+
+
+def read_several_gpus(row: Row) -> SeveralGpus:
+    versions = [row[column] for column in ("first", "first_cublas", "min_cudnn")]
+    for version in versions:
+        pair(version)
+    return SeveralGpus(_one_of(row["framework"], tuple(FRAMEWORKS)), *map(numbers, versions))
 
 
 def _span(row: Row) -> tuple[Version, Version]:

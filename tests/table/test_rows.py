@@ -91,6 +91,16 @@ def test_every_pytorch_has_one_default_build_and_its_companions():
         assert len(TABLE.companions(release.version)) == 2
 
 
+def test_every_edition_is_of_a_build_and_every_arm_pytorch_has_one():
+    for place, row in TABLE.rows_of("editions"):
+        builds = [build for build in TABLE.builds(row["framework"]) if build.variant == row["variant"]]
+        assert any(build.covers(row["last"] + ".1") and row["edition"] in build.editions for build in builds), place
+    for build in TABLE.builds("torch"):
+        assert "linux-aarch64" not in build.platforms or "linux-aarch64" in build.editions, build
+        for edition in build.editions.values():
+            assert set(edition.architectures.binary) <= set(TABLE.ptxas_targets(build.cuda)), build
+
+
 def test_every_fault_is_of_a_release_that_exists():
     for _, row in TABLE.rows_of("faults"):
         assert TABLE.build(row["framework"], row["first"]).faults

@@ -23,7 +23,7 @@ from .moves import companion_edits, move_to_nearest
 from .uses import PYTORCH_CHANNEL, TOOLKITS, Use, offered, toolkit_allows, uses_in
 
 _CONSEQUENCES = {
-    "gpu-too-new": 'The first kernel will fail, as with "no kernel image is available for execution on the device".',
+    "gpu-too-new": 'The first kernel will fail, with "no kernel image is available" or "CUDA_ERROR_INVALID_PTX".',
     "gpu-too-old": "The framework will ignore the GPU, or fail at its first kernel.",
     "driver-too-old": "CUDA will not start, and the framework will fail or fall back to the CPU.",
     "ptx-newer-than-driver": 'The first kernel will fail: "PTX was compiled with an unsupported toolchain".',
@@ -137,7 +137,7 @@ class Resolver:
         return fault("version-skew", summary, cited, "pip will find no such release.", edits, remedy)
 
     def _suits_companions(self, candidate: Candidate) -> bool:
-        paired = self.table.companions(candidate.version)
+        paired = self.table.whole.companions(candidate.version)
         return all(
             satisfiable(line.version.both(Constraint.from_pip(paired.get(line.name, ""))))
             and (self.use.installer == "conda" or line.build in ("", candidate.build.variant))
@@ -149,6 +149,8 @@ class Resolver:
         if kept or self.use.origin == "conda":
             return kept or self._unknown()
         paired = self.table.companions(found[0].version)
+        if not paired and self.table.whole.companions(found[0].version):
+            return found  # the pairing is not confirmed
         wanted = " and ".join(dict.fromkeys(line.name + paired.get(line.name, "") for line in lines))
         summary = f"{found[0].label} goes with {wanted}, built for the same CUDA."
         edits = companion_edits(self.table, self.listing, self.use, found[0])

@@ -9,7 +9,7 @@ from ...activation.components import COMPONENTS
 from ...activation.versions import dotted, numbers
 from ...table import Table
 from ...table.lookup import COMPANIONS
-from ..candidates import TORCH_INDEX, Candidate, faults_of, nearest
+from ..candidates import Candidate, faults_of, from_torch_index, nearest
 from ..constraint import ANY
 from ..demands import CONDA_NVIDIA
 from ..machine import Machine
@@ -29,7 +29,7 @@ _RELEASED_WITH = {
 
 def alternatives(table: Table, listing: Listing, use: Use, machine: Machine) -> list[Candidate]:
     """What runs there and could be written into this file, the most wanted first."""
-    found = fitting(table, use.framework, use.origin, listing.python, machine)
+    found = fitting(table.whole, use.framework, use.origin, listing.python, machine)
     if use.pytorch_channel:
         return [each for each in found if PYTORCH_CHANNEL.allows(each.version)]
     return found
@@ -46,7 +46,7 @@ def move_to_nearest(table: Table, listing: Listing, use: Use, version: str, mach
 def move(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
     if use.framework == "torch" and use.installer == "pip" and torch_indexes(listing):
         # Without a tag, the index that is there would go on supplying its own variant.
-        chosen = chosen._replace(build=chosen.build._replace(index_url=TORCH_INDEX + chosen.build.variant))
+        chosen = chosen._replace(build=from_torch_index(chosen.build))
     if use.installer == "pip":
         yield from _pip_lines(table, listing, use, chosen)
     elif use.pytorch_channel:
@@ -58,7 +58,7 @@ def move(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterato
         for line in use.lines:
             built = line.name == chosen.build.package
             yield set_version(line, version_spec(chosen)) if built else set_exactly(line, chosen.version)
-    yield from companion_edits(table, listing, use, chosen)
+    yield from companion_edits(table.whole, listing, use, chosen)
     yield from _freed(listing, use, chosen)
 
 

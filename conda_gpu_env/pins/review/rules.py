@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from ...table import Table
+from ...table.evidence import as_unconfirmed
 from ..machine import Machine
 from .builds import Resolver
 from .dependencies import cap_faults, hook_notes, open_python
@@ -18,8 +19,19 @@ _MAX_ROUNDS = 40
 
 
 def review(table: Table, listing: Listing, machine: Machine) -> list[Fault]:
-    """In the order in which to cure them. A framework whose build is wrong is not judged on what that build needs."""
-    return list(_faults(table, listing.on(machine), machine))
+    """In the order in which to cure them. A framework whose build is wrong is not judged on what that build needs.
+
+    A fault that shows only by the table's unconfirmed figures is a warning, and has no edits.
+    """
+    listing = listing.on(machine)
+    firm = list(_faults(table.confirmed, listing, machine))
+    known = {_subject_of(fault) for fault in firm}
+    doubtful = [fault for fault in _faults(table, listing, machine) if _subject_of(fault) not in known]
+    return firm + [Fault(as_unconfirmed(fault.finding)) for fault in doubtful]
+
+
+def _subject_of(fault: Fault) -> tuple[str, tuple[str, ...]]:
+    return fault.finding.id, fault.finding.evidence
 
 
 def _faults(table: Table, listing: Listing, machine: Machine) -> Iterator[Fault]:
@@ -45,7 +57,7 @@ def corrected(table: Table, listing: Listing, machine: Machine, possible: Callab
     """One fault at a time, since a cure can change what else is needed. Cures that undo each other are not made."""
     states = [listing]
     for _ in range(_MAX_ROUNDS):
-        cures = (each.edits for each in review(table, states[-1], machine) if each.edits)
+        cures = (each.edits for each in _faults(table.confirmed, states[-1].on(machine), machine) if each.edits)
         edits = next((edits for edits in cures if all(map(possible, edits))), None)
         if edits is None:
             return states[-1]

@@ -15,7 +15,7 @@ from ..candidates import USES_XLA, Candidate, serving_cudas
 from ..constraint import Constraint, satisfiable
 from ..machine import Machine
 from ..requirement import Requirement
-from ..stack import cudnn_for_gpus, cudnn_range, cuts_into
+from ..stack import cudnn_for_gpus, cudnn_for_several_gpus, cudnn_range, cuts_into
 from ..wheels import (
     CONDA_LIBRARIES,
     FIRST_SPLIT_CUDA,
@@ -78,7 +78,7 @@ class Supply:
                 yield lacking
             if lacking and self.build.libraries != "none" and any(edit.old in self.lines for edit in lacking.edits):
                 return  # the extra brings the rest too
-        yield from filter(None, (self._cudnn() if self.build.cudnn else None, self._ptxas()))
+        yield from filter(None, (self._cudnn() if self.build.cudnn else None, self._ptxas(), self._ptxas_age()))
 
     def _needed(self) -> str:
         later = f" or a later {self.major}" * (len(self.cudas) > 1)
@@ -163,6 +163,7 @@ class Supply:
     def _conda_cudnn(self, lines: list[Requirement]) -> Fault | None:
         """A row has the floor of a release's last rebuild. Earlier ones take an earlier cuDNN of the same major."""
         pinned, cap = allowed_by(lines).pinned, cudnn_for_gpus(self.table, self.machine)
+        cap = cap.both(self._for_several_gpus())
         if pinned and len(numbers(pinned)) > 1 and numbers(pinned)[0] == self.build.cudnn[0] and cap.allows(pinned):
             return None
         return self._judge_cudnn(lines, cudnn_range(self.build), "conda")
@@ -173,7 +174,14 @@ class Supply:
     def _serving_cudnn(self) -> Constraint:
         """The minor decides, as it does for XLA and PyTorch."""
         by_minor = self.build._replace(cudnn=self.build.cudnn[:2])
-        return cudnn_range(by_minor).both(cudnn_for_gpus(self.table, self.machine))
+        return cudnn_range(by_minor).both(cudnn_for_gpus(self.table, self.machine)).both(self._for_several_gpus())
+
+    def _for_several_gpus(self) -> Constraint:
+        """Wheels of cuBLAS, where there are any, are what a framework loads; a toolkit's has the toolkit's version."""
+        wheels = self.listing.named("pip", wheel_name("cublas", self.major))
+        from_conda = [] if self.suppliers else self.listing.named("conda", "libcublas", *TOOLKITS)
+        cublas = allowed_by(wheels or from_conda)
+        return cudnn_for_several_gpus(self.table, self.own.chosen, self.machine, cublas)
 
     def _pinned_cudnn(self, pinning: Settled, lines: list[Requirement]) -> Fault | None:
         version = dotted(pinning.chosen.build.cudnn)
@@ -199,6 +207,8 @@ class Supply:
             return fault("gpu-too-old", summary, cited, "The first convolution will fail.", edits)
         given = f"cuDNN {allowed_by(lines).pinned or taken[-1]}" if taken else "another"
         summary = f"{self._needed_cudnn()}, and would get {given}."
+        if taken and cudnn_range(self.build).allows(taken[-1]) and not self._for_several_gpus().allows(taken[-1]):
+            summary = f"On several GPUs, {self.title} needs cudnn{self._for_several_gpus()}, and would get {given}."
         return fault("cudnn-version-mismatch", summary, cited, "It will refuse that cuDNN, or not find it.", edits)
 
     def _cudnn_edits(self, lines: list[Requirement], installer: str) -> list[Edit]:
@@ -229,3 +239,19 @@ class Supply:
         return fault(
             "ptxas-missing", summary, self.lines, consequence, edits, severity=self.lack if fatal else "warning"
         )
+
+    def _ptxas_age(self) -> Fault | None:
+        """XLA compiles with the ptxas that the file pins, and fails on a GPU that came after it."""
+        if self.build.framework not in USES_XLA or self.build.libraries == "pinned" or not self.machine.gpus:
+            return None
+        name, capability = self.machine.gpus[-1]
+        first = self.table.first_cuda_for(capability)
+        if not first or first[0] != self.major:
+            return None
+        lines = self.listing.named("pip", wheel_name("ptxas", self.major))
+        knowing = Constraint.from_pip(f">={dotted(first)},<{self.major + 1}")
+        if not lines or satisfiable(allowed_by(lines).both(knowing)):
+            return None
+        summary = f"{self.title} compiles with ptxas, and none before CUDA {dotted(first)} knows {name}."
+        edits = [set_version(line, str(knowing)) for line in lines]
+        return fault("ptxas-too-old", summary, [*self.lines, *lines], "Compiling for that GPU will fail.", edits)

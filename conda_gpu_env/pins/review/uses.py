@@ -10,7 +10,7 @@ from ...activation.versions import cuda_from_tag, dotted, numbers
 from ...cures import Installer
 from ...table import Build, Table
 from ...table.rows import Origin
-from ..candidates import TORCH_INDEX, Candidate, candidates, on_platform
+from ..candidates import TORCH_INDEX, Candidate, candidates, from_torch_index, on_platform
 from ..constraint import ANY, Constraint
 from ..machine import Machine
 from ..requirement import Requirement
@@ -125,6 +125,7 @@ def offered(table: Table, listing: Listing, use: Use, machine: Machine) -> list[
         builds = (build for build in table.builds(use.framework, use.origin) if machine.platform in build.platforms)
         covering = (on_platform(build, machine) for build in builds if build.covers(version.pinned))
         found = [Candidate(build, version.pinned, frozenset()) for build in covering if _is_given(listing, use, build)]
+    found = [each._replace(build=_as_fetched(listing, use, each.build)) for each in found]
     # pip ranks 2.1.0+cu118 above 2.1.0, and conda the higher CUDA.
     newest_cuda_first = -1 if use.framework == "jax" and use.installer == "pip" else 1
     return sorted(
@@ -138,6 +139,14 @@ def offered(table: Table, listing: Listing, use: Use, machine: Machine) -> list[
         ),
         reverse=True,
     )
+
+
+def _as_fetched(listing: Listing, use: Use, build: Build) -> Build:
+    """PyPI's variant of PyTorch comes from PyTorch's index if the line has its tag, or the file names that index."""
+    if use.framework != "torch" or use.installer != "pip":
+        return build
+    named = build.variant in (tag for tag, _ in torch_indexes(listing))
+    return from_torch_index(build) if use.cuda or named else build
 
 
 def _of_unknown_make(listing: Listing, use: Use) -> bool:
