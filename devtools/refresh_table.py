@@ -92,7 +92,8 @@ def read_listing(package: str, files: Iterable[Record], oldest: str) -> Pythons:
 
 def _floor(record: Record, *names: str) -> str:
     specs = (spec.split() for spec in record["depends"])
-    floors = [re.search(r"\d[\d.]*\d|\d", spec[1]) for spec in specs if spec[0] in names and len(spec) > 1]
+    ranges = (spec[1] for spec in specs if spec[0] in names and len(spec) > 1)
+    floors = [re.search(r"\d[\d.]*\d|\d", re.sub(r"[<!][^,]*", "", text)) for text in ranges]  # a cap is no floor
     return max((floor[0] for floor in floors if floor), key=numbers, default="")
 
 
@@ -196,6 +197,9 @@ def refresh_from_repodata(folder: str, platform: str, path: str) -> None:
             earlier = known.get(row["listed_as"] + row["first"])
             builds.append(row | {"platforms": " ".join(sorted({platform, *(earlier.platforms if earlier else ())}))})
     builds.sort(key=lambda row: numbers(row["cudnn"]), reverse=True)  # of several builds, the least demanding stands
+    for row in builds:
+        if not row["cudnn"]:
+            del row["cudnn"]  # the record states no floor, so the row keeps the one that it has
     update(folder, "conda-forge", builds, {"evidence": "primary", "source": "conda-repodata"})
     update(folder, "releases", _release_rows(releases, "conda-repodata", [platform]), {})
 

@@ -64,3 +64,11 @@ def test_conda_builds_come_from_repodata(tmp_path, folder):
     assert (build.cuda, build.cudnn) == ((13, 1), (9, 20, 0, 48))
     assert table.releases(build)[0].pythons["linux-64"] == ((3, 14),)
     assert table.build("torch", "9.1.0", origin="conda") is None
+
+
+def test_a_cap_on_cudnn_is_not_taken_for_a_floor(tmp_path, folder):
+    depends = ["cuda-version >=12.9,<13", "cudnn <9.11", "python_abi 3.12.* *_cp312"]
+    record = {"name": "pytorch", "version": "2.8.0", "build": "cuda129_mkl_py312_h0_300", "depends": depends}
+    (tmp_path / "repodata.json").write_text(json.dumps({"packages.conda": {"a": record}}))
+    main(["--repodata", f"linux-64={tmp_path / 'repodata.json'}", "--folder", folder])
+    assert load_table([folder]).build("torch", "2.8.0", origin="conda").cudnn == (9,)
