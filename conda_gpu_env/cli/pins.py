@@ -40,6 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     prefix = target_from(options).prefix if options.write else None
+    if not options.write and (options.prefix or (options.name and options.format != "yaml")):
+        warn("The environment that was named plays no part in the choice, because --write was not given.")
     pins = choose_pins(options, begin_host(options), options.platform, prefix)
     if pins is None:
         return 1

@@ -12,7 +12,8 @@ from conda_gpu_env.pins.replacement import replacement_for
 from conda_gpu_env.pins.shortlist import NoPins
 from conda_gpu_env.pins.specs import pins_for
 from conda_gpu_env.table.versions import pair
-from tests.support.pins import TABLE, host, machine, run_json
+from tests.support.checking import run_json
+from tests.support.pins import TABLE, host, machine
 
 AMPERE = ("--driver", "535.104.05", "--gpu", "RTX 3090")
 CU126 = "https://download.pytorch.org/whl/cu126"

@@ -1,8 +1,5 @@
 """Calling `pins` and the file rules, in this process."""
 
-import json
-
-from conda_gpu_env.cli.main import main
 from conda_gpu_env.host.model import Gpu, Host
 from conda_gpu_env.pins.files.correction import correct, findings_in
 from conda_gpu_env.pins.files.reading import read_contents
@@ -20,11 +17,6 @@ def host(driver="535.104.05", *gpus):
 
 def machine(driver="535.104.05", *gpus, platform="linux-64"):
     return machine_of(TABLE, host(driver, *gpus), platform)
-
-
-def run_json(capsys, *arguments):
-    code = main([*map(str, arguments), "--json"])
-    return code, json.loads(capsys.readouterr().out)
 
 
 def environment(conda=(), pip=(), channel="conda-forge"):
