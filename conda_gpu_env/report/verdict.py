@@ -42,7 +42,8 @@ def fix_result(errors_before: Sequence[str], findings: Sequence[Finding], covera
         return f"NOT repaired: fix could apply no cure, and leaves {left}."
     warnings = f" It leaves {left}." if left else ""
     if errors_before and changed:
-        return f"Repaired {listed(errors_before)}: a second check finds no error {_in_what_was_judged(coverage)}.{warnings}"
+        second_check = f"a second check finds no error {_in_what_was_judged(coverage)}"
+        return f"Repaired {listed(errors_before)}: {second_check}.{warnings}"
     if not coverage.judged:
         return f"{_NOTHING_JUDGED}{warnings}"
     return f"There was no error to cure {_in_what_was_judged(coverage)}.{warnings}"
