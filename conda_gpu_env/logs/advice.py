@@ -33,16 +33,16 @@ class Adviser(NamedTuple):
             return page.remedy
         own_framework = facts.framework_in(hit.line for hit in suspect.hits)
         if page.command == "pins" or (self.platform == "win-64" and page.id in FAMILIES["Libraries"]):
-            return f"{page.remedy} {self._ask_pins(own_framework or self.framework)}".rstrip()
+            return f"{page.remedy}\n{self._ask_pins(own_framework or self.framework)}".rstrip()
         if not self._may_name_environment:
             return page.remedy
         if page.command != "fix":
-            return f"{page.remedy} For the details, run: {self.target.command(page.command)}"
+            return f"{page.remedy}\nFor the details, run: {self.target.command(page.command)}"
         # Any package can ask the loader for a library, so then a framework elsewhere in the log proves nothing.
         from_loader = any("library" in hit.fields for hit in suspect.hits)
         if own_framework or (self.framework and not from_loader):
             return f"Run: {self.target.command('fix')}"
-        return f"{page.remedy} If the error comes from {_REPAIRED_BY_FIX}, run: {self.target.command('fix')}"
+        return f"{page.remedy}\nIf the error comes from {_REPAIRED_BY_FIX}, run: {self.target.command('fix')}"
 
     @property
     def _may_name_environment(self) -> bool:

@@ -37,9 +37,9 @@ def other_gpu_packages(survey: Survey, frameworks: Collection[str]) -> dict[str,
         if name not in brought and not _is_library_wheel(name) and _wheel_uses_gpu(distribution)
     }
     dependencies = {name: _dependencies(package) for name, package in environment.conda_packages.items()}
-    brought = _closure(frameworks, dependencies)
+    brought = _closure([*frameworks, *filter(_is_library_package, dependencies)], dependencies)
     for name, package in environment.conda_packages.items():
-        if name not in brought and not _is_library_package(name) and dependencies[name] & _CUDA_MARKERS:
+        if name not in brought and dependencies[name] & _CUDA_MARKERS:
             found.setdefault(canonical(name), package.version)
     return dict(sorted(found.items()))
 

@@ -75,6 +75,7 @@ def test_libraries_and_packages_for_the_cpu_are_not_listed(tmp_path, capsys):
     prefix = wheel(torch25(tmp_path), needed=["libcurl.so.4"], code=opening("libcups.so.2"))
     prefix.distribution("tools", "1", ["torch", "nvidia-cublas-cu12 ; extra == 'gpu'"])
     prefix.conda_record("libcublas-dev", "12.4", depends=["libcublas"]).conda_record("zlib", "1", depends=["libgcc"])
+    prefix.conda_record("cuda-nvcc", "12.9", depends=["libnvpart"]).conda_record("libnvpart", "1", depends=["__cuda"])
     prefix.conda_record("pytorch", "2.5.1", depends=["libtorch"]).conda_record("libtorch", "2", depends=["__cuda"])
     assert scope_of(capsys, "check", "-p", prefix) == (["torch"], [])
 
