@@ -26,7 +26,7 @@ def unloadable(snapshot: Snapshot) -> Finding | None:
         "error",
         f"The environment's path holds {token[0]}, which the loader replaces in every path that it is given.",
         evidence=(prefix,),
-        consequence='Importing any compiled module will fail with "cannot open shared object file".',
+        consequence="No compiled module can be imported from there, so nothing else in the environment was checked.",
         remedy=_make_again(token[0]),
     )
 

@@ -78,7 +78,8 @@ def fix_environment(target: Target, options: argparse.Namespace) -> int:
     else:
         _print_problems(outcome, options)
         result = _result(outcome, seen, coverage, consent)
-        coverage = coverage.leaving_open(*question_of_running(coverage, target))
+        questions = [f"the interrupted step that had to stay ({step})" for step in _left_standing(outcome)]
+        coverage = coverage.leaving_open(*questions, *question_of_running(coverage, target))
         print_verdict(result, outcome.findings, coverage, _changes(outcome))
         _print_next_step(outcome, target)
     return 1 if outcome.failure or outcome.half_changed else exit_code(outcome.findings)
@@ -114,8 +115,18 @@ def _result(outcome: Outcome, seen: Sequence[Finding], coverage: Coverage, conse
     if outcome.pending:
         what = "The last plan was not applied" if _changes(outcome) else "Nothing was changed"
         return f"{what}. {consent.why_not}"
-    errors = ["fix-unfinished", *error_ids(seen)] if outcome.recovery else error_ids(seen)
+    errors = error_ids(seen)
+    if outcome.recovery and not _left_standing(outcome):
+        errors.insert(0, "fix-unfinished")
     return fix_result(errors, outcome.findings, coverage, changed=bool(_changes(outcome)))
+
+
+def _left_standing(outcome: Outcome) -> list[str]:
+    """The steps of an interrupted run that could not be taken back."""
+    if not outcome.recovery:
+        return []
+    reversal, _ = outcome.recovery
+    return [summary for entry, _ in reversal.kept for summary in entry.summaries]
 
 
 def _changes(outcome: Outcome) -> list[str]:

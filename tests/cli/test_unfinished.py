@@ -10,7 +10,7 @@ import pytest
 
 from conda_gpu_env.cli.main import main
 from tests.support.checking import run_json
-from tests.support.prefixes import tf211
+from tests.support.prefixes import tf211, write
 from tests.support.tools import ROOT
 
 HOST = ("--driver", "580.95.05", "--gpu", "8.0")
@@ -32,9 +32,7 @@ def ids(capsys, prefix):
     return [finding["id"] for finding in run_json(capsys, "check", "-p", prefix, *HOST)[1]["findings"]]
 
 
-@pytest.fixture
-def killed(tmp_path, capsys):
-    prefix = tf211(tmp_path / "my env")
+def kill_fix(prefix, capsys):
     child = subprocess.Popen([sys.executable, "-c", PAUSING_FIX, "fix", "-p", prefix, "--yes", *HOST], cwd=ROOT)
     try:
         assert os.WIFSTOPPED(os.waitpid(child.pid, os.WUNTRACED)[1])
@@ -43,6 +41,11 @@ def killed(tmp_path, capsys):
         child.kill()
     assert child.wait() == -signal.SIGKILL
     return prefix
+
+
+@pytest.fixture
+def killed(tmp_path, capsys):
+    return kill_fix(tf211(tmp_path / "my env"), capsys)
 
 
 def test_check_reports_it_first_and_its_advice_cures_it(killed, capsys):
@@ -65,3 +68,13 @@ def test_the_next_fix_says_that_it_took_the_work_back(killed, capsys):
     assert "Repaired fix-unfinished, library-not-on-path" in output
     assert "Changed: what the interrupted run had left and the hooks." in output
     assert ids(capsys, killed) == []
+
+
+def test_a_step_that_cannot_be_taken_back_is_not_called_repaired(tmp_path, capsys):
+    script = write(tmp_path / "etc/conda/activate.d/env_vars.sh", "export LD_LIBRARY_PATH=$CONDA_PREFIX/lib\n")
+    kill_fix(tf211(tmp_path), capsys)
+    write(script, "export EDITED_SINCE=1\n")
+    main(["fix", "-p", str(tmp_path), "--yes", *HOST])
+    output = capsys.readouterr().out
+    assert "Not judged: the interrupted step that had to stay (disable line 1" in output
+    assert "fix-unfinished" not in output
