@@ -121,6 +121,17 @@ def gpu_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obstac
     return None
 
 
+def first_compiler(table: Table, build: Build, machine: Machine) -> Pair | None:
+    """The oldest CUDA of the build's major that knows the newest GPU, for a build that takes any compiler given to it.
+
+    None if every CUDA of that major does, or none does.
+    """
+    if build.framework not in _COMPILES_AT_RUN_TIME or build.libraries == "pinned" or not machine.gpus:
+        return None
+    first = table.first_cuda_for(max(machine.capabilities))
+    return first if first and first[0] == build.cuda[0] and first[1] > 0 else None
+
+
 def _newest_compiler(table: Table, build: Build) -> Pair:
     """XLA takes any ptxas of its major, unless its own pins forbid that. CuPy compiles with the libraries it opens."""
     if build.libraries == "pinned":

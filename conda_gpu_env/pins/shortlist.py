@@ -10,12 +10,21 @@ from ..errors import GpuEnvError
 from ..table import FRAMEWORKS, Table
 from ..table.fit import driver_floor
 from ..table.versions import Pair
-from .candidates import Candidate, Obstacle, candidates, driver_obstacle, fault_obstacle, gpu_obstacle, nearest
+from .candidates import (
+    Candidate,
+    Obstacle,
+    candidates,
+    driver_obstacle,
+    fault_obstacle,
+    first_compiler,
+    gpu_obstacle,
+    nearest,
+)
 from .constraint import ANY, Constraint, satisfiable
 from .demands import Demand, Demands
 from .machine import Machine
 from .stack import Stack, cudnn_for_gpus, cudnn_for_several_gpus, fixes_libraries, stack_of
-from .wheels import companion_version, cudnn_releases
+from .wheels import FIRST_SPLIT_CUDA, companion_version, cudnn_releases
 
 _Rejection = tuple[Candidate, int, Obstacle]  # with the number of stages that it passed
 
@@ -115,6 +124,10 @@ class Sieve:
             if name == "cuda" and len(stack.cudas) == 1:
                 return f"is not for {demand.text}"
             return f"needs {stack.describe(name)}" + (" on this GPU" * (name == "cudnn" and self._gpu_cap != ANY))
+        if name == "cuda" and candidate.build.origin == "conda" and max(narrowed.cudas)[0] >= FIRST_SPLIT_CUDA:
+            first = first_compiler(self.table, candidate.build, self.machine)
+            if first and max(narrowed.cudas) < first:
+                return f"compiles at run time, and no CUDA before {dotted(first)} knows {self.machine.gpus[-1][0]}"
         if name == "cudnn" and not self._cudnn_exists(candidate, narrowed):
             return f"needs a release of {narrowed.describe(name)}, and the table lists none"
         if name == "numpy":

@@ -66,8 +66,21 @@ def test_ptx_for_one_generation_still_serves_it_and_a_rebuild_is_believed(tmp_pa
     assert fit_findings(tensorflow(tmp_path / "rebuilt", "2.20.0", ["sm_90", "compute_120"]), host_with((12, 0))) == []
 
 
-def test_a_pinned_ptxas_must_know_the_gpu():
-    text = environment(["python=3.12"], ["tensorflow[and-cuda]==2.21.0", "nvidia-cuda-nvcc-cu12==12.5.82"])
+def test_pins_refuses_a_toolkit_whose_ptxas_does_not_know_the_gpu():
+    with pytest.raises(NoPins, match=r"no CUDA before 12\.8"):
+        pins(RTX_5090, "conda-forge::jax=0.5.0", "cuda=12.6")
+
+
+@pytest.mark.parametrize(
+    ("conda", "pip"),
+    [
+        ([], ["tensorflow[and-cuda]==2.21.0", "nvidia-cuda-nvcc-cu12==12.5.82"]),
+        (["cuda-toolkit=12.5", "cudnn=9.10"], ["tensorflow==2.21.0"]),
+        (["jaxlib=0.5.0=cuda*", "cuda-version=12.6"], []),
+    ],
+)
+def test_a_pinned_ptxas_must_know_the_gpu(conda, pip):
+    text = environment(["python=3.12", *conda], pip)
     assert errors_of(text, machine("580.95.05", "H100")) == []
     assert errors_of(text, RTX_5090) == ["ptxas-too-old"]
     assert errors_of(fixed(text, RTX_5090), RTX_5090) == []

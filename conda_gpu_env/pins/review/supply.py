@@ -11,7 +11,7 @@ from ...activation.versions import dotted, numbers
 from ...findings import Severity
 from ...table import Table
 from ...table.versions import Pair
-from ..candidates import USES_XLA, Candidate, serving_cudas
+from ..candidates import USES_XLA, Candidate, first_compiler, serving_cudas
 from ..constraint import Constraint, satisfiable
 from ..machine import Machine
 from ..requirement import Requirement
@@ -242,16 +242,25 @@ class Supply:
 
     def _ptxas_age(self) -> Fault | None:
         """XLA compiles with the ptxas that the file pins, and fails on a GPU that came after it."""
-        if self.build.framework not in USES_XLA or self.build.libraries == "pinned" or not self.machine.gpus:
-            return None
-        name, capability = self.machine.gpus[-1]
-        first = self.table.first_cuda_for(capability)
-        if not first or first[0] != self.major:
+        first = first_compiler(self.table, self.build, self.machine)
+        if first is None or self.build.framework not in USES_XLA:
             return None
         lines = self.listing.named("pip", wheel_name("ptxas", self.major))
+        if not lines and not any(each.use.framework in USES_XLA for each in self.suppliers):
+            lines = self._conda_ptxas_lines()
         knowing = Constraint.from_pip(f">={dotted(first)},<{self.major + 1}")
-        if not lines or satisfiable(allowed_by(lines).both(knowing)):
+        too_old = [line for line in lines if not satisfiable(line.version.both(knowing))]
+        if not too_old:
             return None
-        summary = f"{self.title} compiles with ptxas, and none before CUDA {dotted(first)} knows {name}."
-        edits = [set_version(line, str(knowing)) for line in lines]
-        return fault("ptxas-too-old", summary, [*self.lines, *lines], "Compiling for that GPU will fail.", edits)
+        gpu = self.machine.gpus[-1][0]
+        summary = f"{self.title} compiles with ptxas, and none before CUDA {dotted(first)} knows {gpu}."
+        edits = [set_version(line, str(knowing)) for line in too_old]
+        return fault("ptxas-too-old", summary, [*self.lines, *too_old], "Compiling for that GPU will fail.", edits)
+
+    def _conda_ptxas_lines(self) -> list[Requirement]:
+        """The lines that decide the version of conda's ptxas, if it installs one."""
+        compilers = self.listing.named("conda", *_CONDA_COMPILERS)
+        brought = any(each.use.framework in USES_XLA for each in self.conda_builds)
+        if self.major < FIRST_SPLIT_CUDA or not (compilers or brought):
+            return []
+        return compilers + self.listing.named("conda", "cuda-version")
