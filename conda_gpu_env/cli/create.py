@@ -15,7 +15,8 @@ from ..repair.installers.conda import Conda, find_conda
 from ..repair.installers.process import InstallerError, Runner
 from ..report.document import print_document
 from ..report.terminal import say, warn
-from ..report.text import print_findings, tally
+from ..report.text import print_findings
+from ..report.verdict import check_result, print_verdict, question_of_running
 from ..target import Target
 from .host_options import add_host_options, begin_host
 from .options import add_consent_options, consented, require_linux
@@ -56,13 +57,17 @@ def run(options: argparse.Namespace) -> int:
     except InstallerError as error:
         raise InstallerError(f"{error}\nNothing is left at {target.prefix}.") from None
     from ..diagnosis import diagnose
+    from ..observe.coverage import coverage_of
 
-    findings = diagnose(target, host, os.environ).findings
+    snapshot, findings = diagnose(target, host, os.environ)
+    coverage = coverage_of(snapshot, host)
     if options.json:
-        print_document(findings, **pins._asdict(), prefix=target.prefix, created=True)
+        print_document(findings, **pins._asdict(), prefix=target.prefix, created=True, **coverage.as_json())
     else:
         print_findings(findings, options.quiet)
-        say(f"Created {target.prefix}; a check finds {tally(findings) or 'nothing wrong'}.")
+        coverage = coverage.leaving_open(*question_of_running(coverage, target))
+        result = f"Created {target.prefix}. {check_result(findings, coverage)}"
+        print_verdict(result, findings, coverage, changes=[target.prefix])
         say(f"Run: {conda.name} activate {shlex.quote(options.name or target.prefix)}")
     return exit_code(findings)
 

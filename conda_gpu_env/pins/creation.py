@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 import shutil
-import signal
 from collections.abc import Callable, Iterator
 
 from ..activation.installation import install_hooks
@@ -15,6 +13,7 @@ from ..errors import GpuEnvError, InputError
 from ..repair.installers.conda import Conda
 from ..repair.installers.pip import find_pip
 from ..repair.installers.process import InstallerError
+from ..repair.signals import interruptible, uninterrupted
 from .specs import Pins
 
 CHANNEL = "conda-forge"
@@ -24,12 +23,9 @@ def prefix_for_name(conda: Conda, name: str) -> str:
     """Where this installer would put an environment of that name, and find it again."""
     if not name or name in ("base", "root", ".", "..") or re.search(r"[/\s:#]", name):
         raise InputError(f"{name!r} can't be a new environment's name")
-    answer = conda.runner.checked(conda.name, [*conda.command, "info", "--json"]).stdout
-    try:
-        info = json.JSONDecoder().raw_decode(answer, answer.index("{"))[0]
-        folders: list[str] = info.get("envs_dirs") or info["envs directories"]
-    except (ValueError, KeyError):
-        raise InstallerError(f"{conda.name} did not say where it keeps environments; give a folder with -p") from None
+    folders = conda.environment_folders()
+    if not folders:
+        raise InstallerError(f"{conda.name} did not say where it keeps environments; give a folder with -p")
     paths = [os.path.join(folder, name) for folder in folders]
     usable = [*filter(os.path.lexists, paths), *(path for path in paths if os.access(_existing_parent(path), os.W_OK))]
     if not usable:
@@ -46,10 +42,25 @@ def require_vacant(prefix: str) -> None:
         raise InputError(f"{prefix} exists already; create makes only new environments")
 
 
+def _channel_options(conda: Conda) -> list[str]:
+    """conda-forge alone, from the user's mirror of it if the settings list one.
+
+    A configured `defaults` is not needed, and would stop the run at its terms of service.
+    """
+    settings = conda.channel_settings()
+    mirror = next((url for url in settings.searched if url.endswith(f"/{CHANNEL}")), None)
+    channel = CHANNEL if mirror is None or CHANNEL in settings.channels else settings.argument_for(mirror)
+    if channel is None:  # only the settings hold the mirror's login
+        return []
+    if not settings.may_override:
+        return [f"--channel={channel}"]
+    return ["--override-channels", f"--channel={channel}"]
+
+
 def create_environment(conda: Conda, prefix: str, pins: Pins, tell: Callable[[str], None]) -> None:
     with _removed_on_failure(conda, prefix):
         tell(f"{conda.name} is making {prefix}")
-        conda.create(prefix, pins.conda, [CHANNEL])
+        conda.create(prefix, pins.conda, (), *_channel_options(conda))
         if pins.pip:
             pip = find_pip(conda.runner, os.path.join(prefix, "bin", "python"))
             tell(f"{pip.name} is installing {' '.join(pins.pip)}")
@@ -75,12 +86,13 @@ def _removed_on_failure(conda: Conda, prefix: str) -> Iterator[None]:
         raise GpuEnvError(f"another command is creating {prefix}") from None
     try:
         require_vacant(prefix)
-        try:
-            with _signals_interrupt():
+        with interruptible():
+            try:
                 yield
-        except BaseException:
-            _remove(conda, prefix)
-            raise
+            except BaseException:
+                with uninterrupted():
+                    _remove(conda, prefix)
+                raise
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(claim.lock_file)
@@ -96,16 +108,3 @@ def _remove(conda: Conda, prefix: str) -> None:
         with contextlib.suppress(InstallerError):
             conda.runner.capture([*conda.command, "env", "remove", "--yes", "--prefix", prefix])
     shutil.rmtree(prefix, ignore_errors=True)
-
-
-@contextlib.contextmanager
-def _signals_interrupt() -> Iterator[None]:
-    """A closed terminal or a scheduler's time limit must clean up as Ctrl-C does."""
-    heeded = [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_DFL]
-    for each in heeded:
-        signal.signal(each, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for each in heeded:
-            signal.signal(each, signal.SIG_DFL)

@@ -15,7 +15,8 @@ from .history import HISTORY, removal_entry
 from .inventory import Inventory
 from .packages import Package
 
-_SETTINGS = (HISTORY, "conda-meta/pinned", ".condarc", "condarc", ".mambarc")
+_REQUESTS = (HISTORY, "conda-meta/pinned")
+_SETTINGS = (".condarc", "condarc", "condarc.d", ".mambarc")
 
 
 @contextmanager
@@ -25,9 +26,12 @@ def stand_in(inventory: Inventory, without: Sequence[Package], pins: Sequence[st
         for folder in ("conda-meta", "bin"):
             os.mkdir(os.path.join(prefix, folder))
         records = [item.record for item in inventory.of("conda") if item.package not in without]
-        for path in (*records, *_SETTINGS):
+        for path in (*records, *_REQUESTS):
             if os.path.isfile(os.path.join(inventory.prefix, path)):
                 shutil.copyfile(os.path.join(inventory.prefix, path), os.path.join(prefix, path))
+        for path in _SETTINGS:  # linked, because they may hold logins
+            if os.path.exists(os.path.join(inventory.prefix, path)):
+                os.symlink(os.path.join(inventory.prefix, path), os.path.join(prefix, path))
         with open(os.path.join(prefix, HISTORY), "ab") as history:
             history.write(removal_entry([package.name for package in without]) if without else b"")
         with open(os.path.join(prefix, "conda-meta", "pinned"), "a", encoding="utf-8") as pinned:

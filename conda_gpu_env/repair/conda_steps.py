@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import os
-import urllib.parse
-import urllib.request
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ..activation.environment import canonical, spec_name
+from ..activation.environment import spec_name
 from . import history
+from .channels import Channels
+from .channels import sibling_channels as sibling_channels
 from .conda_files import cached_paths, stand_in
 from .files import draft_of
-from .guard import CUDA_PACKAGE, Refused, harmful_moves, protected, refuse_any
+from .guard import Refused, harmful_moves, protected, refuse_any
 from .installers.conda import Conda
 from .installers.process import InstallerError
 from .inventory import Inventory
@@ -52,7 +51,7 @@ class CondaInstall(_CondaStep):
     """Installs the very builds that were shown, with no second solve to depart from them."""
 
     def __init__(
-        self, conda: Conda, inventory: Inventory, changes: tuple[Change, ...], specs: Sequence[str], channels: list[str]
+        self, conda: Conda, inventory: Inventory, changes: tuple[Change, ...], specs: Sequence[str], channels: Channels
     ) -> None:
         super().__init__(conda, inventory, changes)
         self.specs = specs
@@ -61,9 +60,13 @@ class CondaInstall(_CondaStep):
         self.history_words = f"install {' '.join(self.builds)} --yes"
         self.removed_first: Sequence[Package] = ()
 
+    @property
+    def notes(self) -> list[str]:
+        return self.channels.notes
+
     def fetch(self, folder: str) -> list[str]:
         with stand_in(self.inventory, self.removed_first) as prefix:
-            self.conda.install(prefix, self.builds, self.channels, *self._flags(), "--download-only")
+            self.channels.attempt(lambda options: self._install(prefix, *options, "--download-only"))
         caches, paths = self.conda.package_caches(), []
         for change in self.changes:
             found = cached_paths(caches, change.package, self.inventory.site)
@@ -73,39 +76,23 @@ class CondaInstall(_CondaStep):
         return paths
 
     def run(self, folder: str) -> None:
-        self.conda.install(self.inventory.prefix, self.builds, self.channels, *self._flags())
+        self._install(self.inventory.prefix, *self.channels.options)
         history.record_specs(self.inventory.prefix, self.history_words, self.specs)
 
-    def _flags(self) -> list[str]:
-        again = any(change.old == change.new for change in self.changes)
-        return ["--no-deps", *["--force-reinstall"] * again]
-
-
-def _is_reachable(channel: str) -> bool:
-    address = urllib.parse.urlsplit(channel)
-    if address.scheme == "file":
-        return os.path.exists(os.path.join(urllib.request.url2pathname(address.path), "noarch", "repodata.json"))
-    return bool(address.netloc) and "<unknown>" not in channel
-
-
-def sibling_channels(inventory: Inventory, named: Collection[str], frameworks: Collection[str]) -> list[str]:
-    """These go before the configured channels: an environment is often made with a -c that no .condarc records."""
-    sources = {canonical(item.package.name): item.source for item in inventory.of("conda")}
-    channels = [source for name, source in sources.items() if name in named]
-    channels += [source for name, source in sources.items() if name in map(canonical, frameworks)]
-    channels += [source for name, source in sources.items() if CUDA_PACKAGE.fullmatch(name)]
-    channels += [source for source, _ in Counter(sources.values()).most_common(1)]
-    return list(filter(_is_reachable, dict.fromkeys(channels)))
+    def _install(self, prefix: str, *options: str) -> None:
+        if any(change.old == change.new for change in self.changes):
+            options += ("--force-reinstall",)
+        self.conda.install(prefix, self.builds, (), "--no-deps", *options)
 
 
 def _solve(
-    conda: Conda, inventory: Inventory, request: Request, frameworks: Collection[str], channels: list[str]
+    conda: Conda, inventory: Inventory, request: Request, frameworks: Collection[str], channels: Channels
 ) -> tuple[Change, ...]:
     removed = [item.package for item in inventory.named("conda", request.removals("conda"))]
 
     def attempt(pins: Sequence[str]) -> tuple[Change, ...]:
         with stand_in(inventory, removed, pins) as prefix:
-            solution = conda.solve(prefix, request.specs("conda"), channels)
+            solution = channels.attempt(lambda options: conda.solve(prefix, request.specs("conda"), (), *options))
         changes = paired(solution.outgoing, solution.incoming)
         for change in changes:
             if change.name in request.removals("conda") - request.named("conda"):
@@ -127,7 +114,7 @@ def conda_steps(
     conda: Conda, inventory: Inventory, request: Request, frameworks: Collection[str]
 ) -> tuple[list[Step], list[Step]]:
     """The removals, and the installs."""
-    channels = sibling_channels(inventory, request.named("conda"), frameworks)
+    channels = Channels(conda, inventory.prefix, sibling_channels(inventory, request.named("conda"), frameworks))
     changes = {
         item.package.name: Change(item.package, None) for item in inventory.named("conda", request.removals("conda"))
     }

@@ -42,6 +42,11 @@ class Step(ABC):
     def actions(self) -> list[Action]:
         return list(map(package_action, self.changes))
 
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know before agreeing to the step, as whole sentences."""
+        return []
+
     def fetch(self, folder: str) -> Sequence[str]:
         """Downloads what the step needs, changing nothing, and returns the paths that those packages hold."""
         return ()

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from conda_gpu_env.activation.installation import owned_paths
+from tests.support.server import PASSWORD, closed_port, mirror_of
 from tests.support.tiny_packages import add_conda_package, add_wheel
 from tests.support.tools import ROOT, tool
 
@@ -32,8 +33,7 @@ class Site:
         add_conda_package(self.channel, "pip", "26")
         add_conda_package(self.channel, "needs-driver", "1", depends=["__cuda >=12.8,<12.9"])
         add_wheel(self.index, "torch", "2.10.0", {"torch/__init__.py": "", "torch/version.py": "cuda = None\n"})
-        settings = {"channel_alias": self.channel.parent.as_uri(), "channels": ["conda-forge"]}
-        (folder / "condarc").write_text(json.dumps(settings | {"envs_dirs": [str(self.prefix.parent)]}))
+        self.configure()
         self.environ = {name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "UV_"))} | {
             "CONDARC": str(folder / "condarc"),
             "MAMBA_ROOT_PREFIX": str(folder / "mamba"),
@@ -41,8 +41,13 @@ class Site:
             "GPU_ENV_PIP": "uv",
             "UV_DEFAULT_INDEX": self.index.as_uri(),
             "UV_NO_CONFIG": "1",
+            "no_proxy": "127.0.0.1",
             "PATH": os.pathsep.join([str(tool("uv").parent), os.environ["PATH"]]),
         }
+
+    def configure(self, **settings):
+        usual = {"channel_alias": self.channel.parent.as_uri(), "channels": ["conda-forge"]}
+        (self.folder / "condarc").write_text(json.dumps(usual | {"envs_dirs": [str(self.prefix.parent)]} | settings))
 
     def start(self, *arguments):
         command = [sys.executable, "-m", "conda_gpu_env", "create", *map(str, arguments), *SPECS, "--json"]
@@ -69,7 +74,32 @@ def test_it_installs_adds_the_hooks_and_checks(site, installer):
     assert (site.prefix / SITE / "torch/version.py").exists() and "torch==2.10.0" in progress
     assert any("activate.d" in path for path in owned_paths(str(site.prefix)))
     assert (code, answer["findings"][0]["id"]) == (1, "cpu-build")  # which this tiny torch is
+    assert "torch" in answer["judged"]
     assert os.listdir(site.prefix.parent) == ["gpu"]
+
+
+@pytest.mark.parametrize("installer", ["micromamba", "conda"])
+def test_defaults_is_not_asked_and_a_home_may_look_like_a_token(site, installer):
+    home = site.folder / "homes/t/tsmith"
+    home.mkdir(parents=True)
+    site.prefix = home / "envs/gpu"
+    site.environ |= {"GPU_ENV_CONDA": str(tool(installer)), "HOME": str(home)}
+    with mirror_of(site.folder) as defaults:
+        site.configure(channels=["defaults"], default_channels=[f"{defaults.url()}/main"])
+        _, answer, progress = site.create("-n", "gpu", "--yes")
+    assert answer.get("prefix") == str(site.prefix), progress
+    assert (site.prefix / SITE / "torch/version.py").exists()
+    assert defaults.turned_away == []
+
+
+@pytest.mark.parametrize("installer", ["micromamba", "conda"])
+def test_a_mirror_of_conda_forge_is_used_with_its_login(site, installer):
+    site.environ["GPU_ENV_CONDA"] = str(tool(installer))
+    with mirror_of(site.folder) as mirror, closed_port() as nowhere:
+        site.configure(channels=[f"{mirror.url('password')}/channels/conda-forge"], channel_alias=nowhere)
+        _, answer, progress = site.create("-n", "gpu", "--yes")
+    assert answer.get("created"), progress
+    assert PASSWORD not in progress + (site.prefix / "conda-meta/history").read_text()
 
 
 @pytest.mark.parametrize("missing", ["conda-forge::nowhere", "nowhere"])

@@ -13,7 +13,7 @@ from conda_gpu_env.activation.installation import hooks_state
 from conda_gpu_env.cures import InstallPackages, RemovePackages, RemoveStaleMetadata
 from tests.support.tiny_packages import add_conda_package, add_wheel
 from tests.support.tools import tool
-from tests.support.workshop import OLD_LINE, SITE, fault
+from tests.support.workshop import OLD_LINE, SITE, Workshop, fault
 
 
 def summaries(document):
@@ -21,7 +21,15 @@ def summaries(document):
 
 
 @pytest.mark.parametrize(
-    ("conda", "pip"), [("conda", "pip"), ("conda-23.11", "uv"), ("mamba", "pip"), ("micromamba", "uv")]
+    ("conda", "pip"),
+    [
+        ("conda", "pip"),
+        ("conda-23.11", "uv"),
+        ("mamba", "pip"),
+        ("mamba-1.5", "uv"),
+        ("micromamba", "uv"),
+        ("micromamba-1.5", "uv"),
+    ],
 )
 def test_every_kind_of_cure_is_applied_as_shown_and_undone_exactly(shop, conda, pip):
     shop.use(conda, pip)
@@ -157,6 +165,31 @@ def test_a_cpu_build_gives_way_once_its_mutex_is_removed(shop, conda):
     shop.faults = [fault(shop.prefix / "share/pytorch", "cuda", *cures)]
     shop.run("fix", "--yes")
     assert "cpuonly" not in shop.listed()
+
+
+@pytest.mark.parametrize("conda", ["conda", "mamba-1.5", "micromamba", "micromamba-1.5"])
+def test_a_removal_leaves_what_the_package_needed(shop, conda):
+    shop.use(conda, "uv")
+    add_conda_package(shop.channel, "rival", "1", depends=["zl"])
+    shop.conda_install("rival")
+    shop.faults = [fault(shop.prefix / "never", "", RemovePackages("conda", ("rival",)))]
+    listed = shop.listed()
+    shop.run("fix", "--yes", expect=1)
+    assert listed.keys() - shop.listed().keys() == {"rival"}
+
+
+@pytest.mark.parametrize("conda", ["conda", "micromamba"])
+def test_a_home_that_looks_like_a_token(tmp_path, monkeypatch, conda):
+    home = tmp_path / "homes/t/tsmith"
+    (tmp_path / "homes/t/taylor/pkgs").mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("CONDA_PKGS_DIRS", str(home / "pkgs"))
+    shop = Workshop(home, maker=conda)
+    shop.use(conda, "uv")
+    shop.configure()  # so that only the environment's records, where conda masks it, name the channel
+    shop.faults = [shop.old_cudnn()]
+    shop.run("fix", "--yes")
+    assert shop.listed()["cudnn"] == "8.1"
 
 
 @pytest.mark.parametrize("conda", ["conda", "micromamba"])

@@ -16,6 +16,7 @@ if "SSL_CERT_FILE" in USER_ENVIRON:  # a mamba that is installed in an environme
 
 _FOLDERS = [DEV / "tools/bin", DEV / "shells/bin", DEV / "build/bin", Path(sys.prefix, "bin")]
 _OLD = {"python3.6": "python36/bin/python", "python3.9": "conda23/bin/python", "conda-23.11": "conda23/bin/conda"}
+_OLD |= {"mamba-1.5": "mamba15/bin/mamba", "micromamba-1.5": "mamba15/bin/micromamba"}
 
 
 def tool(name):

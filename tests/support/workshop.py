@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
 import venv
@@ -38,13 +39,15 @@ def _stock(channel, index):
 
 
 class Workshop:
-    def __init__(self, folder):
+    def __init__(self, folder, maker="micromamba", **settings):
+        """`maker` installs the first packages, with these conda settings."""
         self.folder = folder
         self.prefix, self.channel, self.index = folder / "my env é", folder / "channel", folder / "index"
         self.site, self.script = self.prefix / SITE, self.prefix / "etc/conda/activate.d/env_vars.sh"
         self.faults = []
+        self.host = ["--driver", "580.95.05"]
         _stock(self.channel, self.index)
-        self.configure(self.channel)
+        self.configure(self.channel, **settings)
         self.environ = {name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "UV_"))}
         self.environ |= {
             "CONDARC": str(folder / "condarc"),
@@ -53,17 +56,26 @@ class Workshop:
             "PIP_INDEX_URL": self.index.as_uri(),
             "UV_DEFAULT_INDEX": self.index.as_uri(),
             "UV_NO_CONFIG": "1",
+            "PIP_RETRIES": "1",
+            "UV_HTTP_RETRIES": "0",
+            "no_proxy": "127.0.0.1",
             "PATH": os.pathsep.join([str(tool("uv").parent), os.environ["PATH"]]),
         }
         self.use("micromamba", "uv")
         venv.create(self.prefix, symlinks=True)
         (self.prefix / "conda-meta").mkdir()
         (self.prefix / "conda-meta/history").touch()
-        self.conda_install("tools", "cudnn=7.6", "cpuonly")  # micromamba adds pip wherever python is named
+        # micromamba adds pip wherever python is named
+        self.conda_install("tools", "cudnn=7.6", "cpuonly", installer=maker)
         self.pip_install("torch", "nccl-cu12")
 
-    def configure(self, channel):
-        (self.folder / "condarc").write_text(f"channels: [{channel.as_uri()}]\nadd_pip_as_python_dependency: false\n")
+    def configure(self, channel=None, **settings):
+        channels = [channel.as_uri()] if channel else []
+        usual = {"channels": channels, "add_pip_as_python_dependency": False, "remote_max_retries": 0}
+        (self.folder / "condarc").write_text(json.dumps(usual | settings))
+
+    def use_index(self, url):
+        self.environ |= {"PIP_INDEX_URL": url, "UV_DEFAULT_INDEX": url}
 
     def use(self, conda, pip):
         self.environ |= {"GPU_ENV_CONDA": str(tool(conda)), "GPU_ENV_PIP": pip}
@@ -73,8 +85,8 @@ class Workshop:
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
-    def conda_install(self, *specs):
-        self._call(tool("micromamba"), "install", "--yes", "--prefix", self.prefix, *specs)
+    def conda_install(self, *specs, installer="micromamba"):
+        self._call(tool(installer), "install", "--yes", "--prefix", self.prefix, *specs)
 
     def pip_install(self, *specs):
         self._call(tool("uv"), "pip", "install", "--python", self.prefix / "bin/python", *specs)
@@ -124,12 +136,13 @@ class Workshop:
         cudnn = self.old_cudnn(RemovePackages("conda", ("cpuonly",)))
         self.faults = [cudnn, self.new_numpy(), self.overlap(), self.harmful_line(), self.harmful_variable()]
 
-    def start(self, command, *arguments, breakage="", at=0, stdin=subprocess.DEVNULL):
+    def start(self, command, *arguments, breakage="", at=0, launcher=(), **streams):
+        """`launcher` is a command that runs the rest of the line, such as nohup."""
         script = self.folder / f"script-{os.urandom(4).hex()}"
         script.write_bytes(pickle.dumps(Script(self.faults, self.prefix, self.folder / "changes", breakage, at)))
         words = [sys.executable, "-m", "tests.support.repair_driver", script, command, "-p", self.prefix, *arguments]
-        words += ["--driver", "580.95.05"] if command == "fix" else []
-        pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        words = [*launcher, *words, *(self.host if command == "fix" else ())]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
         return subprocess.Popen(words, cwd=ROOT, env=self.environ, text=True, start_new_session=True, **pipes)
 
     def run(self, command, *arguments, expect=0, **settings):
@@ -146,3 +159,19 @@ class Workshop:
     def changes(self):
         """What the last run did to the environment, a line for each change."""
         return (self.folder / "changes").read_text().splitlines()
+
+    def moments(self):
+        """Numbers of a run's changes: before and after each write of the journal, and one of every other sort."""
+        chosen, sorts = set(), set()
+        for number, change in enumerate(self.changes(), 1):
+            if change.startswith("os.rename") and "journal.json" in change:
+                chosen |= {number, number + 2}  # the change between only sweeps up after the write
+            sort = (
+                change.split()[0],
+                "gpu-env-fix" in change,
+                bool(re.search(r"gpu-env/|gpu.env.(hooks|startup)", change)),
+            )
+            if sort not in sorts:
+                sorts.add(sort)
+                chosen.add(number)
+        return sorted(number for number in chosen if number <= len(self.changes()))

@@ -8,13 +8,18 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...host.model import Host
 from ...target import root_prefixes
 from ..packages import Incoming, Package
-from .process import InstallerError, Runner, failure
+from . import channel_settings
+from .access import without_login
+from .channel_settings import ChannelSettings
+from .masked_paths import is_masked, unmasked
+from .process import InstallerError, Runner, Unreachable, failure
 
 _TOOLS = ("conda", "mamba", "micromamba")
 _SETTINGS = {
@@ -36,15 +41,15 @@ class Conda:
     command: tuple[str, ...]
     runner: Runner
 
-    def create(self, prefix: str, specs: Sequence[str], channels: Sequence[str] = ()) -> None:
-        self.runner.show(self.name, self._words("create", prefix, specs, channels))
+    def create(self, prefix: str, specs: Sequence[str], channels: Sequence[str] = (), *flags: str) -> None:
+        self.runner.show(self.name, self._words("create", prefix, specs, channels, *flags))
 
     def install(self, prefix: str, specs: Sequence[str], channels: Sequence[str] = (), *flags: str) -> None:
         self.runner.show(self.name, self._words("install", prefix, specs, channels, *flags))
 
     def remove_alone(self, prefix: str, names: Sequence[str]) -> None:
         """These packages, and neither what needs them nor what they need."""
-        flags = ["--force", "--offline"] if self.name == "conda" else ["--force", "--no-prune-deps"]
+        flags = ["--force", "--offline"] if self._has_condas_options else ["--force"]
         self.runner.show(self.name, self._words("remove", prefix, names, (), *flags))
 
     def solve(self, prefix: str, specs: Sequence[str], channels: Sequence[str] = (), *flags: str) -> Solution:
@@ -52,14 +57,47 @@ class Conda:
         words = self._words("install", prefix, specs, channels, "--dry-run", *flags)
         if self.name == "conda":  # tries it frozen first by itself
             return _solution(self._ask(words))
+        frozen = ["--freeze-installed"] if self._has_condas_options else ["--freeze-installed", "--no-allow-uninstall"]
         try:
-            return _solution(self._ask([*words, "--freeze-installed", "--no-allow-uninstall"]))
+            return _solution(self._ask([*words, *frozen]))
+        except Unreachable:
+            raise
         except InstallerError:
             return _solution(self._ask(words))
 
     def package_caches(self) -> list[str]:
-        info = self._ask([*self.command, "info"])
-        return list(info.get("pkgs_dirs") or info.get("package cache") or ())
+        return self._folders("pkgs_dirs", "package cache")
+
+    def environment_folders(self) -> list[str]:
+        return self._folders("envs_dirs", "envs directories")
+
+    def channel_settings(self, prefix: str = "") -> ChannelSettings:
+        """With `prefix`, that environment's own .condarc counts too."""
+        runner = self.runner.with_variables(CONDA_PREFIX=prefix) if prefix else self.runner
+        if not self._has_condas_options:
+            words = [*self.command, "config", "list"]
+        elif self.name == "mamba":  # mamba 1 leaves this command to the conda that it is built on
+            words = [self._info["sys.executable"], "-I", "-m", "conda", "config", "--show"]
+        else:
+            words = [*self.command, "config", "--show"]
+        return ChannelSettings.from_config(replace(self, runner=runner)._ask([*words, *channel_settings.KEYS]))
+
+    @cached_property
+    def _info(self) -> dict[str, Any]:
+        return self._ask([*self.command, "info"])
+
+    @property
+    def _has_condas_options(self) -> bool:
+        """mamba 1 is conda with another solver; mamba 2 is micromamba under another name."""
+        if self.name == "mamba":
+            return "conda_version" in self._info
+        return self.name == "conda"
+
+    def _folders(self, condas_key: str, mambas_key: str) -> list[str]:
+        hints = [*self.runner.environ.values(), *self.command]
+        hints += [os.path.realpath(hint) for hint in hints if os.path.isabs(hint)]
+        folders = [unmasked(path, hints) for path in self._info.get(condas_key) or self._info.get(mambas_key) or ()]
+        return [folder for folder in folders if not is_masked(folder)]
 
     def _words(self, verb: str, prefix: str, specs: Sequence[str], channels: Sequence[str], *flags: str) -> list[str]:
         channel_flags = [f"--channel={channel}" for channel in channels]
@@ -85,11 +123,15 @@ def _json_object(output: str) -> dict[str, Any] | None:
 
 def _complaint(answer: dict[str, Any]) -> str:
     logged = [entry["message"] for entry in answer.get("log_history", ()) if entry["level"] in ("error", "critical")]
-    return str(answer.get("message") or "\n".join([*answer.get("solver_problems", ()), *logged]))
+    return str(answer.get("message") or answer.get("error") or "\n".join([*answer.get("solver_problems", ()), *logged]))
 
 
 def channel_of(package_url: str) -> str:
-    return package_url.rsplit("/", 2)[0]
+    """The URL of the package's channel, without a login. Installers record that masked, stripped or whole."""
+    channel = package_url.rsplit("/", 2)[0]
+    if channel.startswith("file://"):
+        return "file://" + unmasked(channel.removeprefix("file://"))
+    return without_login(channel)
 
 
 def _solution(answer: dict[str, Any]) -> Solution:
@@ -133,7 +175,8 @@ def _kind(path: str) -> str:
 def find_conda(runner: Runner, host: Host, prefix: str = "") -> Conda:
     """GPU_ENV_CONDA if set; else the tool that last changed `prefix`; else the first of the three to be found."""
     runner = runner.with_variables(**_SETTINGS)
-    if host.declared and host.cuda:
+    # A solver that sees no driver, as under an empty override or where its own probe fails, refuses every GPU build.
+    if host.cuda and (host.declared or not runner.environ.get("CONDA_OVERRIDE_CUDA")):
         runner = runner.with_variables(CONDA_OVERRIDE_CUDA=".".join(map(str, host.cuda)))
     chosen = runner.environ.get("GPU_ENV_CONDA")
     if chosen:

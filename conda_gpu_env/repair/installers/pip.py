@@ -17,7 +17,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from ..packages import Incoming, Package, wheel_package
-from .process import InstallerError, Runner
+from ..signals import uninterrupted
+from .access import outage_in_pip_log
+from .process import InstallerError, Runner, Unreachable
 from .wheels import download_size, installed_paths
 
 _FIRST_PIP_WITH_REPORTS = (22, 2)
@@ -74,11 +76,21 @@ def _text_file(lines: Sequence[str]) -> Iterator[str]:
         yield file.name
 
 
+@contextmanager
+def _anonymous_file() -> Iterator[str]:
+    """A path for a child to write to. The file may get URLs with tokens, so it has no name that could outlive us."""
+    with tempfile.TemporaryFile() as file:
+        yield f"/proc/{os.getpid()}/fd/{file.fileno()}"
+
+
 class Pip(WheelInstaller):
     name = "pip"
 
     def install(self, specs: Sequence[str], indexes: Sequence[str] = (), *flags: str) -> None:
-        self.runner.show(self.name, self._words("install", specs, indexes, "--no-warn-script-location", *flags))
+        with self._logged(indexes) as log:
+            self.runner.show(
+                self.name, self._words("install", specs, indexes, log, "--no-warn-script-location", *flags)
+            )
 
     def uninstall(self, names: Sequence[str]) -> None:
         self.runner.show(self.name, self._words("uninstall", names, (), "--yes"))
@@ -86,8 +98,8 @@ class Pip(WheelInstaller):
     def solve(
         self, specs: Sequence[str], indexes: Sequence[str], constraints: Sequence[str] = (), afresh: bool = False
     ) -> list[Incoming]:
-        with _text_file(constraints) as limits, _text_file(()) as report:
-            flags = ["--dry-run", "--prefer-binary", f"--report={report}", f"--constraint={limits}"]
+        with _text_file(constraints) as limits, _anonymous_file() as report, self._logged(indexes) as log:
+            flags = ["--dry-run", "--prefer-binary", f"--report={report}", f"--constraint={limits}", log]
             flags += ["--no-deps", "--ignore-installed"] if afresh else []
             self.runner.checked(self.name, self._words("install", specs, indexes, *flags))
             with open(report, "rb") as file:
@@ -99,11 +111,25 @@ class Pip(WheelInstaller):
 
     def fetch(self, packages: Sequence[Package], indexes: Sequence[str], folder: str, site: str) -> list[str]:
         flags = ["--no-deps", "--prefer-binary", f"--wheel-dir={folder}"]
-        self.runner.show(self.name, self._words("wheel", exactly(packages), indexes, *flags))
+        with self._logged(indexes) as log:
+            self.runner.show(self.name, self._words("wheel", exactly(packages), indexes, log, *flags))
         return [path for wheel in os.listdir(folder) for path in installed_paths(os.path.join(folder, wheel), site)]
 
     def install_fetched(self, packages: Sequence[Package], indexes: Sequence[str], folder: str) -> None:
         self.install(exactly(packages), (), "--no-index", f"--find-links={folder}", "--no-deps", "--force-reinstall")
+
+    @contextmanager
+    def _logged(self, indexes: Sequence[str]) -> Iterator[str]:
+        """Yields the option for pip's log. Where pip then fails for want of an index, the error says that instead."""
+        with _anonymous_file() as log:
+            try:
+                yield f"--log={log}"
+            except InstallerError as error:
+                with open(log, encoding="utf-8", errors="replace") as file:
+                    outage = outage_in_pip_log(file.read(), indexes)
+                if outage:
+                    raise Unreachable(self.name, outage) from error
+                raise
 
 
 class OldPip(Pip):
@@ -113,8 +139,10 @@ class OldPip(Pip):
         self, specs: Sequence[str], indexes: Sequence[str], constraints: Sequence[str] = (), afresh: bool = False
     ) -> list[Incoming]:
         with _text_file(constraints) as limits, tempfile.TemporaryDirectory(prefix="gpu-env-") as folder:
-            flags = ["--prefer-binary", f"--wheel-dir={folder}", f"--constraint={limits}", *["--no-deps"] * afresh]
-            self.runner.checked(self.name, self._words("wheel", specs, indexes, *flags))
+            flags = ["--prefer-binary", f"--wheel-dir={folder}", f"--constraint={limits}"]
+            flags += ["--no-deps"] if afresh else []
+            with self._logged(indexes) as log:
+                self.runner.checked(self.name, self._words("wheel", specs, indexes, log, *flags))
             return [
                 Incoming(wheel_package(*wheel.name.split("-")[:2]), wheel.stat().st_size)
                 for wheel in os.scandir(folder)
@@ -177,7 +205,7 @@ class Uv(WheelInstaller):
             yield
         finally:
             if not was_there:
-                with suppress(OSError):
+                with uninterrupted(), suppress(OSError):
                     os.unlink(lock)
 
 

@@ -43,6 +43,8 @@ def _scripts(entry_points: str) -> list[str]:
 def download_size(url: str) -> int | None:
     """pip's report gives a file's address but not its size."""
     address = urllib.parse.urlsplit(url)
+    if "@" in address.netloc:  # urllib would take the login for a part of the host's name, and send it to the resolver
+        return None
     try:
         if address.scheme == "file":
             return os.path.getsize(urllib.request.url2pathname(address.path))

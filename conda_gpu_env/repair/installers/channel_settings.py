@@ -1,0 +1,73 @@
+"""The user's channel settings, as far as they tell which channels are searched and which have a login."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .access import without_login
+
+KEYS = (
+    "channels",
+    "channel_alias",
+    "custom_channels",
+    "default_channels",
+    "custom_multichannels",
+    "override_channels_enabled",
+)
+
+
+def _url(value: str | Mapping[str, Any]) -> str:
+    """mamba gives a channel as a URL, and conda in parts. Of a login, only its presence is kept."""
+    if isinstance(value, str):
+        return value.rstrip("/")
+    login = "****@" if value.get("auth") or value.get("token") else ""
+    return f"{value.get('scheme')}://{login}{value.get('location')}/{value.get('name') or ''}".rstrip("/")
+
+
+def _has_login(url: str) -> bool:
+    return without_login(url) != url
+
+
+class ChannelSettings(NamedTuple):
+    channels: tuple[str, ...]  # names and URLs, as `channels` lists them
+    alias: str  # the URL under which a plain name lies
+    named: dict[str, tuple[str, ...]]  # the URLs of `defaults` and of each custom channel
+    may_override: bool  # an administrator can forbid --override-channels
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> ChannelSettings:
+        """`config` is what the installer's `config` command says of KEYS."""
+        named: dict[str, tuple[str, ...]] = {}
+        for name, value in (config.get("custom_channels") or {}).items():
+            named[name] = (f"{_url(value)}/{name}" if isinstance(value, str) else _url(value),)
+        groups = {"defaults": config.get("default_channels"), **(config.get("custom_multichannels") or {})}
+        for name, members in groups.items():
+            named[name] = tuple(map(_url, members or ()))
+        return cls(
+            channels=tuple(map(_url, config.get("channels") or ())),
+            alias=_url(config.get("channel_alias") or ""),
+            named=named,
+            may_override=config.get("override_channels_enabled", True),
+        )
+
+    def urls_of(self, channel: str) -> tuple[str, ...]:
+        if "://" in channel:
+            return (channel,)
+        return self.named.get(channel, (f"{self.alias}/{channel}",))
+
+    @property
+    def searched(self) -> list[str]:
+        """The URLs, without logins, that the installer searches when it is given none."""
+        return [without_login(url) for channel in self.channels for url in self.urls_of(channel)]
+
+    def argument_for(self, url: str) -> str | None:
+        """What to give to --channel so that the installer uses its login for this URL, which has none.
+
+        None where only a URL with the secret in it would do. That must stay off a command line, which conda stores.
+        """
+        under_alias = url.removeprefix(f"{without_login(self.alias)}/")
+        for channel in (*self.channels, *self.named, under_alias):
+            if any(_has_login(own) and without_login(own) == url for own in self.urls_of(channel)):
+                return None if "://" in channel else channel
+        return url

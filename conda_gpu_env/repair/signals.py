@@ -1,0 +1,59 @@
+"""Signals that end a run in an orderly way, and stretches of work that no signal may cut."""
+
+from __future__ import annotations
+
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+_ENDING = (signal.SIGHUP, signal.SIGTERM)
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGHUP or SIGTERM arrived, as when an ssh session drops or a scheduler's time limit is reached."""
+
+
+@contextmanager
+def _handled(numbers: Iterable[int], handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    """Only the main thread may set handlers, and only it runs them."""
+    if threading.current_thread() is not threading.main_thread():
+        numbers = ()
+    earlier = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, previous in earlier.items():
+            signal.signal(number, previous)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Turns the first SIGHUP or SIGTERM into `Terminated`. A signal that the caller ignores, as nohup does, stays so.
+
+    Later ones are dropped, because a dropped session sends two, and the second would cut the clean-up short.
+    """
+    ended = False
+
+    def end(number: int, frame: FrameType | None) -> None:
+        nonlocal ended
+        if not ended:
+            ended = True
+            raise Terminated
+
+    with _handled([number for number in _ENDING if signal.getsignal(number) == signal.SIG_DFL], end):
+        yield
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Holds Ctrl-C, SIGHUP and SIGTERM back until the block has ended."""
+    arrived: list[int] = []
+    heeded = [number for number in (signal.SIGINT, *_ENDING) if signal.getsignal(number) not in (signal.SIG_IGN, None)]
+    try:
+        with _handled(heeded, lambda number, frame: arrived.append(number)):
+            yield
+    finally:
+        for number in arrived:
+            signal.raise_signal(number)
