@@ -22,6 +22,9 @@ class InstallPackages(NamedTuple):
     reinstall: bool = False  # write the files again, without dependencies, even if the version is there
     moves_framework: str = ""  # the framework whose version or build this changes; no other cure may move one
     index_url: str = ""  # an index that PyPI can't stand in for, such as a PyTorch variant's
+    cuda: int = 0  # the CUDA major of the framework build that this installs, if it installs one
+    # What to try if the solver refuses, in order. Each takes the place of all the finding's changes to packages.
+    fallbacks: tuple[tuple[Cure, ...], ...] = ()
 
 
 class RemovePackages(NamedTuple):

@@ -2,29 +2,101 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ..activation.versions import dotted
 from ..cures import Cure, InstallPackages, RemovePackages
 from ..table import FRAMEWORKS
+from ..table.fit import driver_shortfall
 from ..table.lookup import COMPANIONS
+from ..table.rows import Origin
 from .subject import Subject
 
 CPU_ONLY = ("tensorflow-cpu", "onnxruntime")
 
 
 def replacement(subject: Subject) -> tuple[Cure, ...]:
-    from ..pins.replacement import replacement_for  # slow to import, and a sound environment has no use for it
+    """The cures that install the best build. The other candidates are their fallbacks."""
+    if subject.build.key not in FRAMEWORKS:
+        return ()
+    candidates = _on_one_major(subject, _candidates(subject))
+    if not candidates:
+        return ()
+    best, *others = candidates
+    fallbacks = tuple((*_removals(subject, other), other) for other in others)
+    return (*_removals(subject, best), best._replace(fallbacks=fallbacks))
+
+
+def _candidates(subject: Subject) -> list[InstallPackages]:
+    """From where the build came. Where the best needs an index of its own, conda-forge's follow."""
+    from ..pins.replacement import replacements_for  # slow to import, and a sound environment has no use for it
 
     build, environment = subject.build, subject.survey.environment
-    if build.key not in FRAMEWORKS:
-        return ()
     companions = [name for name in COMPANIONS if name in environment.distributions]
     python = dotted(environment.python_version)
-    cure = replacement_for(subject.table, build.key, build.version, subject.origin, python, subject.host, companions)
-    if not cure:
+
+    def offered_by(origin: Origin) -> list[InstallPackages]:
+        return replacements_for(subject.table, build.key, build.version, origin, python, subject.host, companions)
+
+    candidates = offered_by(subject.origin)
+    if candidates and candidates[0].index_url and not environment.is_venv:
+        candidates += offered_by("conda")
+    return candidates
+
+
+def _on_one_major(subject: Subject, candidates: list[InstallPackages]) -> list[InstallPackages]:
+    """The packages of two CUDA majors overwrite or exclude each other, so all the frameworks must share one."""
+    others = [(other, _candidates(other)) for other in _other_frameworks(subject)]
+    if not others or not candidates:
+        return candidates
+    staying = {_lasting_major(other, offers) for other, offers in others} - {None}
+    if not staying:
+        major = _best_common_major([candidates, *(offers for _, offers in others)])
+        first = next((each for each in candidates if each.cuda == major), candidates[0])
+        return [first, *(each for each in candidates if each is not first)]
+    matching = [each for each in candidates if each.cuda in staying]
+    mixed_already = subject.build.gpu and subject.cuda is not None and subject.cuda[0] not in staying
+    if mixed_already:
+        return matching + [each for each in candidates if each not in matching]
+    return matching
+
+
+def _other_frameworks(subject: Subject) -> list[Subject]:
+    """Beside a GPU build, a CPU build is left as it is, so it has no say."""
+    builds = [build for build in subject.survey.all_builds if build.key in FRAMEWORKS and not build.other_accelerator]
+    counting = [build for build in builds if build.gpu] or builds
+    others = [build for build in counting if build.key != subject.build.key]
+    return [Subject(build, subject.snapshot, subject.host, subject.table) for build in others]
+
+
+def _lasting_major(subject: Subject, candidates: Sequence[InstallPackages]) -> int | None:
+    """The CUDA major of a GPU build, unless this host forces the framework off it."""
+    cuda, host = subject.cuda, subject.host
+    if not subject.build.gpu or not cuda or driver_shortfall(subject.table, cuda, host.driver, host.cuda):
+        return None
+    if candidates and all(each.cuda != cuda[0] for each in candidates):
+        return None
+    return cuda[0]
+
+
+def _best_common_major(offers: Sequence[Sequence[InstallPackages]]) -> int:
+    """The major that serves the most frameworks, and then that stands highest in their lists of candidates."""
+    rankings = [[each.cuda for each in candidates] for candidates in offers]
+
+    def merit(major: int) -> tuple[int, int, int]:
+        ranks = [majors.index(major) for majors in rankings if major in majors]
+        return len(ranks), -sum(ranks), major
+
+    return max({major for majors in rankings for major in majors}, key=merit)
+
+
+def _removals(subject: Subject, cure: InstallPackages) -> tuple[Cure, ...]:
+    """A build under another name writes the same files, and one for another CUDA would be tried first."""
+    build = subject.build
+    if build.origin != "pypi":
         return ()
-    # A build under another name writes the same files, and one for another CUDA would be tried first.
-    old = tuple(name for name in build.packages if build.origin == "pypi" and _displaced(name, cure))
-    return (RemovePackages("pip", old, build.key), cure) if old else (cure,)
+    old = tuple(name for name in build.packages if cure.installer == "conda" or _displaced(name, cure))
+    return (RemovePackages("pip", old, build.key),) if old else ()
 
 
 def _displaced(name: str, cure: InstallPackages) -> bool:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 
 from ..report.terminal import say, styled
+from .installers.access import without_login
 from .plan import Plan
 from .revert import Reversal
 from .steps import Action
-
-_LOGIN = re.compile(r"(?<=://)[^/]*@|/t/[\w-]+(?=/)")
 
 
 def size_text(size: int) -> str:
@@ -33,7 +31,10 @@ def print_plan(plan: Plan) -> None:
         say(f"  {action.summary}{_download(action)}")
     sizes = [action.change.size for action in plan.actions if action.change]
     if any(sizes):
-        say(f"Download: {'more than ' * (None in sizes)}{size_text(sum(filter(None, sizes)))}")
+        known = size_text(sum(filter(None, sizes)))
+        say(f"Download: more than {known}" if None in sizes else f"Download: {known}")
+    for note in plan.notes:
+        say(note)
     for action in filter(plan.moves_framework, plan.actions):
         print(styled(f"THIS CHANGES YOUR FRAMEWORK ({action.summary}). Test your own code afterwards.", "warning"))
     say()
@@ -67,7 +68,7 @@ def plan_as_json(plan: Plan, status: str) -> list[dict[str, object]]:
                 "name": action.change.package.name,
                 "from": old.release if old else None,
                 "to": new.release if new else None,
-                "channel": _LOGIN.sub("", channel) or None,
+                "channel": without_login(channel) or None,
                 "download_bytes": size,
                 "moves_framework": plan.moves_framework(action),
             }

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..activation.environment import canonical, spec_name
 from ..errors import GpuEnvError
 from .inventory import Inventory
-from .packages import Change, Package
+from .packages import Change, Package, pypi_name
 from .request import Request
 
-# A framework comes as several packages, which move together.
+# A framework comes as several packages, which move together. What is merely named after it is the user's own.
 _FAMILIES = {
-    "torch": r"(py|lib)?torch.*",
-    "jax": r"jax.*",
-    "tensorflow": r"(lib)?tensorflow.*|tf-nightly.*",
-    "cupy": r"cupy.*",
+    "torch": r"torch|libtorch|pytorch(-cpu|-gpu|-cuda)?",
+    "jax": r"jax|jaxlib|jax-cuda\d+-(plugin|pjrt)",
+    "tensorflow": r"tensorflow(-base|-cpu|-cpu-aws|-gpu|-estimator)?|libtensorflow(-cc|-framework)?|tf-nightly",
+    "cupy": r"cupy(-core|-cuda\d+x?)?",
 }
 CUDA_PACKAGE = re.compile(r"cuda.*|(lib)?cudnn.*|libcu(blas|fft|file|rand|solver|sparse).*|libnv(jit|jpeg|fat).*|nccl")
 _SWITCH = re.compile(r"cpuonly|.*mutex.*|-.*")  # empty packages that only steer a solve
@@ -69,11 +69,13 @@ def harmful_moves(changes: Sequence[Change], frameworks: Iterable[str], request:
 
 def _is_the_users_own(name: str, inventory: Inventory, request: Request) -> bool:
     """A package that nothing needs is there because it is wanted. mamba will drop one to get round a conflict."""
-    if name in request.removals("conda") | request.removals("pip") or _family(name) in map(
-        _family, request.moved_frameworks
-    ):
+    if name in request.removals("conda") | request.removals("pip"):
         return False
-    supporting = CUDA_PACKAGE.fullmatch(name) or _SWITCH.fullmatch(name)
+    if _family(name) in map(_family, request.moved_frameworks):
+        return False
+    # cuda-python is named like a part of CUDA, but the user's code imports it.
+    importable = any("python" in item.needs for item in inventory.named("conda", {name}))
+    supporting = (CUDA_PACKAGE.fullmatch(name) or _SWITCH.fullmatch(name)) and not importable
     return not supporting and not any(name in item.needs for item in inventory.of("conda"))
 
 
@@ -85,7 +87,7 @@ def harm_to_others(changes: Sequence[Change], inventory: Inventory, request: Req
         if change.new is None and _is_the_users_own(change.name, inventory, request):
             yield f"it would remove {change.old}"
         installer = change.package.installer
-        namesakes = [package for package in afterwards if canonical(package.name) == change.name]
+        namesakes = [package for package in afterwards if change.name in (canonical(package.name), pypi_name(package))]
         if change.old and not inventory.files_of([change.old]):
             yield f"{change.old} has no list of its files, so a change to it could not be undone"
         if change.new is None:

@@ -41,6 +41,12 @@ def wheel_package(name: str, version: str) -> Package:
     return Package("pip", canonical(name), version)
 
 
+def pypi_name(package: Package) -> str:
+    """The name under which pip knows a package. conda's are the same, but for PyTorch's."""
+    name = canonical(package.name)
+    return "torch" if name == "pytorch" else name
+
+
 class CondaSpec(NamedTuple):
     channel: str
     name: str

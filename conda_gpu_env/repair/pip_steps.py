@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,7 +12,9 @@ from .guard import Refused, protected
 from .installers.pip import WheelInstaller
 from .installers.process import InstallerError
 from .inventory import Installed, Inventory
-from .packages import Change, Incoming, Package, split_conda_spec
+from .packages import Change, Incoming, Package, pypi_name, wheel_package
+from .pinned import as_constraint as as_constraint
+from .pinned import solve_within_pins
 from .request import Request
 from .steps import Step
 
@@ -43,26 +44,14 @@ class PipInstall(Step):
         self.pip.install_fetched([change.package for change in self.changes], self.indexes, folder)
 
 
-def as_constraint(pin: str) -> str | None:
-    """A line of conda-meta/pinned in pip's words, without its build; None if it has no such form."""
-    _, name, version, _ = split_conda_spec(pin)
-    if version[0].isdigit():
-        version = "==" + re.sub(r"\.?\*$", ".*", version)
-    try:
-        return str(Requirement(f"{name} {version}"))
-    except InvalidRequirement:
-        return None
-
-
 def _limits(inventory: Inventory, request: Request, frameworks: Collection[str]) -> list[str]:
-    """The frameworks stay, pip leaves conda's packages alone, and the user's pins hold for pip too."""
+    """The frameworks stay, and pip leaves conda's packages alone."""
     kept = protected(frameworks, request)
     limits = [
         f"{item.package.name}=={item.package.version}"
         for item in inventory.of("pip")
         if (item.package.name in kept or item.by_conda) and item.package.name not in request.named("pip")
     ]
-    limits += filter(None, map(as_constraint, inventory.pins))
     return [limit for limit in limits if _is_requirement(limit)]
 
 
@@ -90,10 +79,28 @@ def _broken(
                 yield item, requirement, coming[name]
 
 
+def _unmet(user: Installed, requirement: Requirement, new: Package) -> Refused:
+    return Refused(f"it would install {new}, but {user.package} needs {requirement.name}{requirement.specifier}")
+
+
+def handed_to_conda(inventory: Inventory, changes: Sequence[Change]) -> tuple[str, ...]:
+    """The names of pip's packages that these conda changes bring too. What pip's others require must still hold."""
+    theirs = {item.package.name for item in inventory.own if item.package.installer == "pip"}
+    coming = [change.new for change in changes if change.new and not change.old and "py" in change.new.build]
+    incoming = [Incoming(wheel_package(pypi_name(new), new.version)) for new in coming if pypi_name(new) in theirs]
+    for broken in _broken(inventory, incoming, ()):
+        raise _unmet(*broken)
+    return tuple(new.package.name for new in incoming)
+
+
 def _solve(pip: WheelInstaller, inventory: Inventory, request: Request, frameworks: Collection[str]) -> list[Incoming]:
     specs, limits = list(request.specs("pip")), _limits(inventory, request, frameworks)
     present = {item.package for item in inventory.of("pip")}
-    incoming = pip.solve(specs, request.indexes, limits)
+
+    def solve(constraints: Sequence[str]) -> list[Incoming]:
+        return solve_within_pins(lambda pins: pip.solve(specs, request.indexes, [*constraints, *pins]), inventory.pins)
+
+    incoming = solve(limits)
     for _ in range(_MOST_SOLVES):
         broken = list(_broken(inventory, incoming, request.removals("pip")))
         if not broken:
@@ -101,16 +108,15 @@ def _solve(pip: WheelInstaller, inventory: Inventory, request: Request, framewor
         # First look for a release that suits those packages; only then let them move as well.
         wishes = [f"{requirement.name}{requirement.specifier}" for _, requirement, _ in broken]
         try:
-            incoming = pip.solve(specs, request.indexes, [*limits, *wishes])
+            incoming = solve([*limits, *wishes])
             limits += wishes
-        except InstallerError:
+        except (InstallerError, Refused):
             specs += [item.package.name for item, _, _ in broken]
             try:
-                incoming = pip.solve(specs, request.indexes, limits)
-            except InstallerError:
+                incoming = solve(limits)
+            except (InstallerError, Refused):
                 break
-    user, requirement, new = broken[0]
-    raise Refused(f"it would install {new}, but {user.package} needs {requirement.name}{requirement.specifier}")
+    raise _unmet(*broken[0])
 
 
 def pip_steps(
@@ -126,8 +132,7 @@ def pip_steps(
     ]
     afresh = [spec for spec in afresh if spec_name(spec) not in {new.package.name for new in incoming}]
     if afresh:
-        pins = list(filter(None, map(as_constraint, inventory.pins)))
-        incoming += pip.solve(afresh, request.indexes, pins, afresh=True)
+        incoming += solve_within_pins(lambda pins: pip.solve(afresh, request.indexes, pins, True), inventory.pins)
     present = {item.package.name: item.package for item in inventory.of("pip") if item.removable}
     coming = {new.package.name: Change(present.get(new.package.name), *new) for new in sorted(incoming)}
     leaving = tuple(

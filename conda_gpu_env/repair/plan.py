@@ -8,18 +8,19 @@ from dataclasses import dataclass
 
 from ..activation import installation
 from ..activation.environment import canonical
-from ..cures import DisableScriptLine, InstallHooks, RemoveStaleMetadata, UnsetConfigVariable
+from ..cures import DisableScriptLine, InstallHooks, RemovePackages, RemoveStaleMetadata, UnsetConfigVariable
 from ..findings import Finding
 from ..host.model import Host
+from .choice import choose
 from .conda_steps import conda_steps
 from .edits import metadata_steps, script_steps, variable_steps
 from .guard import Refused, harm_to_others, harmful_moves, refuse_any
 from .hooks import SetUpHooks
 from .installers.conda import Conda, find_conda
 from .installers.pip import WheelInstaller, find_pip
-from .installers.process import InstallerError, Runner
+from .installers.process import Runner
 from .inventory import Inventory
-from .pip_steps import pip_steps
+from .pip_steps import handed_to_conda, pip_steps
 from .request import Request, changes_packages
 from .steps import Action, Step
 
@@ -31,10 +32,16 @@ class Plan:
     cured: tuple[Finding, ...] = ()
     refused: tuple[tuple[Finding, str], ...] = ()
     frameworks: frozenset[str] = frozenset()
+    passed_over: tuple[str, ...] = ()  # a sentence for each finding whose best cure could not be had
 
     @property
     def actions(self) -> list[Action]:
         return [action for step in self.steps for action in step.actions]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know before agreeing, as whole sentences."""
+        return (*self.passed_over, *dict.fromkeys(note for step in self.steps for note in step.notes))
 
     def moves_framework(self, action: Action) -> bool:
         change = action.change
@@ -63,42 +70,30 @@ class Planner:
 
     def plan(self, findings: Sequence[Finding]) -> Plan:
         """A finding's cures stand or fall together. `findings` come root cause first, which settles a conflict."""
-        cured = [finding for finding in findings if set(finding.cures) != {InstallHooks()}]
-        refused: list[tuple[Finding, str]] = []
-        try:
-            steps = self._steps(cured)
-        except (Refused, InstallerError) as error:
-            steps, cured, refused = self._one_by_one(cured) if len(cured) > 1 else ([], [], [(cured[0], str(error))])
-        blocked = any(finding.severity == "error" and changes_packages(finding) for finding, _ in refused)
-        if blocked and not any(map(changes_packages, cured)):
+        choice = choose([finding for finding in findings if set(finding.cures) != {InstallHooks()}], self._steps)
+        refused = tuple(choice.refused.items())
+        blocked = any(finding.severity == "error" and changes_packages(finding) for finding in choice.refused)
+        if blocked and not any(map(changes_packages, choice.taken)):
             # The hooks alone can turn a framework that ran on the CPU into one that aborts for want of a package.
-            return Plan(self.inventory, refused=tuple(refused))
+            return Plan(self.inventory, refused=refused)
+        steps = list(choice.steps)
         hooks = SetUpHooks(self.inventory.prefix, installation.hooks_state(self.inventory.prefix))
         if steps or hooks.actions:
             steps.append(hooks)
-        cured = [finding for finding in findings if finding not in dict(refused)]
-        return Plan(self.inventory, tuple(steps), tuple(cured), tuple(refused), self.frameworks)
+        cured = tuple(finding for finding in findings if finding not in choice.refused)
+        return Plan(self.inventory, tuple(steps), cured, refused, self.frameworks, tuple(choice.passed_over))
 
-    def _one_by_one(self, findings: Sequence[Finding]) -> tuple[list[Step], list[Finding], list[tuple[Finding, str]]]:
-        steps: list[Step] = []
-        cured: list[Finding] = []
-        refused = []
-        for finding in findings:
-            try:
-                steps = self._steps([*cured, finding])
-                cured.append(finding)
-            except (Refused, InstallerError) as error:
-                refused.append((finding, str(error)))
-        return steps, cured, refused
-
-    def _steps(self, findings: Sequence[Finding]) -> list[Step]:
+    def _steps(self, request: Request) -> list[Step]:
         """Removals come first: they take away files that the packages which stay may share."""
-        request, inventory = Request.merging(findings), self.inventory
+        inventory = self.inventory
         stale = metadata_steps(inventory, request.of(RemoveStaleMetadata))
         inventory = inventory.without(change.package for step in stale for change in step.changes)
         parts = []
         if request.named("conda") or request.removals("conda"):
             parts.append(conda_steps(self.conda, inventory, request, self.frameworks))
+        if request.moves_framework_to_conda:  # its dependencies change hands with it
+            brought = [change for _, installs in parts for step in installs for change in step.changes]
+            request = Request((*request.cures, RemovePackages("pip", handed_to_conda(inventory, brought))))
         if request.named("pip") or request.removals("pip"):
             parts.append(pip_steps(self.pip, inventory, request, self.frameworks))
         steps = [step for removals, _ in reversed(parts) for step in removals]

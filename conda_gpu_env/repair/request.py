@@ -13,8 +13,12 @@ from ..findings import Finding
 _Kind = TypeVar("_Kind")
 
 
+def is_package_cure(cure: Cure) -> bool:
+    return isinstance(cure, (InstallPackages, RemovePackages, RemoveStaleMetadata))
+
+
 def changes_packages(finding: Finding) -> bool:
-    return any(isinstance(cure, (InstallPackages, RemovePackages, RemoveStaleMetadata)) for cure in finding.cures)
+    return any(map(is_package_cure, finding.cures))
 
 
 def _unique(items: Iterable[_Kind]) -> tuple[_Kind, ...]:
@@ -53,3 +57,10 @@ class Request:
         named = [cure.moves_framework for cure in self.of(InstallPackages)]
         named += [cure.moves_framework for cure in self.of(RemovePackages)]
         return frozenset(map(canonical, filter(None, named)))
+
+    @property
+    def moves_framework_to_conda(self) -> bool:
+        """Whether a framework that pip installed gives way to conda's build of it."""
+        leaving = {cure.moves_framework for cure in self.of(RemovePackages) if cure.installer == "pip"}
+        coming = {cure.moves_framework for cure in self.of(InstallPackages) if cure.installer == "conda"}
+        return any(leaving & coming)

@@ -12,6 +12,7 @@ from conda_gpu_env.errors import GpuEnvError
 from conda_gpu_env.repair import backup
 from conda_gpu_env.repair.edits import without_lines
 from conda_gpu_env.repair.guard import Refused, harmful_moves
+from conda_gpu_env.repair.installers.masked_paths import unmasked
 from conda_gpu_env.repair.installers.wheels import download_size
 from conda_gpu_env.repair.packages import Change, Package
 from conda_gpu_env.repair.pip_steps import as_constraint
@@ -29,6 +30,8 @@ from conda_gpu_env.repair.request import Request
         ("conda-forge::numpy==1.26.4=py311_0", "numpy==1.26.4"),
         ("numpy >=1.22,<2", "numpy<2,>=1.22"),
         ("numpy<=2", "numpy<=2"),
+        ("numpy[version='>=2']", "numpy>=2"),
+        ("conda-forge::numpy[version='>=1.22,<2', build=py*]", "numpy<2,>=1.22"),
         ("numpy", None),
         ("cuda12", None),
         ("numpy 1.24|1.26", None),
@@ -123,6 +126,22 @@ def test_a_path_that_leads_out_of_the_environment_is_refused(tmp_path):
     (tmp_path / "env/share").symlink_to(tmp_path)
     with pytest.raises(GpuEnvError, match="outside the environment"):
         backup.save(str(tmp_path / "env"), str(tmp_path / "copies"), [], ["share/file"])
+
+
+@pytest.mark.parametrize(
+    ("masked", "home", "path"),
+    [
+        ("t/*****/pkgs", "t/tsmith", "t/tsmith/pkgs"),
+        ("t/*****/not/made/yet", "t/tsmith", "t/tsmith/not/made/yet"),
+        ("t/*****.jones/pkgs", "t/t.jones", "t/t.jones/pkgs"),
+        ("t/<TOKEN>/channel", "elsewhere", "t/taylor/channel"),
+        ("t/*****/unknown", "elsewhere", "t/*****/unknown"),
+    ],
+)
+def test_a_masked_folder_is_found_again(tmp_path, masked, home, path):
+    for folder in ("taylor/pkgs", "taylor/channel", "tsmith/pkgs", "t.jones/pkgs"):
+        (tmp_path / "t" / folder).mkdir(parents=True)
+    assert unmasked(f"{tmp_path}/{masked}", [f"{tmp_path}/{home}"]) == f"{tmp_path}/{path}"
 
 
 def test_a_size_is_asked_of_the_index(tmp_path, monkeypatch):

@@ -43,6 +43,26 @@ def test_a_conda_solve_may_not_drop_a_package_of_the_users(shop, conda):
     assert "mine" in reason_for_refusing(shop)
 
 
+@pytest.mark.parametrize(
+    ("framework", "package", "users_own"),
+    [
+        ("torch", "pytorch", "pytorch-lightning"),
+        ("torch", "pytorch", "torchmetrics"),
+        ("torch", "pytorch", "cuda-python"),
+        ("jax", "jaxlib", "jaxtyping"),
+        ("tensorflow", "tensorflow", "tensorflow-probability"),
+    ],
+)
+def test_a_framework_may_not_take_what_is_named_after_it_along(shop, framework, package, users_own):
+    add_conda_package(shop.channel, package, "1", build="cuda_0")
+    add_conda_package(shop.channel, users_own, "1", depends=["python", f"{package} 1.*"])
+    shop.conda_install(users_own)
+    (shop.prefix / "conda-meta/history").write_text("")  # as in a clone, so the solver doesn't know that it is wanted
+    add_conda_package(shop.channel, package, "2", build="cuda_0")
+    cure = InstallPackages("conda", (f"{package}=2",), moves_framework=framework)
+    assert reason_for_refusing(shop, cure) == f"it would remove {users_own} 1 0"
+
+
 @either_conda
 def test_a_solve_that_spares_the_framework_is_preferred(shop, conda):
     shop.use(conda, "uv")
@@ -68,6 +88,25 @@ def test_conda_pins_hold_for_pip_and_for_removals(shop):
     assert "pinned" in reason_for_refusing(shop, RemovePackages("conda", ("cpuonly",)))
     shop.faults = [shop.new_numpy()]
     assert "numpy" in reason_for_refusing(shop)
+
+
+@pytest.mark.parametrize("pin", ["numpy[version='>=2']", "numpy 2.0|2.1", "numpy >=2,<3|1.0"])
+@either_pip
+def test_a_pin_binds_pip_however_it_is_written(shop, pip, pin):
+    shop.use("micromamba", pip)
+    (shop.prefix / "conda-meta/pinned").write_text(pin)
+    shop.faults = [shop.new_numpy()]
+    assert "numpy" in reason_for_refusing(shop)
+
+
+@either_pip
+def test_pip_takes_the_alternative_of_a_pin_that_fits(shop, pip):
+    shop.use("micromamba", pip)
+    add_wheel(shop.index, "numpy", "1.27")
+    (shop.prefix / "conda-meta/pinned").write_text("numpy 1.26.*|2.0")
+    shop.faults = [shop.new_numpy()]
+    shop.run("fix", "--yes")
+    assert shop.listed()["numpy"] == "1.26"
 
 
 @either_pip

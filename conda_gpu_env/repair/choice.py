@@ -1,0 +1,155 @@
+"""Chooses, for each finding, the first of its candidate cures that the solver and the guard accept."""
+
+from __future__ import annotations
+
+import itertools
+import urllib.parse
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..cures import InstallPackages
+from ..errors import GpuEnvError
+from ..findings import Finding
+from .guard import Refused
+from .installers.process import InstallerError, Unreachable
+from .request import Request, is_package_cure
+from .steps import Step
+
+_MOST_SOLVES = 12  # for one finding, or for the frameworks that move together
+
+
+class Candidate(NamedTuple):
+    """One way to cure a finding."""
+
+    finding: Finding
+    rank: int  # 0 for the best
+    request: Request
+
+    @property
+    def build(self) -> InstallPackages | None:
+        """The cure that installs another build of a framework, if there is one."""
+        return next((cure for cure in self.request.of(InstallPackages) if cure.cuda), None)
+
+    @property
+    def label(self) -> str:
+        """Such as "conda's pytorch=2.5.1=*cuda118*"."""
+        cure = self.build or self.request.of(InstallPackages)[0]
+        return f"{cure.installer}'s {cure.specs[0]}"
+
+    @property
+    def sources(self) -> frozenset[tuple[str, str]]:
+        """Each installer that it needs, with the host of its own index, if it has one."""
+        cures = self.request.of(InstallPackages)
+        return frozenset((cure.installer, urllib.parse.urlsplit(cure.index_url).netloc) for cure in cures)
+
+
+def candidates_of(finding: Finding) -> list[Candidate]:
+    others = tuple(cure for cure in finding.cures if not is_package_cure(cure))
+    fallbacks = [cures for cure in finding.cures if isinstance(cure, InstallPackages) for cures in cure.fallbacks]
+    ways = [finding.cures, *((*cures, *others) for cures in fallbacks)]
+    return [Candidate(finding, rank, Request(cures)) for rank, cures in enumerate(ways)]
+
+
+@dataclass
+class Choice:
+    taken: dict[Finding, Candidate] = field(default_factory=dict)
+    steps: Sequence[Step] = ()
+    refused: dict[Finding, str] = field(default_factory=dict)
+    passed_over: list[str] = field(default_factory=list)
+
+
+def choose(findings: Sequence[Finding], solve: Callable[[Request], list[Step]]) -> Choice:
+    """`solve` raises Refused or InstallerError for what can't be had. Of two findings in conflict, the first wins."""
+    return _Chooser(solve).choose(findings)
+
+
+def _on_one_major(candidates: Sequence[Candidate]) -> bool:
+    return len({candidate.build.cuda for candidate in candidates if candidate.build}) <= 1
+
+
+def _obstacle(candidate: Candidate, error: GpuEnvError) -> str:
+    """Why a candidate could not be had, in one sentence without its full stop."""
+    if isinstance(error, Refused):
+        return f"{candidate.label} was passed over, because {error}"
+    if not isinstance(error, Unreachable):
+        return f"The solver refused {candidate.label}"
+    return f"{candidate.label} needs {error.outage.url}, which can't be reached, because {error.outage.reason}"
+
+
+class _Chooser:
+    def __init__(self, solve: Callable[[Request], list[Step]]) -> None:
+        self._solve = solve
+        self._choice = Choice()
+        self._failures: dict[Request, GpuEnvError] = {}
+        self._errors: dict[Candidate, GpuEnvError] = {}  # what each candidate last failed with
+
+    def choose(self, findings: Sequence[Finding]) -> Choice:
+        choice = self._choice
+        offers = {finding: candidates_of(finding) for finding in findings}
+        best = [candidates[0] for candidates in offers.values()]
+        if _on_one_major(best) and self._take(best):
+            return choice
+        self._errors.clear()  # that failure was of the whole, and says nothing about any one
+        # conda can't move one framework to another CUDA while a second still holds the old one.
+        builds = [candidates for candidates in offers.values() if candidates[0].build]
+        for finding, candidates in offers.items():
+            if len(builds) > 1 and candidates is builds[0]:
+                self._take_first(builds)
+            if finding not in choice.taken and not self._take_first([candidates]):
+                choice.refused[finding] = self._refusal(candidates)
+        for finding, taken in choice.taken.items():
+            if taken.rank:
+                choice.passed_over.append(self._passed_over(offers[finding][0], taken))
+        return choice
+
+    def _take(self, candidates: Sequence[Candidate]) -> bool:
+        """Adds them to the choice if they can be had together with all that it holds."""
+        requests = [candidate.request for candidate in (*self._choice.taken.values(), *candidates)]
+        request = Request(tuple(dict.fromkeys(cure for each in requests for cure in each.cures)))
+        if request not in self._failures:
+            try:
+                self._choice.steps = self._solve(request)
+            except (Refused, InstallerError) as error:
+                self._failures[request] = error
+        if request in self._failures:
+            self._errors.update(dict.fromkeys(candidates, self._failures[request]))
+            return False
+        self._choice.taken.update((candidate.finding, candidate) for candidate in candidates)
+        return True
+
+    def _take_first(self, offers: Sequence[Sequence[Candidate]]) -> bool:
+        """Takes the best combination, of one candidate from each offer, that can be had."""
+        return any(map(self._take, itertools.islice(self._combinations(offers), _MOST_SOLVES)))
+
+    def _combinations(self, offers: Sequence[Sequence[Candidate]]) -> Iterator[Sequence[Candidate]]:
+        """The best first. Once some sources have proved out of reach, no later one that needs them is given."""
+        out_of_reach = []
+        for combination in sorted(itertools.product(*offers), key=lambda each: sum(one.rank for one in each)):
+            sources = frozenset().union(*(candidate.sources for candidate in combination))
+            if sources not in out_of_reach and _on_one_major([*self._choice.taken.values(), *combination]):
+                yield combination
+                if isinstance(self._errors.get(combination[0]), Unreachable):
+                    out_of_reach.append(sources)
+
+    def _refusal(self, candidates: Sequence[Candidate]) -> str:
+        tried = [candidate for candidate in candidates if candidate in self._errors]
+        if not tried:
+            return "no build of it that fits this host has the same CUDA major as the other frameworks"
+        first, *others = tried
+        lines = [str(self._errors[first])]
+        # A second outage is news to one who could mend only the first.
+        lines += [str(self._errors[other]) for other in others if isinstance(self._errors[other], Unreachable)]
+        unsolved = [other.label for other in others if not isinstance(self._errors[other], Unreachable)]
+        if unsolved:
+            lines.append(f"These could not be installed either: {', '.join(unsolved)}.")
+        return "\n".join(dict.fromkeys(lines))
+
+    def _passed_over(self, best: Candidate, taken: Candidate) -> str:
+        error = self._errors.get(best)
+        # Where frameworks move together, a candidate may have failed only for its partner's sake.
+        together = sum(candidate.build is not None for candidate in self._choice.taken.values()) > 1
+        own_outage = isinstance(error, Unreachable) and any(host == error.outage.host for _, host in best.sources)
+        if error is None or (together and not own_outage):
+            return f"{best.label} can't be had beside the other frameworks; the plan takes {taken.label}."
+        return f"{_obstacle(best, error)}; the plan takes {taken.label}."
