@@ -6,8 +6,6 @@ import os
 from collections.abc import Iterator
 
 from ..activation import record
-from ..activation.components import component_of
-from ..activation.cxx_runtime import LIBSTDCXX
 from ..activation.files import is_within
 from ..activation.witness import split_path
 from ..cures import InstallHooks
@@ -15,35 +13,21 @@ from ..findings import Finding
 from ..observe.snapshot import Snapshot
 from ..observe.variables import Source
 from .advice import by_hand, cure_at, evidence_of
+from .needed_lines import sparing_needed_lines
 
 
 def _replaceable(source: Source | None, snapshot: Snapshot) -> bool:
-    """Whether the hooks do all that this line does: it adds only folders of the environment's CUDA."""
+    """Whether the hooks can take this line's place: it adds only folders of the environment's CUDA."""
     prefix = snapshot.survey.environment.conda_prefix
     ours = {f"{prefix}/lib", *(copy.folder for copy in snapshot.survey.copies)}
     added = [os.path.normpath(folder) for folder in source.added] if source else []
     only_ours = all(folder in ours or _is_gone(folder, snapshot) for folder in added)
-    return only_ours and snapshot.survey.view.has_libraries and not _leaning_on_lib(snapshot)
+    return only_ours and snapshot.survey.view.has_libraries and not snapshot.hooks_off
 
 
 def _is_gone(folder: str, snapshot: Snapshot) -> bool:
     """A folder outside the environment may exist on other hosts."""
     return is_within(folder, snapshot.survey.environment.conda_prefix) and not snapshot.disk.exists(folder)
-
-
-def _leaning_on_lib(snapshot: Snapshot) -> bool:
-    """Whether a wheel gets some other library from conda through the path. Without a RUNPATH, it would need no path."""
-    disk, survey = snapshot.disk, snapshot.survey
-    environment = survey.environment
-    binaries = {path: name for name, item in environment.distributions.items() for path in disk.wheel_binaries(item)}
-    only_there = {name for name in disk.names(f"{environment.conda_prefix}/lib") if not component_of(name)}
-    only_there -= {*snapshot.loader_cache, *map(os.path.basename, binaries)} - {LIBSTDCXX}
-    for path, name in binaries.items():
-        elf = disk.elf(path)
-        preloaded = {LIBSTDCXX} if name in survey.brought else set()  # by the start-up hook, ahead of a framework
-        if elf.runpath is not None and only_there.intersection(elf.needed) - preloaded:
-            return True
-    return False
 
 
 def environment_lib(snapshot: Snapshot) -> Iterator[Finding]:
@@ -61,7 +45,7 @@ def environment_lib(snapshot: Snapshot) -> Iterator[Finding]:
         source = snapshot.user.blame("LD_LIBRARY_PATH", folder)
         hooks = () if snapshot.hooks_present else (InstallHooks(),)
         cures = cure_at(source) if own and _replaceable(source, snapshot) else ()
-        yield Finding(
+        finding = Finding(
             "env-lib-on-path",
             "warning",
             f"LD_LIBRARY_PATH holds {folder}, the whole of {'this' if own else 'another'} conda environment's lib.",
@@ -70,6 +54,7 @@ def environment_lib(snapshot: Snapshot) -> Iterator[Finding]:
             by_hand(source, "Take it off LD_LIBRARY_PATH (the hooks expose NVIDIA's libraries alone)"),
             (*cures, *hooks) if cures else (),
         )
+        yield sparing_needed_lines(finding, snapshot)
 
 
 def stub_driver(snapshot: Snapshot) -> Iterator[Finding]:

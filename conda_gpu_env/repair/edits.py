@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from ..cures import DisableScriptLine, RemoveStaleMetadata, UnsetConfigVariable
 from ..errors import GpuEnvError
 from .backup import files_under, is_inside
-from .files import draft_of, read_bytes, replace_file
+from .files import read_bytes, replace_file
 from .guard import Refused
 from .inventory import Inventory
 from .packages import Change
@@ -22,6 +22,11 @@ _STATE = os.path.join("conda-meta", "state")
 # A command, not a bare comment: the line may be all that its `if` holds.
 _DISABLED = b"true # disabled by gpu-env fix: "
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_LIBRARY_PATH_RISK = (
+    "No binary in this environment was found to rely on that LD_LIBRARY_PATH, but programs kept elsewhere can't be "
+    "checked. If one then misses a library, undo brings the setting back."
+)
+_VARIABLE_RISK = "Your own programs may read that variable, which can't be checked. undo brings the setting back."
 
 
 @dataclass
@@ -36,10 +41,15 @@ class Rewrite(Step):
     def actions(self) -> list[Action]:
         return self.described
 
+    @property
+    def notes(self) -> list[str]:
+        settings = " ".join(action.summary for action in self.described)
+        return [_LIBRARY_PATH_RISK if "LD_LIBRARY_PATH" in settings else _VARIABLE_RISK]
+
     def footprint(self, inventory: Inventory) -> Footprint:
         if read_bytes(os.path.join(self.prefix, self.path)) != self.before:
             raise GpuEnvError(f"{os.path.join(self.prefix, self.path)} has changed since the plan was made")
-        return Footprint(written=[self.path, draft_of(self.path)])
+        return Footprint(written=[self.path])
 
     def run(self, folder: str) -> None:
         replace_file(os.path.join(self.prefix, self.path), self.after)
