@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 import sys
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..errors import GpuEnvError
 from ..repair import lock
+from ..repair.signals import Terminated, interruptible
 from ..report.terminal import warn
 from .options import consented
 
@@ -19,10 +21,13 @@ class Consent:
         self._obstacle = lock.obstacle(prefix)
         self._can_ask = not options.json and sys.stdin is not None and sys.stdin.isatty()
 
-    def locked(self) -> AbstractContextManager[tuple[int, ...]]:
-        """A call that can't lead to a change doesn't even create the lock."""
+    @contextmanager
+    def locked(self) -> Iterator[tuple[int, ...]]:
+        """Holds the lock, and has SIGHUP and SIGTERM clean up. A call that can't change anything creates no lock."""
         may_change = not self._options.dry_run and not self._obstacle and (self._options.yes or self._can_ask)
-        return (lock.changing if may_change else lock.reading)(self._prefix)
+        right_lock = lock.changing if may_change else lock.reading
+        with interruptible(), right_lock(self._prefix) as held_files:
+            yield held_files
 
     def given(self, question: str) -> bool:
         if self._options.dry_run:
@@ -31,7 +36,10 @@ class Consent:
             return False
         if self._obstacle:
             raise GpuEnvError(f"nothing was changed: {self._obstacle}")
-        return consented(self._options, question)
+        agreed = consented(self._options, question)
+        if not agreed and self._can_ask and not sys.stdin.isatty():  # the terminal hung up, and SIGHUP is on its way
+            raise Terminated
+        return agreed
 
     @property
     def why_not(self) -> str:

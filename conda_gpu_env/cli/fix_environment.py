@@ -132,7 +132,7 @@ def _left_standing(outcome: Outcome) -> list[str]:
 def _changes(outcome: Outcome) -> list[str]:
     """A name for each thing that this run changed."""
     actions = [action for plan, status in outcome.plans if status == "applied" for action in plan.actions]
-    changes = [_changed_by(action) for action in actions]
+    changes = [*map(_changed_by, actions), *outcome.kept]
     if outcome.recovery and not outcome.half_changed:
         changes.insert(0, "what the interrupted run had left")
     return changes

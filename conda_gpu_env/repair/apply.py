@@ -6,6 +6,8 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 
+from ..activation.files import make_folder
+from ..credentials import without_secrets
 from ..errors import GpuEnvError
 from . import backup, history
 from .edits import Rewrite
@@ -14,16 +16,18 @@ from .hooks import SetUpHooks
 from .inventory import Inventory, read_inventory
 from .journal import Entry, Journal, downloads_folder
 from .plan import Plan
+from .sharing import folder_states, share_installed
 from .steps import Step
 
 
-def _begin(step: Step, fetched: Sequence[str], inventory: Inventory, journal: Journal) -> None:
+def _begin(step: Step, fetched: Sequence[str], inventory: Inventory, journal: Journal) -> Entry:
+    """Copies what the step may touch, and enters it in the journal."""
     number = max((entry.number for entry in journal.entries), default=0) + 1
     shutil.rmtree(journal.copies(number), ignore_errors=True)
     unlinked, written = step.footprint(inventory)
     entry = Entry(
         number=number,
-        summaries=tuple(action.summary for action in step.actions),
+        summaries=tuple(without_secrets(action.summary) for action in step.actions),
         backup=backup.save(inventory.prefix, journal.copies(number), unlinked, [*written, *fetched]),
         outgoing=tuple(change.old for change in step.changes if change.old),
         incoming=tuple(change.new for change in step.changes if change.new),
@@ -33,6 +37,7 @@ def _begin(step: Step, fetched: Sequence[str], inventory: Inventory, journal: Jo
     )
     journal.entries.append(entry)
     journal.write()
+    return entry
 
 
 def _verify(step: Step, inventory: Inventory) -> None:
@@ -53,6 +58,7 @@ def apply(plan: Plan, journal: Journal, announce: Callable[[str], None]) -> None
     if any(change.new for step in plan.steps for change in step.changes):
         announce("Downloading; the environment is not touched yet")
     try:
+        make_folder(downloads)
         fetched = [step.fetch(folder) for step, folder in zip(plan.steps, folders)]
         inventory = read_inventory(prefix)
         if inventory.packages != plan.inventory.packages:
@@ -60,11 +66,13 @@ def apply(plan: Plan, journal: Journal, announce: Callable[[str], None]) -> None
         for step, paths, folder in zip(plan.steps, fetched, folders):
             for action in step.actions:
                 announce(action.summary)
-            _begin(step, paths, inventory, journal)
+            entry = _begin(step, paths, inventory, journal)
+            earlier = folder_states(prefix, entry.backup.paths)
             step.run(folder)
             if step.changes:
                 inventory = read_inventory(prefix)
                 _verify(step, inventory)
+                share_installed(prefix, inventory.files_of(entry.incoming), earlier)
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
     journal.settle(inventory.packages)

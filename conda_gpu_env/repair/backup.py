@@ -11,7 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..activation.files import make_folder
 from ..errors import GpuEnvError
+from .sharing import keep_access
 
 # What conda, mamba, uv or the hooks' installer leaves, when killed, beside the files that it was working on.
 _DEBRIS = re.compile(r".+\.(c~|conda_trash|mamba_trash)|\.condatmp|\.tmp(\w{6}|-[0-9a-f]{12})|conda-meta\.lock")
@@ -101,6 +103,7 @@ def _duplicate(source: str, destination: str, link: bool) -> None:
             os.link(source, destination, follow_symlinks=False)
             return
     shutil.copy2(source, destination, follow_symlinks=False)
+    keep_access(destination, os.lstat(source))
 
 
 def save(prefix: str, folder: str, unlinked: Iterable[str], written: Iterable[str]) -> Backup:
@@ -116,7 +119,7 @@ def save(prefix: str, folder: str, unlinked: Iterable[str], written: Iterable[st
     linkable.update(_bytecode(prefix, folders))
     paths = {path for path in paths | linkable if not _is_folder(os.path.join(prefix, path))}
     saved = sorted(path for path in paths if os.path.lexists(os.path.join(prefix, path)))
-    os.makedirs(folder)
+    make_folder(folder)
     for position, path in enumerate(saved):
         _duplicate(os.path.join(prefix, path), os.path.join(folder, copy_name(position, path)), path in linkable)
     # A link to a folder may give way to a real one, so a path counts as it was spelt too.
@@ -156,10 +159,12 @@ def restore(prefix: str, folder: str, backup: Backup) -> None:
             shutil.rmtree(path)
         elif not os.listdir(path):
             os.rmdir(path)
+    changed = []
     for position, path in enumerate(backup.saved):
         copy, place = os.path.join(folder, copy_name(position, path)), os.path.join(prefix, path)
-        if os.path.lexists(place) and os.path.samestat(os.lstat(copy), os.lstat(place)):
-            continue
-        _unlink(place)
-        os.makedirs(os.path.dirname(place), exist_ok=True)
+        if not (os.path.lexists(place) and os.path.samestat(os.lstat(copy), os.lstat(place))):
+            _unlink(place)
+            changed.append((copy, place))
+    for copy, place in changed:
+        make_folder(os.path.dirname(place))
         _duplicate(copy, place, link=True)

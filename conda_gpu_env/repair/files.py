@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import os
-import shutil
-from contextlib import suppress
+import stat
+
+from ..activation.files import write_file
+from .sharing import keep_access
 
 
 def draft_of(path: str) -> str:
+    """The name under which the first release wrote a file's next content. Its journals list such paths."""
     return f"{path}.gpu-env-draft"
 
 
@@ -27,15 +31,14 @@ def digest(content: bytes) -> str:
 
 def replace_file(path: str, content: bytes) -> None:
     """A new file takes the name, so a hard link into a package cache, or a link's target, is left as it is."""
-    draft = draft_of(path)
     try:
-        with open(draft, "wb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(path, draft)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
+        original = os.stat(path)
+    except FileNotFoundError:
+        write_file(path, content)
+        return
+    if write_file(path, content, stat.S_IMODE(original.st_mode)):
+        keep_access(path, original)
+
+
+def is_out_of_space(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)

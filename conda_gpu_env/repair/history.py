@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .files import read_bytes, replace_file
+from .files import is_out_of_space, read_bytes, replace_file
 
 HISTORY = os.path.join("conda-meta", "history")
 
@@ -39,7 +39,18 @@ def forget(prefix: str, marked: Mark) -> None:
     ours = _matching(entries, marked.words)[marked.earlier :]
     if ours:
         kept = [entry for position, entry in enumerate(entries) if position not in ours]
-        replace_file(os.path.join(prefix, HISTORY), b"".join(kept))
+        _shorten(os.path.join(prefix, HISTORY), b"".join(kept))
+
+
+def _shorten(path: str, content: bytes) -> None:
+    try:
+        replace_file(path, content)
+    except OSError as error:
+        if not is_out_of_space(error):
+            raise
+        with open(path, "r+b") as file:  # not safe against a kill, but it needs no room
+            file.write(content)
+            file.truncate()
 
 
 def record_specs(prefix: str, words: str, specs: Sequence[str]) -> None:

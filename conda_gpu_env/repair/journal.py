@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,6 +19,7 @@ from .state import STATE_FOLDER
 
 FORMAT = 1
 _FILE = "journal.json"
+_BEING_UNDONE = ".undoing"
 
 
 @dataclass
@@ -54,11 +57,16 @@ class Journal:
         self.packages, self.entries = settled.packages, settled.entries
 
     def forget(self, entry: Entry) -> None:
-        """The step has been taken back."""
+        """The step has been taken back. Its copies stay until the journal on disk no longer lists it."""
         self.packages = self.packages.difference(entry.incoming).union(entry.outgoing)
         self.entries.remove(entry)
         self.write()
-        shutil.rmtree(self.copies(entry.number), ignore_errors=True)
+
+    def unsettle(self, entries: Sequence[Entry]) -> None:
+        """Marks steps as being taken back. A mark is an empty file, for which even a full disk has room."""
+        for entry in entries:
+            entry.settled = False
+            open(self.copies(entry.number) + _BEING_UNDONE, "ab").close()
 
     def write(self) -> None:
         """A journal with no entries is deleted."""
@@ -68,6 +76,16 @@ class Journal:
         entries = [vars(entry) | {"backup": entry.backup._asdict()} for entry in self.entries]
         document = {"packages": sorted(self.packages), "site": self.site, "entries": entries, "closed": self.closed}
         replace_file(os.path.join(self.folder, _FILE), json.dumps({"format": FORMAT, **document}).encode())
+        self._drop_leftovers()
+
+    def _drop_leftovers(self) -> None:
+        """Deletes the copies of the steps that are no longer listed, and the marks, which the journal now holds."""
+        listed = {self.copies(entry.number) for entry in self.entries}
+        for path in glob.glob(os.path.join(glob.escape(self.folder), "step-*")):
+            if path.endswith(_BEING_UNDONE):
+                os.unlink(path)
+            elif path not in listed:
+                shutil.rmtree(path, ignore_errors=True)
 
 
 def _delete(folder: str) -> None:
@@ -135,10 +153,14 @@ def latest(prefix: str) -> Journal | None:
             if document["format"] > FORMAT:
                 raise InputError(f"{path} was written by a newer conda-gpu-env; use that one, or update this one")
             packages, entries = frozenset(_packages(document["packages"])), list(map(_entry, document["entries"]))
-            return Journal(folder, packages, str(document["site"]), entries, bool(document["closed"]))
+            journal = Journal(folder, packages, str(document["site"]), entries, bool(document["closed"]))
         except (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
             raise InputError(
                 f"the journal {path} is damaged ({error}), so that fix can't be taken back; "
                 f"move {folder}, which holds its copies, out of the way to go on"
             ) from error
+        for entry in journal.entries:
+            if os.path.exists(journal.copies(entry.number) + _BEING_UNDONE):
+                entry.settled = False
+        return journal
     return None

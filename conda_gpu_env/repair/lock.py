@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ..activation.environment import Environment
+from ..activation.files import make_folder
+from ..activation.ownership import inherit
 from ..errors import GpuEnvError
 from ..report.terminal import warn
 from .journal import sweep
+from .signals import uninterrupted
 from .state import LOCK_FILE, STATE_FOLDER
 
 
@@ -30,6 +33,8 @@ def obstacle(prefix: str) -> str:
         Environment.at(prefix).site_packages or "",
     ):
         path = os.path.normpath(os.path.join(prefix, name))
+        if os.path.islink(path) and not os.path.exists(path):
+            return f"{path} is a link that leads nowhere"
         if os.path.isdir(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
             return f"{path} is read-only; ask its owner to run this, or work on a clone of the environment"
     return ""
@@ -75,35 +80,55 @@ def if_idle(prefix: str) -> Iterator[bool]:
         yield idle
 
 
-def _open_locked(prefix: str) -> int:
-    path = os.path.join(prefix, LOCK_FILE)
-    while True:
-        # The last holder may delete the file and its folder at any moment until we hold it.
-        with suppress(FileNotFoundError):
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-            _acquire(descriptor, fcntl.LOCK_EX, prefix)
-            with suppress(FileNotFoundError):
-                if os.path.samestat(os.fstat(descriptor), os.stat(path)):
-                    return descriptor
-            os.close(descriptor)
+def _open_lock_file(path: str) -> int:
+    """Whoever can write the folder must be able to open it for writing, which a lock on NFS requires."""
+    make_folder(os.path.dirname(path))
+    try:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    except FileExistsError:
+        return os.open(path, os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY)
+    inherit(path)
+    with suppress(OSError):
+        os.fchmod(descriptor, os.stat(os.path.dirname(path)).st_mode & 0o666)
+    return descriptor
+
+
+def _release(prefix: str) -> None:
+    """Leaves nothing behind unless there is a journal. The caller still holds the lock."""
+    folder, path = os.path.join(prefix, STATE_FOLDER), os.path.join(prefix, LOCK_FILE)
+    sweep(prefix)
+    if os.listdir(folder) == [os.path.basename(path)]:
+        os.unlink(path)
+        with suppress(OSError):
+            os.rmdir(folder)
+            os.rmdir(os.path.dirname(folder))
+
+
+def _lock_now(descriptor: int, prefix: str) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return os.path.samestat(os.fstat(descriptor), os.stat(os.path.join(prefix, LOCK_FILE)))
 
 
 @contextmanager
 def changing(prefix: str) -> Iterator[tuple[int, ...]]:
     """Yields the descriptors that installers must inherit, which is why this is flock and not a library."""
-    folder, path = os.path.join(prefix, STATE_FOLDER), os.path.join(prefix, LOCK_FILE)
-    descriptor = _open_locked(prefix)
-    try:
-        sweep(prefix)
-        yield (descriptor,)
-    finally:
-        sweep(prefix)
-        unused = os.listdir(folder) == [os.path.basename(path)]
-        if unused:
-            os.unlink(path)
-        os.close(descriptor)
-        if unused:
-            with suppress(OSError):
-                os.rmdir(folder)
-                os.rmdir(os.path.dirname(folder))
+    while True:
+        with ExitStack() as stack:
+            # The last holder may delete the file and its folder at any moment until we hold it.
+            try:
+                with uninterrupted():  # or a lock file could be made and never removed
+                    descriptor = _open_lock_file(os.path.join(prefix, LOCK_FILE))
+                    stack.callback(os.close, descriptor)
+                    held = _lock_now(descriptor, prefix)
+                    if held:
+                        stack.callback(uninterrupted()(_release), prefix)
+            except FileNotFoundError:
+                continue
+            if held:
+                sweep(prefix)
+                yield (descriptor,)
+                return
+            _acquire(descriptor, fcntl.LOCK_EX, prefix)  # only to wait: by then the file may be another

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from ..activation import installation
@@ -11,10 +12,11 @@ from ..activation.environment import canonical
 from ..errors import GpuEnvError
 from . import backup, history
 from .conda_steps import BYPRODUCTS
-from .files import digest, read_bytes
+from .files import digest, is_out_of_space, read_bytes
 from .inventory import Installed, Inventory
 from .journal import Entry, Journal
 from .packages import Incoming, paired
+from .signals import uninterrupted
 from .steps import package_action
 
 
@@ -86,25 +88,44 @@ def plan_reversal(journal: Journal, entries: Sequence[Entry], inventory: Invento
     return Reversal(tuple(reverted), tuple(kept), tuple(_changes_since(journal, inventory)))
 
 
+@contextmanager
+def _unless_out_of_space() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if not is_out_of_space(error):
+            raise
+
+
+@uninterrupted()
 def revert(prefix: str, journal: Journal, reversal: Reversal) -> None:
-    """The journal always says what is left to do, so a killed reversal is finished by the next run."""
-    if any(entry.settled for entry in reversal.entries) or reversal.kept:
-        for entry in reversal.entries:
-            entry.settled = False
+    """The journal always says what is left to do, so a killed reversal is finished by the next run.
+
+    On a full disk it may also list steps that have been taken back. Doing those again is harmless.
+    """
+    try:
         for entry, _ in reversal.kept:
             entry.settled = True
+        with _unless_out_of_space():
+            journal.unsettle([entry for entry in reversal.entries if entry.settled])
+        with _unless_out_of_space():
+            journal.write()
+        for entry in reversal.entries:
+            _take_back(prefix, journal, entry)
+            with _unless_out_of_space():
+                journal.forget(entry)
         journal.write()
-    for entry in reversal.entries:
-        try:
-            if entry.hooks:
-                installation.remove_hooks(prefix)
-            backup.restore(prefix, journal.copies(entry.number), entry.backup)
-            if entry.history:
-                history.forget(prefix, entry.history)
-            journal.forget(entry)
-        except OSError as error:
-            standing = "".join(f"\n  {summary}" for left in journal.entries for summary in left.summaries)
-            raise GpuEnvError(
-                f"could not put the files back ({error}). Mend that, and run undo. "
-                f"Until then these stand, whole or in part:{standing}"
-            ) from error
+    except OSError as error:
+        standing = "".join(f"\n  {summary}" for left in journal.entries for summary in left.summaries)
+        raise GpuEnvError(
+            f"could not put the files back ({error}). Mend that, and run undo. "
+            f"Until then these stand, whole or in part:{standing}"
+        ) from error
+
+
+def _take_back(prefix: str, journal: Journal, entry: Entry) -> None:
+    if entry.hooks:
+        installation.remove_hooks(prefix)
+    backup.restore(prefix, journal.copies(entry.number), entry.backup)
+    if entry.history:
+        history.forget(prefix, entry.history)

@@ -16,10 +16,11 @@ from . import pixi
 from .apply import apply
 from .installers.process import Runner
 from .inventory import Inventory, read_inventory
-from .journal import Journal
+from .journal import Entry, Journal
 from .plan import Plan, Planner
 from .request import Request, changes_packages
 from .revert import Reversal, plan_reversal, revert
+from .signals import Terminated, uninterrupted
 
 MOST_ROUNDS = 4
 
@@ -48,6 +49,7 @@ class Outcome:
     refused: list[tuple[Finding, str]] = field(default_factory=list)
     manifest_change: str = ""
     failure: str = ""
+    kept: list[str] = field(default_factory=list)  # the lines of a failed plan that could not be rolled back
 
     @property
     def applied(self) -> bool:
@@ -72,6 +74,8 @@ class Repair:
     runner: Runner
     host: Host
     packages: bool = True
+    # For each plan that this run has begun, its journal and the number of the last step before it.
+    _begun: list[tuple[Journal, int]] = field(default_factory=list, init=False)
 
     def run(self) -> Outcome:
         outcome = Outcome()
@@ -79,6 +83,14 @@ class Repair:
         if journal and journal.unsettled and not self._recover(journal, outcome):
             outcome.findings = self.diagnose().findings
             return outcome
+        try:
+            self._rounds(journal, outcome)
+        except (Terminated, OSError):  # nobody is left to be told which rounds stand, so none may
+            self._take_back_this_run()
+            raise
+        return outcome
+
+    def _rounds(self, journal: Journal | None, outcome: Outcome) -> None:
         tried: set[Cure] = set()
         for finished in range(MOST_ROUNDS + 1):
             diagnosis = self.diagnose()
@@ -90,17 +102,17 @@ class Repair:
                 outcome.plans.append((plan, "planned"))
                 break
             journal = self._journal_for(plan.inventory, journal)
-            outcome.failure = self._apply(plan, journal)
+            self._begun.append((journal, max((entry.number for entry in journal.entries), default=0)))
+            self._apply(plan, journal, outcome)
             outcome.plans.append((plan, "rolled-back" if outcome.failure else "applied"))
             if outcome.failure:
                 break
             tried.update(Request.merging(plan.cured).cures)
-            self.user.tell("Checking again")
+            self._tell("Checking again")
         if journal and not journal.closed and not outcome.pending and self.runner.held_files:
             journal.closed = True
             with suppress(OSError):  # left open, it is merely continued by the next fix
                 journal.write()
-        return outcome
 
     def _recover(self, journal: Journal, outcome: Outcome) -> bool:
         reversal = plan_reversal(journal, journal.unsettled, read_inventory(self.prefix))
@@ -121,7 +133,7 @@ class Repair:
         if pixi.is_pixi(self.prefix) or not self.packages:
             curable = [finding for finding in curable if finding not in with_packages]
         elif with_packages:
-            self.user.tell("Solving")
+            self._tell("Solving")
         plan = Planner(read_inventory(self.prefix), diagnosis.frameworks, self.runner, self.host).plan(curable)
         outcome.refused = [
             *plan.refused,
@@ -135,19 +147,37 @@ class Repair:
             return last
         return Journal(journals.next_folder(self.prefix), inventory.packages, inventory.site)
 
-    def _apply(self, plan: Plan, journal: Journal) -> str:
-        """Returns why it failed, if it did."""
+    def _apply(self, plan: Plan, journal: Journal, outcome: Outcome) -> None:
+        """A plan that fails is rolled back, and the outcome says why."""
         try:
-            apply(plan, journal, self.user.tell)
+            apply(plan, journal, self._tell)
+        except Terminated:
+            raise
         except BaseException as error:
-            reversal = plan_reversal(journal, journal.unsettled, read_inventory(self.prefix))
             try:
-                revert(self.prefix, journal, reversal)
+                reversal = self._roll_back(journal, journal.unsettled)
             except GpuEnvError as second:
                 raise GpuEnvError(f"{str(error) or 'interrupted'}\nThe rollback {second}") from error
             if not isinstance(error, (GpuEnvError, OSError)):
-                self.user.tell("Rolled back")
+                self._tell("Rolled back")
                 raise
             kept = [f"Not rolled back, because {why}: {'; '.join(entry.summaries)}" for entry, why in reversal.kept]
-            return "\n".join([str(error), *kept])
-        return ""
+            outcome.failure = "\n".join([str(error), *kept])
+            outcome.kept = [summary for entry, _ in reversal.kept for summary in entry.summaries]
+
+    @uninterrupted()
+    def _roll_back(self, journal: Journal, entries: Sequence[Entry]) -> Reversal:
+        reversal = plan_reversal(journal, entries, read_inventory(self.prefix))
+        revert(self.prefix, journal, reversal)
+        return reversal
+
+    @uninterrupted()
+    def _take_back_this_run(self) -> None:
+        for journal, last_before in reversed(self._begun):
+            self._roll_back(journal, [entry for entry in journal.entries if entry.number > last_before])
+        if self._begun:
+            self._tell("Rolled back")
+
+    def _tell(self, progress: str) -> None:
+        with suppress(OSError):  # the terminal may be gone
+            self.user.tell(progress)

@@ -27,27 +27,14 @@ sys.addaudithook(hook)
 """
 
 
-def moments(shop):
-    """Numbers of a run's changes: before and after each write of the journal, and one of every other sort."""
-    chosen, sorts = set(), set()
-    for number, change in enumerate(shop.changes(), 1):
-        if change.startswith("os.rename") and "journal.json" in change:
-            chosen |= {number, number + 1}
-        sort = change.split()[0], "gpu-env-fix" in change, bool(re.search(r"gpu-env/|gpu.env.(hooks|startup)", change))
-        if sort not in sorts:
-            sorts.add(sort)
-            chosen.add(number)
-    return sorted(number for number in chosen if number <= len(shop.changes()))
-
-
 def rehearse(shop):
     shop.break_everything()
     tree = shop.tree()
     shop.run("fix", "--yes")
-    of_fix = moments(shop)
+    of_fix = shop.moments()
     shop.run("undo", "--yes")
     assert shop.tree() == tree
-    return tree, of_fix, moments(shop)
+    return tree, of_fix, shop.moments()
 
 
 def test_a_fix_killed_at_any_step_is_finished_or_undone_by_the_next_run(shop):
@@ -80,7 +67,8 @@ def test_a_failure_in_any_step_is_rolled_back_at_once(shop, breakage, code):
     shop.run("undo", "--yes")
     *before_steps, settling, _closing = (number for number, change in renames.items() if "journal" in change)
     in_the_hooks = [next(n for n, change in renames.items() if name in change) for name in ("engine.py", "hooks.pth")]
-    for moment in [*(number + 1 for number in before_steps[:-1]), *in_the_hooks, settling]:
+    # After the journal's new file has taken its name, one more change sweeps up, and the next is the step's own.
+    for moment in [*(number + 2 for number in before_steps[:-1]), *in_the_hooks, settling]:
         result = shop.run("fix", "--yes", breakage=breakage, at=moment, expect=code)
         assert "olled back" in result.stdout + result.stderr
         assert shop.tree() == tree, moment
