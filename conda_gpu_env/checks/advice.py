@@ -10,6 +10,7 @@ from ..cures import Cure, DisableScriptLine, InstallHooks, InstallPackages, Remo
 from ..findings import Finding
 from ..observe.snapshot import Snapshot
 from ..observe.variables import Source
+from .needed_lines import sparing_needed_lines
 
 SPARE_THAT_GPU = "Leave that GPU out of CUDA_VISIBLE_DEVICES; the others are served."
 
@@ -40,7 +41,7 @@ def _beyond_reach(finding: Finding, snapshot: Snapshot) -> Finding:
 
 
 def with_remedy(finding: Finding, snapshot: Snapshot) -> Finding:
-    finding = _beyond_reach(finding, snapshot)
+    finding = _beyond_reach(sparing_needed_lines(finding, snapshot), snapshot)
     if finding.cures and finding.severity != "note":
         steps = "; ".join(dict.fromkeys(map(_does, finding.cures)))
         return finding._replace(remedy=f"Run: {snapshot.target.command('fix')}     ({steps})")

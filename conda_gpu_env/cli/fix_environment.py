@@ -89,9 +89,10 @@ def _print_json(outcome: Outcome, coverage: Coverage) -> None:
     actions = display.reversal_as_json(*outcome.recovery) if outcome.recovery else []
     actions += [row for plan, status in outcome.plans for row in display.plan_as_json(plan, status)]
     refused = [{"id": finding.id, "reason": reason} for finding, reason in outcome.refused]
+    notes = [note for plan, _ in outcome.plans for note in plan.notes]
     optional = {"manifest_change": outcome.manifest_change, "error": outcome.failure}
     given = {key: value for key, value in optional.items() if value}
-    print_document(outcome.findings, actions=actions, refused=refused, **coverage.as_json(), **given)
+    print_document(outcome.findings, actions=actions, refused=refused, notes=notes, **coverage.as_json(), **given)
 
 
 def _print_problems(outcome: Outcome, options: argparse.Namespace) -> None:
