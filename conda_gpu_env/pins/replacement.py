@@ -17,7 +17,7 @@ from .machine import Machine, machine_of
 from .stack import cudnn_for_gpus, cudnn_range, cuts_into
 from .wheels import companion_spec, companion_version, version_spec
 
-_MOST_OF_A_KIND = 3  # each may cost a solve
+_MOST_OF_A_KIND = {"pypi": 3, "conda": 1}  # each may cost a solve
 
 
 def fitting(table: Table, framework: str, origin: Origin, python: Constraint, machine: Machine) -> list[Candidate]:
@@ -60,15 +60,55 @@ def replacements_for(
     machine = machine_of(table, host)
     on_this_python = Constraint.from_pip(f"=={python}.*") if python else ANY
     offered = fitting(table, framework, origin, on_this_python, machine)
+    # InstallPackages can name an index, but not a page of links, which is where old jaxlibs are.
+    offered = [each for each in offered if not each.build.index_url.endswith(".html")]
     kinds: dict[tuple[int, bool], list[Candidate]] = defaultdict(list)
     for candidate in offered:
-        # InstallPackages can name an index, but not a page of links, which is where old jaxlibs are.
-        if not candidate.build.index_url.endswith(".html"):
-            kinds[candidate.build.cuda[0], bool(candidate.build.index_url)].append(candidate)
-    few = [each for kind in kinds.values() for each in _nearest_first(kind, installed_version, _MOST_OF_A_KIND)]
-    ordered = _nearest_first([each for each in offered if each in few], installed_version, len(few))
+        kinds[_major(candidate), bool(candidate.build.index_url)].append(candidate)
     names = list(companions)
-    return [_as_cure(table, candidate, machine, names) for candidate in ordered]
+    cures: dict[int, InstallPackages] = {}  # by the position of the nearest release that each can install
+    for kind in kinds.values():
+        variants = sum(numbers(each.version) == numbers(installed_version) for each in kind)
+        singles = _nearest_first(kind, installed_version, max(variants, _MOST_OF_A_KIND[origin]))
+        cures |= {offered.index(each): _as_cure(table, each, machine, names) for each in singles}
+        for group in _left_to_the_solver(table, [each for each in kind if each not in singles], machine, singles[0]):
+            first = nearest(group, installed_version) or group[0]
+            cures[offered.index(first)] = _any_of(_as_cure(table, first, machine, ()), group, names)
+    ordered = _nearest_first([offered[position] for position in sorted(cures)], installed_version, len(cures))
+    return [cures[offered.index(candidate)] for candidate in ordered]
+
+
+def _left_to_the_solver(
+    table: Table, rest: list[Candidate], machine: Machine, best: Candidate
+) -> list[list[Candidate]]:
+    """conda's other releases for one CUDA major, in two groups: those older than the best, and the others.
+
+    A mirror may hold very few, and one solve finds them where a solve for each would take minutes. The solver may
+    take any variant of the major, so a release is left out unless all of those fit.
+    """
+    build = best.build
+    if build.origin != "conda":
+        return []
+    same_major = [each for each in candidates(table, build.framework, "conda", machine) if _major(each) == _major(best)]
+    doubtful = {each.version for each in same_major if host_obstacle(table, each, machine)}
+    sound = [each for each in rest if each.version not in doubtful]
+    older = [each for each in sound if numbers(each.version) < numbers(best.version)]
+    return [group for group in (older, [each for each in sound if each not in older]) if group]
+
+
+def _major(candidate: Candidate) -> int:
+    return candidate.build.cuda[0]
+
+
+def _any_of(cure: InstallPackages, group: Sequence[Candidate], companions: Sequence[str]) -> InstallPackages:
+    """A conda cure widened to any release in the group. conda's companions name the PyTorch that they need."""
+    build = group[0].build
+    versions = "|".join(dict.fromkeys(candidate.version for candidate in group))
+    variant = "" if build.framework == "cupy" else f" *cuda{cure.cuda}*"
+    specs = [f"{build.package} {versions}{variant}"]
+    if build.framework == "torch":
+        specs += companions
+    return cure._replace(specs=(*specs, *cure.specs[1:]))
 
 
 def _nearest_first(offered: Sequence[Candidate], version: str, most: int) -> list[Candidate]:
@@ -84,6 +124,8 @@ def _as_cure(table: Table, chosen: Candidate, machine: Machine, companions: Sequ
     build = chosen.build
     framework, origin = build.framework, build.origin
     specs = [build.package + version_spec(chosen)]
+    if (framework, origin) == ("cupy", "conda"):  # its build strings don't name the CUDA
+        specs.append(f"cuda-version={_major(chosen)}")
     for name in companions:
         version = companion_version(table, chosen, name, ANY) if framework == "torch" else None
         specs += [name + companion_spec(chosen, version)] if version else []

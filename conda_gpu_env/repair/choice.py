@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 import urllib.parse
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -35,7 +36,8 @@ class Candidate(NamedTuple):
     def label(self) -> str:
         """Such as "conda's pytorch=2.5.1=*cuda118*"."""
         cure = self.build or self.request.of(InstallPackages)[0]
-        return f"{cure.installer}'s {cure.specs[0]}"
+        spec = re.sub(r"\|\S+\|", "|...|", cure.specs[0])  # a long list of versions
+        return f"{cure.installer}'s {spec}"
 
     @property
     def sources(self) -> frozenset[tuple[str, str]]:
@@ -59,9 +61,9 @@ class Choice:
     passed_over: list[str] = field(default_factory=list)
 
 
-def choose(findings: Sequence[Finding], solve: Callable[[Request], list[Step]]) -> Choice:
+def choose(findings: Sequence[Finding], solve: Callable[[Request], list[Step]], tell: Callable[[str], None]) -> Choice:
     """`solve` raises Refused or InstallerError for what can't be had. Of two findings in conflict, the first wins."""
-    return _Chooser(solve).choose(findings)
+    return _Chooser(solve, tell).choose(findings)
 
 
 def _on_one_major(candidates: Sequence[Candidate]) -> bool:
@@ -78,8 +80,9 @@ def _obstacle(candidate: Candidate, error: GpuEnvError) -> str:
 
 
 class _Chooser:
-    def __init__(self, solve: Callable[[Request], list[Step]]) -> None:
+    def __init__(self, solve: Callable[[Request], list[Step]], tell: Callable[[str], None]) -> None:
         self._solve = solve
+        self._tell = tell
         self._choice = Choice()
         self._failures: dict[Request, GpuEnvError] = {}
         self._errors: dict[Candidate, GpuEnvError] = {}  # what each candidate last failed with
@@ -108,6 +111,8 @@ class _Chooser:
         requests = [candidate.request for candidate in (*self._choice.taken.values(), *candidates)]
         request = Request(tuple(dict.fromkeys(cure for each in requests for cure in each.cures)))
         if request not in self._failures:
+            if any(candidate.rank for candidate in candidates):
+                self._tell(f"Trying {' with '.join(candidate.label for candidate in candidates)}")
             try:
                 self._choice.steps = self._solve(request)
             except (Refused, InstallerError) as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from ..activation import installation
@@ -68,9 +68,10 @@ class Planner:
         sources = [item.source for item in self.inventory.of("pip") if not item.by_conda]
         return find_pip(self.runner, self.inventory.python, prefer_uv=sources.count("uv") > sources.count("pip"))
 
-    def plan(self, findings: Sequence[Finding]) -> Plan:
+    def plan(self, findings: Sequence[Finding], tell: Callable[[str], None] = lambda progress: None) -> Plan:
         """A finding's cures stand or fall together. `findings` come root cause first, which settles a conflict."""
-        choice = choose([finding for finding in findings if set(finding.cures) != {InstallHooks()}], self._steps)
+        beyond_the_hooks = [finding for finding in findings if set(finding.cures) != {InstallHooks()}]
+        choice = choose(beyond_the_hooks, self._steps, tell)
         refused = tuple(choice.refused.items())
         blocked = any(finding.severity == "error" and changes_packages(finding) for finding in choice.refused)
         if blocked and not any(map(changes_packages, choice.taken)):

@@ -134,7 +134,8 @@ class Repair:
             curable = [finding for finding in curable if finding not in with_packages]
         elif with_packages:
             self._tell("Solving")
-        plan = Planner(read_inventory(self.prefix), diagnosis.frameworks, self.runner, self.host).plan(curable)
+        planner = Planner(read_inventory(self.prefix), diagnosis.frameworks, self.runner, self.host)
+        plan = planner.plan(curable, self._tell)
         outcome.refused = [
             *plan.refused,
             *((finding, "its cure was applied, and did not help") for finding in repeated),

@@ -27,7 +27,7 @@ def test_other_variants_come_before_other_versions(tmp_path):
     (finding,) = found(conda_cpu_builds(tmp_path, jax=False), "cpu-build", host_with())
     first, second, *others = (cure.specs[0] for cure in candidates(finding))
     assert (first, second) == ("pytorch=2.10.0=*cuda130*", "pytorch=2.10.0=*cuda129*")
-    assert others and not any("=2.10.0=" in spec for spec in others)
+    assert others and not any("2.10.0" in spec for spec in others)
 
 
 def test_two_frameworks_are_offered_the_same_major(tmp_path):

@@ -5,6 +5,9 @@ import os
 import pytest
 
 from conda_gpu_env.cures import InstallPackages, RemovePackages
+from conda_gpu_env.pins.replacement import replacements_for
+from conda_gpu_env.table import load_table
+from tests.support.checking import host_with
 from tests.support.server import closed_port
 from tests.support.tiny_packages import add_conda_package, add_wheel
 from tests.support.workshop import fault
@@ -45,6 +48,19 @@ def test_a_build_that_the_mirror_lacks_gives_way_to_the_next(shop, conda):
     shop.faults = [wants(shop, "torch", "cuda130", "cuda129")]
     output = shop.run("fix", "--yes").stdout
     assert "The solver refused conda's pytorch=2=*cuda130*; the plan takes conda's pytorch=2=*cuda129*." in output
+
+
+@either_conda
+def test_the_solver_finds_the_one_release_that_a_sparse_mirror_holds(shop, conda):
+    shop.use(conda, "uv")
+    add_conda_package(shop.channel, "pytorch", "2.10.0", build="cpu_0")
+    add_conda_package(shop.channel, "pytorch", "2.6.0", build="cuda126_0")
+    shop.conda_install("pytorch=2.10.0")
+    best, *others = replacements_for(load_table(), "torch", "2.10.0", "conda", "3.12", host_with())
+    cure = best._replace(fallbacks=tuple((other,) for other in others))
+    shop.faults = [fault(shop.prefix / "share/pytorch", "cuda", cure)]
+    shop.run("fix", "--yes")
+    assert shop.listed()["pytorch"] == "2.6.0"
 
 
 @pytest.mark.parametrize("lacks_13", ["torch", "jax"])
