@@ -66,9 +66,17 @@ def _describe(environment: Environment, site: str, folder: str) -> Build:
             always=release >= (2, 11),
             path_first=release < (2, 16),
             parsers=(f"{folder}/libtensorflow_cc.so.2", f"{folder}/python/_pywrap_tensorflow_internal.so"),
-            later_roots=(f"{site}/nvidia/cuda_nvcc",) if release >= (2, 14) else (),
+            later_roots=_later_roots(release, site, environment),
         ),
     )
+
+
+def _later_roots(release: Version, site: str, environment: Environment) -> tuple[str, ...]:
+    """Where its XLA looks after /usr/local/cuda, as TF_CPP_VMODULE=cuda_root_path=3 shows."""
+    wheel = f"{site}/nvidia/cuda_nvcc"
+    if release >= (2, 19):
+        return ("/opt/cuda", wheel, environment.conda_prefix)
+    return (wheel,) if release >= (2, 14) else ()
 
 
 def _reaches_wheels(binary: str, needs: tuple[str, ...]) -> bool:
