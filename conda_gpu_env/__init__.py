@@ -1,3 +1,3 @@
 """Finds, explains and repairs CUDA faults in conda environments."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

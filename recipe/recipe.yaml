@@ -1,7 +1,7 @@
 schema_version: 1
 
 context:
-  version: "0.1.0"
+  version: "0.2.0"
   python_min: "3.9"
 
 recipe:
@@ -11,7 +11,9 @@ recipe:
 source:
   path: ..
   filter:
+    - activate.d/**
     - conda_gpu_env/**
+    - deactivate.d/**
     - LICENSE
     - README.md
     - pyproject.toml

@@ -1,11 +1,12 @@
 """No test sees the user's home, conda settings or CUDA, or this machine's toolkit and driver."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
 
-from tests.support import channel, driver
+from tests.support import channel, driver, users
 
 USER_VARIABLES = (
     *("CONDA", "_CONDA", "_CE_", "MAMBA", "PIXI_", "XDG_", "VIRTUAL_ENV", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE"),
@@ -66,6 +67,20 @@ def stand_in_driver(tmp_path_factory, monkeypatch):
         return folder
 
     return install
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    """A folder that other users can enter, with the home of `users.OTHER` in it, and `system` to stand for /."""
+    if os.geteuid() or not os.path.exists(users.SYSTEM_PYTHON):
+        pytest.skip("acting as another user needs root and a system Python")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        users.make_home(folder / "home", users.OTHER)
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("GPU_ENV_SYSTEM_ROOT", str(folder / "system"))
+        yield folder
 
 
 @pytest.fixture(scope="session")

@@ -50,7 +50,7 @@ def test_pure_layers(path):
 
 
 def test_every_module_imports_on_python_3_9():
-    scripts = ("__main__", "trigger", "probe", "nvml_child")  # importing these would run them
+    scripts = ("__main__", "probe", "nvml_child")  # importing these would run them
     paths = (path.relative_to(ROOT).with_suffix("") for path in PACKAGE.rglob("*.py") if path.stem not in scripts)
     code = "; ".join(f"import {'.'.join(path.parts)}" for path in paths)
     result = subprocess.run([tool("python3.9"), "-B", "-c", code], cwd=ROOT, capture_output=True, text=True)

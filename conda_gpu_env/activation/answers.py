@@ -1,18 +1,31 @@
-"""Decisions, kept with the facts that they rest on, in a form that shell/activate.sh reads as data.
+"""Decisions, kept with the inputs that they rest on, in a form that the activation script reads as data.
 
-Format 1: a file of lines, each of three fields separated by tabs. Facts come first, then actions, then "end".
+Format 2: a file of lines, each of three fields separated by tabs. First come the inputs, as they were:
 
-    usual PREFIX VALUES   the environment is still here, and the variables in `_USUAL` have these values
-    var NAME VALUES       so has this one. Each value stands between bars, after a = unless it is unset
-    more - TEXT           an earlier line of the next VALUES
-    has PATH PATH, lacks PATH PATH
-    time STAMP PATH       the path is newer than the file STAMP-, beside this one, and no newer than STAMP
-    which NAME PATH       the first NAME on PATH, outside the environment, is this; or there is none
-    path|append|prepend|set NAME TEXT
-    say - TEXT
-    load MODULE PATH
+    variable NAME =VALUE     the third field is empty if it was unset
+    exists PATH
+    missing PATH PATH        these are many, and a line costs the shell more than a test does
+    same-file PATH OTHER     both led to one file
+    same-time PATH STAMP     it had the time of the file STAMP, which lies beside this one
+    first-line PATH TEXT
+    program NAME PATH        the first NAME on PATH, the environment's bin aside, was this; empty for none
+    library NAME PATH        likewise on LD_LIBRARY_PATH
+    no-user-site PATH        the user had no such folder under ~/.local, or Python was told to ignore it
 
-A line costs the shell more than a test does, which is why facts share lines.
+Then what the shell must do:
+
+    path|prepend|append|set NAME TEXT
+    say - TEXT               a line about a framework
+    fail - TEXT              a line about the hooks themselves, which is never kept
+    end COUNT COPY           the number of lines above, and the actions once more, which show a shell any damage
+
+The shell reads no further. The rest is for the start-up hook:
+
+    serve MODULE             importing it needs the variables
+    load|load-if-shadowed MODULE NAME FILES    FILES are pairs of a soname and a real path, all separated by tabs
+    checksum NUMBER
+
+`startup/recall.py` reads these files in Python.
 """
 
 from __future__ import annotations
@@ -20,20 +33,16 @@ from __future__ import annotations
 import contextlib
 import os
 import time
+from itertools import zip_longest
 
-from .files import is_within, list_folder, make_folder, read_bytes, write_file
+from .files import is_within, list_folder, make_folder, read_bytes, scratch_name, write_file
+from .startup import recall
 from .witness import Witness
 
-FOLDER = "answers-1"
-SLOTS = 16
+FOLDER = recall.FOLDER
+SLOTS = 16  # for kinds of shell and node, not for users: every activation that misses reads them all
 _COARSE_SECONDS = 2
 _KEEP_STAMP_SECONDS = 3600
-LOADER_PATH = "_GPU_ENV_LOADER_PATH"  # set by the start-up hook: the path that its process started with
-# Nearly every decision rests on these. The script lists them in the same order.
-_USUAL = (
-    *("HOME", "PYTHONNOUSERSITE", "PYTHONUSERBASE", "GPU_ENV_SYSTEM_ROOT", LOADER_PATH),
-    *("XLA_FLAGS", "CUDA_HOME", "CUDA_PATH"),
-)
 Fields = tuple[str, str, str]
 
 
@@ -41,25 +50,35 @@ def line(fields: Fields) -> str:
     return "\t".join(fields)
 
 
-def _values(word: str, key: str, values: list[str | None]) -> list[Fields]:
-    *earlier, last = "|".join(["", *("" if value is None else f"={value}" for value in values), ""]).split("\n")
-    return [*(("more", "-", text) for text in earlier), (word, key, last)]
+def _inputs(prefix: str, witness: Witness) -> list[Fields]:
+    """Those that most often tell two decisions apart come first, so that a shell soon gives up on the wrong one."""
+    variables = {"CONDA_PREFIX": prefix, **witness.read_variables}
+    inputs = [("variable", name, "" if value is None else f"={value}") for name, value in variables.items()]
+    inputs += [("same-file", path, real) for path, real in witness.real_paths.items()]
+    inputs += [("first-line", path, text) for path, text in witness.first_lines.items()]
+    if witness.absent_user_site:
+        inputs.append(("no-user-site", witness.absent_user_site, ""))
+    inputs += [("same-time", path, f"t{nanoseconds}") for path, nanoseconds in witness.times.items()]
+    implied = witness.real_paths.keys() | witness.times.keys()
+    inputs += [("exists", path, "") for path, present in witness.presence.items() if present and path not in implied]
+    missing = [path for path, present in witness.presence.items() if not present]
+    inputs += [("missing", *pair) for pair in zip_longest(missing[::2], missing[1::2], fillvalue="")]
+    inputs += [("program", name, path) for name, path in witness.programs.items()]
+    return inputs + [("library", name, path) for name, path in witness.libraries.items()]
 
 
-def _facts(prefix: str, witness: Witness) -> list[Fields]:
-    facts = _values("usual", prefix, list(map(witness.variable, _USUAL)))
-    for name, value in witness.read_variables.items():
-        facts += [] if name in _USUAL else _values("var", name, [value])
-    facts += [("time", f"t{nanoseconds}", path) for path, nanoseconds in witness.times.items()]
-    for word, wanted in (("has", True), ("lacks", False)):
-        paths = [path for path, present in witness.presence.items() if present == wanted]
-        facts += [(word, first, second) for first, second in zip(paths[::2], [*paths[1::2], *paths[-1:]])]
-    return facts + [("which", name, path) for name, path in witness.programs.items()]
+def compose(prefix: str, witness: Witness, actions: list[Fields], startup: list[Fields]) -> bytes | None:
+    """The file's content; None where a shell could not test the inputs, and so must run the engine every time."""
+    for_shell = [*_inputs(prefix, witness), *actions]
+    if not all(map(_survives_reading, for_shell)) or any(map(_too_fresh, witness.times.values())):
+        return None
+    end = ("end", str(len(for_shell)), "".join(field for action in actions for field in action))
+    return recall.sealed(os.fsencode("".join(line(fields) + "\n" for fields in (*for_shell, end, *startup))))
 
 
 def _survives_reading(fields: Fields) -> bool:
-    _, key, text = fields
-    return bool(key) and "\n" not in key + text and "\t" not in key and text == text.strip("\t")
+    _, subject, detail = fields
+    return bool(subject) and "\n" not in subject + detail and "\t" not in subject and detail == detail.strip("\t")
 
 
 def _too_fresh(nanoseconds: int) -> bool:
@@ -67,59 +86,68 @@ def _too_fresh(nanoseconds: int) -> bool:
     return nanoseconds % 10**9 == 0 and abs(time.time() - nanoseconds / 1e9) < _COARSE_SECONDS
 
 
-def _outdated(answer: str, prefix: str) -> bool:
-    """Whether the answer is for an earlier state of the environment, and so of no use to any shell."""
-    lines = [text.split("\t", 2) for text in answer.split("\n")]
-    timed = (rest for word, *rest in lines if word == "time")
-    try:
-        ((spelling, _),) = (rest for word, *rest in lines if word == "usual")  # a link can give it a second name
-        return (
-            lines[-2:] != [["end"], [""]]
-            or not os.path.samefile(spelling, prefix)
-            or any(stamp != f"t{os.stat(path).st_mtime_ns}" for stamp, path in timed if is_within(path, spelling))
-        )
-    except (OSError, ValueError):
+def is_personal(prefix: str, witness: Witness, actions: list[Fields]) -> bool:
+    """Whether the decision is of no use to anyone else, because it names this user's own files."""
+    if witness.read_variables.keys() & {"HOME", "XDG_CACHE_HOME"}:
         return True
+    text = "\n".join(map(line, (*_inputs(prefix, witness), *actions))).replace(prefix, "")
+    home = (witness.variables.get("HOME") or "").rstrip("/")
+    return bool(home) and f"{home}/" in text
+
+
+def _is_outdated(path: str, prefix: str) -> bool:
+    """Whether the file is damaged, or for an earlier state of the environment, and so of no use to any shell."""
+    lines = recall.read_answer(path)
+    if not lines:
+        return True
+    spelling = lines[0][2].removeprefix("=")  # a link can give the environment a second name
+    timed = (fields for fields in lines if fields[0] == "same-time" and is_within(fields[1], spelling))
+    folder = os.path.dirname(path)
+    return not recall.same_file(spelling, prefix) or not all(recall.holds(fields, {}, folder) for fields in timed)
 
 
 def in_force(state: str, prefix: str) -> list[str]:
-    """The kept answers that some shell may still find to hold, the newest first."""
-    kept = (os.fsdecode(read_bytes(f"{state}/{FOLDER}/{slot}")) for slot in range(SLOTS))
-    return [answer for answer in kept if not _outdated(answer, prefix)]
-
-
-def remember(state: str, prefix: str, witness: Witness, actions: list[Fields]) -> None:
-    """Raises OSError where the folder can't be written."""
-    entries = [*_facts(prefix, witness), *actions]
-    if not all(map(_survives_reading, entries)) or any(map(_too_fresh, witness.times.values())):
-        return
+    """The kept answers that some shell may still find to hold."""
     folder = f"{state}/{FOLDER}"
-    make_folder(folder)
-    for nanoseconds in set(witness.times.values()):
-        _stamp(f"{folder}/t{nanoseconds}", nanoseconds)
-        _stamp(f"{folder}/t{nanoseconds}-", nanoseconds - 10**9)  # busybox compares whole seconds
-    # The newest answer goes first, where the shell looks first.
-    newest = "\n".join([*map(line, entries), "end", ""])
-    answers = list(dict.fromkeys([newest, *in_force(state, prefix)]))[:SLOTS]
-    for slot, answer in enumerate(answers):
-        write_file(f"{folder}/{slot}", os.fsencode(answer))
-    _tidy(folder, answers)
+    paths = (f"{folder}/{name}" for name in list_folder(folder) if name.isdigit())
+    return [os.fsdecode(read_bytes(path)) for path in paths if not _is_outdated(path, prefix)]
+
+
+def has_room(state: str, prefix: str) -> bool:
+    return len(in_force(state, prefix)) < SLOTS
+
+
+def keep(answer: bytes, witness: Witness, state: str, prefix: str) -> None:
+    """Put it in the first slot that is free or outdated, or else in place of the oldest answer."""
+    folder = f"{state}/{FOLDER}"
+    slots = _slots(folder)
+    with contextlib.suppress(OSError):  # the next activation runs the engine again
+        make_folder(folder)
+        for nanoseconds in set(witness.times.values()):
+            _stamp(f"{folder}/t{nanoseconds}", nanoseconds)
+        free = (path for path in slots if _is_outdated(path, prefix) or read_bytes(path) == answer)
+        write_file(next(free, None) or min(slots, key=os.path.getmtime), answer)
+        _remove_unused_stamps(folder)
+
+
+def _slots(folder: str) -> list[str]:
+    return [f"{folder}/{number}" for number in range(SLOTS)]
 
 
 def _stamp(path: str, nanoseconds: int) -> None:
-    write_file(path, b"")
-    if os.stat(path).st_mtime_ns != nanoseconds:
-        os.utime(path, ns=(nanoseconds, nanoseconds))
+    """Make an empty file with this time. It is made aside, because only a file's owner can set its time."""
+    if not os.path.exists(path) or os.stat(path).st_mtime_ns != nanoseconds:
+        scratch = scratch_name(path)
+        write_file(scratch, b"")
+        os.utime(scratch, ns=(nanoseconds, nanoseconds))
+        os.replace(scratch, path)
 
 
-def _tidy(folder: str, answers: list[str]) -> None:
-    kept = "".join(answers)
+def _remove_unused_stamps(folder: str) -> None:
+    kept = b"".join(map(read_bytes, _slots(folder)))
     for name in list_folder(folder):
-        with contextlib.suppress(OSError):
-            if name.isdigit():
-                unused = int(name) >= len(answers)
-            else:  # another process may be about to name a young stamp
-                old = time.time() - os.stat(f"{folder}/{name}").st_ctime > _KEEP_STAMP_SECONDS
-                unused = old and f"time\t{name.rstrip('-')}\t" not in kept
-            if unused:
-                os.unlink(f"{folder}/{name}")
+        if not name.isdigit() and os.fsencode(f"\t{name}\n") not in kept:
+            with contextlib.suppress(OSError):
+                # Another process may be about to name a young one.
+                if time.time() - os.stat(f"{folder}/{name}").st_ctime > _KEEP_STAMP_SECONDS:
+                    os.unlink(f"{folder}/{name}")

@@ -3,49 +3,73 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
-import sys
-from importlib.machinery import SourceFileLoader
+from collections.abc import Mapping
 
 from . import store
 from .environment import Environment
-from .files import write_file
-from .scripts import FIX_HOME, FIX_SCRIPT, PACKAGE_HOME, UNDO_SCRIPT, script_paths, shell_scripts, source_file
+from .files import read_bytes, write_file
+from .scripts import FIX_HOME, FIX_SCRIPT, PACKAGE_HOME, PACKAGE_SCRIPT, UNDO_SCRIPT, package_installed, script_paths
 from .survey import Survey
+from .witness import Witness
 
-STARTUP_MODULE, STARTUP_PTH = "_gpu_env_startup.py", "gpu-env-hooks.pth"
-# Python prints a traceback at every start if a .pth file's line raises.
-_PTH = rb'import sys; exec("try: import _gpu_env_startup\nexcept Exception: pass")' + b"\n"
-_IMPORTS = "imports-1"
+STARTUP_PTH = "gpu-env-hooks.pth"
+STARTUP_MODULE = "_gpu_env_startup.py"  # release 0.1.0 put this beside it
+_IMPORTS = "imports-2"
+# The finder is run and not imported, so that Python writes no bytecode for it. Once the hooks are removed, this does
+# nothing. In a venv that sees its base's packages, the hooks may be the base's.
+_LOADER = """\
+for prefix in sys.prefix, sys.base_prefix:
+    path = prefix + "/{home}/activation/startup/finder.py"
+    if os.path.exists(path):
+        try:
+            finder = dict(__name__="_gpu_env_finder", __file__=path)
+            with open(path, "rb") as source:
+                exec(source.read(), finder)
+            finder["install"](prefix)
+        except Exception as error:
+            print("gpu-env-hooks: this process is not set up, because", ascii(path), "failed:", error, file=sys.stderr)
+        break
+"""
+_NOT_ALLOWED = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 def startup_files(environment: Environment) -> dict[str, bytes]:
+    """The .pth file that starts the start-up hook, by its path. Python runs such a file's line at every start."""
     site = environment.site_packages
     if not site or not os.path.isdir(site) or environment.python_version < (3, 6):
         return {}
-    return {f"{site}/{STARTUP_MODULE}": source_file("startup/trigger.py"), f"{site}/{STARTUP_PTH}": _PTH}
+    code = _LOADER.format(home=PACKAGE_HOME if package_installed(environment.prefix) else FIX_HOME)
+    return {f"{site}/{STARTUP_PTH}": f"import os, sys; exec({code!r}, dict(os=os, sys=sys))\n".encode()}
 
 
-def place(environment: Environment) -> None:
-    """Does what it may: the environment can be read-only."""
+def place(environment: Environment) -> bool:
+    """Put the start-up hook in place. False if that should be tried again, as after a full disk."""
     prefix = environment.prefix
-    files = {f"{prefix}/{path}": text for path, text in shell_scripts("deactivate.d", UNDO_SCRIPT).items()}
-    for path, content in {**({} if environment.is_venv else files), **startup_files(environment)}.items():
-        with contextlib.suppress(OSError):
-            write_file(path, content)
-    _compile_startup(environment)
-    if os.path.isfile(f"{prefix}/{PACKAGE_HOME}/activation/run.py") and os.path.isdir(f"{prefix}/{FIX_HOME}"):
+    placed = _write_all(startup_files(environment))
+    if placed and package_installed(prefix) and os.path.isdir(f"{prefix}/{FIX_HOME}"):
         remove_fix_copy(prefix)  # the package takes over
+    return placed
 
 
-def _compile_startup(environment: Environment) -> None:
-    """A Python that may not write there would compile the module at every start."""
-    if environment.python_version != sys.version_info[:2]:
-        return
-    setting, sys.dont_write_bytecode = sys.dont_write_bytecode, False
-    with contextlib.suppress(OSError):
-        SourceFileLoader("startup", f"{environment.site_packages}/{STARTUP_MODULE}").get_code("startup")
-    sys.dont_write_bytecode = setting
+def place_undo_scripts(environment: Environment) -> bool:
+    """Copy the package's deactivation scripts, which conda removes before it would run them. `fix` brings its own."""
+    prefix = environment.prefix
+    if not package_installed(prefix):
+        return True
+    pairs = zip(script_paths("deactivate.d", UNDO_SCRIPT), script_paths("deactivate.d", PACKAGE_SCRIPT))
+    return _write_all({f"{prefix}/{copy}": read_bytes(f"{prefix}/{original}") for copy, original in pairs})
+
+
+def _write_all(files: Mapping[str, bytes]) -> bool:
+    """False where a write failed, unless the environment is simply read-only to this user."""
+    try:
+        for path, content in files.items():
+            write_file(path, content)
+    except OSError as error:
+        return error.errno in _NOT_ALLOWED
+    return True
 
 
 def remove_fix_copy(prefix: str) -> None:
@@ -55,9 +79,22 @@ def remove_fix_copy(prefix: str) -> None:
     store.remove_tree(f"{prefix}/{FIX_HOME}")
 
 
-def note_imports(survey: Survey) -> None:
-    """Tell the start-up hook of the modules, beyond the frameworks', whose import needs the libraries."""
-    wanted = survey.view.has_libraries
-    modules = sorted({module for consumer in survey.consumers for module in consumer.modules}) if wanted else []
-    with contextlib.suppress(OSError):
-        write_file(f"{store.environment_state(survey.environment.prefix)}/{_IMPORTS}", " ".join(modules).encode())
+def served_modules(survey: Survey) -> list[str]:
+    """The modules, beyond the frameworks', whose import needs the libraries."""
+    if not survey.view.has_libraries:
+        return []
+    return sorted({module for program in (*survey.consumers, *survey.add_ons) for module in program.modules})
+
+
+def note_imports(survey: Survey, witness: Witness) -> None:
+    """List those modules for the start-up hook, and after them the time of the site-packages that they were seen in."""
+    prefix, site = survey.environment.prefix, survey.environment.site_packages
+    path = f"{store.environment_state(prefix)}/{_IMPORTS}"
+    if site not in witness.times or not (survey.view.has_libraries or os.path.exists(path)):
+        return
+    time = str(witness.times[site])
+    # Users' own packages make their lists differ, so one that is up to date stays.
+    if store.shared_state(prefix) and read_bytes(path).split()[-1:] != [time.encode()]:
+        with contextlib.suppress(OSError):
+            write_file(path, os.fsencode(" ".join([*served_modules(survey), time])))
+    witness.watch(path)

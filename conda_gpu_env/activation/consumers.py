@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from .components import COMPONENTS, component_of
-from .elf import constants, read_elf, symbol_names
+from .contents import binaries_among, files_of
 from .environment import Distribution, Environment
 from .frameworks.build import Build
+from .package_cache import PackageCache
 
-_SONAME = re.compile(rb"lib(?:cu|nv|nccl|npp)[\w-]{0,40}\.so(?:\.\d{1,4}){0,3}")
-_BINARY = re.compile(r"\.so(\.\d+)*$|(^|/)bin/[^./]+$")
+__all__ = ["Consumer", "binaries_among", "dependency_closure", "files_of", "find_add_ons", "find_consumers"]
+
 _RUNTIME_WHEELS = {component.wheel: name for name, component in COMPONENTS.items() if component.lead}
 
 
@@ -25,71 +25,65 @@ class Consumer(NamedTuple):
     binaries: tuple[tuple[str, tuple[str, ...]], ...]  # each file that names a library, with the names
 
 
-def dependency_closure(environment: Environment, names: Iterable[str]) -> set[str]:
+def dependency_closure(environment: Environment, names: Iterable[str], cache: PackageCache | None = None) -> set[str]:
     """These distributions and all that they may have brought. NVIDIA's wheels often come through an extra."""
+    cache = cache or PackageCache(environment)
     closure: set[str] = set()
     waiting = list(names)
     while waiting:
         name = waiting.pop()
         if name not in closure and name in environment.distributions:
             closure.add(name)
-            wanted = environment.distributions[name].requirements()
+            wanted = cache.requirements(environment.distributions[name])
             waiting += (item.name for item in wanted if not item.optional or item.name.startswith("nvidia-"))
     return closure
 
 
-def find_consumers(environment: Environment, builds: list[Build]) -> list[Consumer]:
+def find_consumers(environment: Environment, builds: list[Build], cache: PackageCache | None = None) -> list[Consumer]:
+    """The programs that stand alone, and so must find the libraries by themselves."""
+    return _find(environment, builds, cache or PackageCache(environment), add_ons=False)
+
+
+def find_add_ons(environment: Environment, builds: list[Build], cache: PackageCache) -> list[Consumer]:
+    """The programs that require a framework, and so run after it has loaded the usual libraries."""
+    return _find(environment, builds, cache, add_ons=True)
+
+
+def _find(environment: Environment, builds: list[Build], cache: PackageCache, add_ons: bool) -> list[Consumer]:
     frameworks = {name for build in builds if build.gpu for name in build.packages}
-    brought = dependency_closure(environment, frameworks)
-    consumers = []
+    brought = dependency_closure(environment, frameworks, cache)
+    found = []
     for name, distribution in environment.distributions.items():
-        if name in brought or name == "cuda-toolkit" or re.match(r"nvidia-.*-cu\d\d$", name) or _wheel_component(name):
+        if name in brought or _is_nvidias(name):
             continue
-        consumer = _examine(distribution)
-        # A framework's add-on runs after the framework has loaded the libraries.
-        if consumer and not any(item.name in frameworks and not item.optional for item in distribution.requirements()):
-            consumers.append(consumer)
-    return consumers
+        if consumer := _examine(distribution, cache):
+            required = {item.name for item in cache.requirements(distribution) if not item.optional}
+            if bool(required & frameworks) == add_ons:
+                found.append(consumer)
+    return found
+
+
+def _is_nvidias(name: str) -> bool:
+    return bool(name == "cuda-toolkit" or re.match(r"nvidia-.*-cu\d\d$", name) or _wheel_component(name))
 
 
 def _wheel_component(name: str) -> str:
     return _RUNTIME_WHEELS.get(re.sub(r"^nvidia-|-cu\d\d$", "", name), "") if name.startswith("nvidia-") else ""
 
 
-def _examine(distribution: Distribution) -> Consumer | None:
-    if distribution.installed_by_conda():  # conda's builds have an RPATH to conda's libraries
+def _examine(distribution: Distribution, cache: PackageCache) -> Consumer | None:
+    contents = cache.contents(distribution)
+    if contents.by_conda:
         return None
-    files = files_of(distribution)
-    binaries = binaries_among(files)
-    bundled = {os.path.basename(name) for name in binaries}
-    paths = (f"{distribution.site}/{name}" for name in binaries)
-    askers = tuple((path, tuple(sorted(names))) for path in paths if (names := _wanted_by(path) - bundled))
-    wanted = {soname for _, names in askers for soname in names}
-    components = {component_of(soname) for soname in wanted}
-    components |= {_wheel_component(item.name) for item in distribution.requirements() if not item.optional} - {""}
+    sonames = {soname for _, names in contents.wanted for soname in names}
+    required = (item.name for item in cache.requirements(distribution) if not item.optional)
+    components = {*map(component_of, sonames), *map(_wheel_component, required)} - {""}
     if not components:
         return None
-    tops = {name.partition("/")[0].partition(".")[0] for name in files if name.endswith((".py", ".so"))}
-    modules = sorted(top for top in tops if top.isidentifier())
-    return Consumer(distribution.name, tuple(modules), tuple(sorted(wanted)), tuple(sorted(components)), askers)
-
-
-def binaries_among(files: list[str]) -> list[str]:
-    """NVIDIA's own aside."""
-    return [name for name in files if _BINARY.search(name) and not name.startswith("nvidia/")]
-
-
-def files_of(distribution: Distribution) -> list[str]:
-    recorded = [line.partition(",")[0] for line in distribution.record().splitlines()]
-    if recorded:
-        return recorded
-    walk = os.walk(os.path.join(distribution.site, distribution.name.replace("-", "_")))
-    return [os.path.relpath(f"{folder}/{name}", distribution.site) for folder, _, names in walk for name in names]
-
-
-def _wanted_by(path: str) -> set[str]:
-    elf = read_elf(path)
-    names = set(elf.needed)
-    if not elf.problem and b"dlopen\0" in symbol_names(path, elf):
-        names |= {name.decode() for name in _SONAME.findall(constants(path))}
-    return {name for name in names if component_of(name)}
+    return Consumer(
+        name=distribution.name,
+        modules=contents.modules,
+        sonames=tuple(sorted(sonames)),
+        components=tuple(sorted(components)),
+        binaries=tuple((f"{distribution.site}/{name}", names) for name, names in contents.wanted),
+    )

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from .elf import read_elf, symbol_names
 from .environment import Environment
 from .versions import Version, numbers
-from .witness import Witness, split_path
+from .witness import Witness
 
 LIBSTDCXX = "libstdc++.so.6"
 
@@ -21,12 +21,13 @@ def offered_by(path: str) -> Version:
     return newest_glibcxx(name.decode() for name in re.findall(rb"GLIBCXX_[\d.]+", symbol_names(path, read_elf(path))))
 
 
-def newer_own_copy(environment: Environment, loader_path: str, witness: Witness) -> str | None:
+def newer_own_copy(environment: Environment, witness: Witness) -> str | None:
     """The environment's, if it serves all that the one from outside does, and more."""
     own = f"{environment.conda_prefix}/lib/{LIBSTDCXX}"
     offered = offered_by(own)
     if not offered:
         return None
-    on_path = (f"{folder}/{LIBSTDCXX}" for folder in split_path(loader_path))
-    other = next(filter(witness.exists, on_path), None) or witness.loader_cache.get(LIBSTDCXX, "")
-    return own if offered > offered_by(other) else None
+    other = witness.on_library_path(LIBSTDCXX) or witness.loader_cache.get(LIBSTDCXX)
+    if other and witness.exists(other) and offered_by(witness.real_path(other)) >= offered:
+        return None
+    return own

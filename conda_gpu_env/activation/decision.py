@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import NamedTuple
 
 from . import xla_flags
 from .components import COMPONENTS
-from .files import is_within
+from .files import is_within, list_folder
 from .frameworks.build import Build
 from .survey import Survey
 from .system import System, Toolkit, has_libdevice, is_view
 from .versions import dotted
 from .witness import Witness, split_path
+
+# Besides PyTorch, these start $CUDA_HOME/bin/nvcc without looking whether it is there.
+_BUILDERS = {"deepspeed": "DeepSpeed", "paddlepaddle-gpu": "PaddlePaddle", "flashinfer-python": "FlashInfer"}
+
+# In LD_LIBRARY_PATH these end a folder's name, or are replaced: see ld.so(8).
+_SPECIAL_TO_THE_LOADER = re.compile(r"[:;]|\$(LIB|ORIGIN|PLATFORM)\b|\$\{(LIB|ORIGIN|PLATFORM)\}")
 
 
 class Setting(NamedTuple):
@@ -27,8 +34,11 @@ class Decision(NamedTuple):
     toolkit: Toolkit | None = None  # the system's, where the environment lacks libraries that a framework needs
     library_folders: tuple[str, ...] = ()  # where the libraries are, whether or not they go on the path
 
+    def setting(self, variable: str) -> Setting:
+        return next((setting for setting in self.settings if setting.variable == variable), Setting(variable, ""))
+
     def value(self, variable: str) -> str:
-        return next((setting.value for setting in self.settings if setting.variable == variable), "")
+        return self.setting(variable).value
 
 
 def lacking(survey: Survey, build: Build) -> list[str]:
@@ -85,8 +95,8 @@ def _components(survey: Survey) -> set[str]:
 
 def _library_path(survey: Survey, view_path: str, folders: list[str], witness: Witness) -> Setting:
     name, view = "LD_LIBRARY_PATH", f"{view_path}/lib64"
-    if any(character in folder for folder in folders for character in ":;"):
-        return Setting(name, "the loader can't take a folder with a colon or a semicolon in its name")
+    if found := next(filter(None, map(_SPECIAL_TO_THE_LOADER.search, folders)), None):
+        return Setting(name, f"the loader can't take a folder with {found[0]!r} in its name")
     if view not in folders:
         folders = [folder for folder in folders if folder not in split_path(witness.variable(name))]
         if not folders:
@@ -114,15 +124,24 @@ def _who_needs_path(survey: Survey, witness: Witness) -> str:
             return f"{copy.label} was not brought by a framework, so some other program wants it"
     if witness.variable("GPU_ENV_HOOKS") == "all":
         return "GPU_ENV_HOOKS is all"
-    ours = {path[len("lib64/") :]: target for path, target in survey.view.links.items() if path.startswith("lib64/")}
-    for folder in split_path(witness.variable("LD_LIBRARY_PATH")):
-        for name in witness.list_folder(folder):
-            if ".so." in name and name in ours and os.path.realpath(f"{folder}/{name}") != os.path.realpath(ours[name]):
-                return f"{folder}/{name} on your path would shadow the environment's"
+    if rival := _rival_on_path(survey, witness):
+        return f"{rival} on your path would shadow the environment's"
     for consumer in survey.consumers:
         if _components(survey).intersection(consumer.components):
             return f"{consumer.name} wants the libraries too"
     return ""
+
+
+def _rival_on_path(survey: Survey, witness: Witness) -> str | None:
+    """A file on the user's LD_LIBRARY_PATH that would be loaded in place of one of the view's."""
+    present = {name for folder in split_path(witness.variables.get("LD_LIBRARY_PATH")) for name in list_folder(folder)}
+    for copy in survey.selection.libraries:
+        # A library's parts arrive together, so a shell need only look out for the main one.
+        for name in (copy.names[0], *sorted(present.intersection(copy.names[1:]))):
+            found = witness.on_library_path(name) if ".so." in name else None
+            if found and witness.real_path(found) != os.path.realpath(survey.view.links[f"lib64/{name}"]):
+                return found
+    return None
 
 
 def _xla_flags(
@@ -172,11 +191,20 @@ def _cuda_home(survey: Survey, view_path: str, witness: Witness, system: System)
         return Setting(name, f"the system's CUDA {dotted(fitting.version)} has a compiler", "set", fitting.root)
     if not survey.view.links:
         return Setting(name, "neither the environment nor the system has a fitting toolkit")
+    if not survey.view.has_compiler and (builder := _builds_with_cuda_home(survey)):
+        return Setting(name, f"the view has no compiler, and {builder} would take it for one")
     visible = (own, system.toolkit_at(witness.variable("CUDA_PATH")), system.nvcc_on_path, system.default_toolkit)
     hidden = next((toolkit for toolkit in visible if toolkit and toolkit.compiler and not is_view(toolkit.root)), None)
     if hidden and not survey.view.has_compiler:
         return Setting(name, f"the view has no compiler, and would hide the one in {hidden.root}")
     return Setting(name, "the view has the environment's CUDA", "set", view_path)
+
+
+def _builds_with_cuda_home(survey: Survey) -> str | None:
+    """An installed package that takes CUDA_HOME, and CUDA_PATH likewise, to mean that there is a bin/nvcc in it."""
+    titles = [build.title for build in survey.all_builds if build.key == "torch"]
+    titles += [title for name, title in _BUILDERS.items() if name in survey.environment.distributions]
+    return next(iter(titles), None)
 
 
 def _cuda_path(survey: Survey, home: Setting, witness: Witness, system: System) -> list[Setting]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .files import open_regular
 
-_MACHINES = {21: "ppc64le", 62: "x86_64", 183: "aarch64"}
+MACHINES = {21: "ppc64le", 62: "x86_64", 183: "aarch64"}
 _PT_LOAD, _PT_DYNAMIC = 1, 2
 _NEEDED, _STRTAB, _STRSZ, _SONAME, _RPATH, _RUNPATH = 1, 5, 10, 14, 15, 29
 _VERNEED = 0x6FFFFFFE
@@ -50,7 +50,7 @@ def _parse(descriptor: int) -> Elf:
     if header[:4] != b"\x7fELF":
         return Elf("not an ELF file")
     machine, table_offset, entry_size, count = struct.unpack_from("<18xH12xQ14xHH", header)
-    if header[4:6] != b"\x02\x01" or _MACHINES.get(machine) != os.uname().machine:
+    if header[4:6] != b"\x02\x01" or MACHINES.get(machine) != os.uname().machine:
         return Elf("built for another processor", foreign=True)
     table = os.pread(descriptor, min(entry_size * count, _TABLE_LIMIT), table_offset)
     segments = [struct.unpack_from("<I4xQQ8xQ", table, index * entry_size) for index in range(count)]

@@ -1,98 +1,144 @@
-"""One run of the engine: read the environment, write its view, decide, and remember the decision."""
+"""One run of the engine: read the environment, write its view, decide, and keep the decision."""
 
 from __future__ import annotations
 
-import contextlib
 import os
-import time
 from collections.abc import Mapping
 
-from . import answers, companions, store
-from .decision import decide
+from . import answers, companions, store, upgrade
+from .answers import Fields
 from .environment import Environment
-from .files import is_within
+from .forecast import Activation, forecast_for, on_this_machine
+from .package_cache import PackageCache
 from .preloads import plan_preloads
-from .shortfall import shortfall
+from .scripts import FIX_HOME
 from .survey import Survey
-from .system import System
 from .view import View
 from .witness import Witness
 
-_INSTALL_SECONDS = 3600
+_USER_SITE_VARIABLES = ("HOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
 
 
-def refresh(prefix: str, variables: Mapping[str, str]) -> list[str]:
-    """The actions for a shell with these variables of its own, as lines in the format of `answers`."""
-    companions.place(Environment.at(prefix))  # first, for it changes folders that are about to be watched
+def refresh(prefix: str, variables: Mapping[str, str], for_startup: bool = False) -> list[str]:
+    """The actions for a shell with these variables of its own, as lines in the format of `answers`.
+
+    With `for_startup`, the lines for the start-up hook follow.
+    """
+    # These come first, because they change folders that are about to be watched.
+    upgrade.clear_leftovers(Environment.at(prefix))
+    placed = companions.place(Environment.at(prefix))
+
     witness = Witness(prefix, variables)
-    environment = Environment(prefix, witness.variable)
-    _watch_environment(environment, witness)
-    survey = Survey(environment)
+    environment = Environment(prefix, variables.get)
+    cache = PackageCache(environment, store.readable_states(prefix, witness))
+    _watch_environment(environment, cache, witness)
+    survey = Survey(environment, cache)
 
-    view_path, messages = "", []
-    if survey.view.links:
-        view_path = store.publish(survey.view, environment, witness) or ""
-    sound = bool(view_path) or not survey.view.links
-    if not sound:
+    views = _Views(environment, witness)
+    view_path = views.publish(survey.view) if survey.view.links else ""
+    failure = ""
+    if view_path is None:
         view_path = store.latest_view(prefix) or ""
         outcome = "an older view is in use" if view_path else "nothing is set"
-        messages.append(f"neither {prefix} nor your cache folder can be written to, so {outcome}")
+        failure = f"neither {prefix} nor your cache folder can be written to, so {outcome}"
         if not view_path:
-            return [answers.line(_saying(messages))]
+            return [answers.line(_message("fail", failure))]
 
-    system = System(prefix, witness)
-    decision = decide(survey, view_path, witness, system)
-    actions = [(item.action, item.variable, item.value) for item in decision.settings if item.action]
-    loader_path = witness.variable(answers.LOADER_PATH)
-    if loader_path is not None:
-        plan = plan_preloads(survey, decision, view_path, loader_path, witness)
-        actions += [("load", module, path) for module, path in plan]
-    elif line := shortfall(survey, decision, view_path, witness, system):
-        messages.append(line)
-    actions = [action for action in actions if "\n" not in action[2]]
-    actions += [_saying(messages)] if messages else []
-    if sound:
-        companions.note_imports(survey)
-        if view_path:
-            _watch_view(survey.view, view_path, witness)
-        _remember(prefix, view_path, witness, actions)
-    return list(map(answers.line, actions))
+    activation = on_this_machine(forecast_for(survey, view_path, witness), views.publish)
+    actions = _actions(activation, failure)
+    startup = _startup_lines(activation)
+    if actions:
+        placed &= companions.place_undo_scripts(environment)
+    if placed and views.all_written:
+        companions.note_imports(survey, witness)
+        _keep(survey, witness, views.paths, actions, startup)
+    return [answers.line(fields) for fields in (actions + startup if for_startup else actions)]
 
 
-def _saying(messages: list[str]) -> answers.Fields:
-    return "say", "-", "".join(character if character.isprintable() else "?" for character in "; ".join(messages))
+class _Views:
+    """Writes the views that a decision names, and makes the decision rest on their being whole."""
+
+    def __init__(self, environment: Environment, witness: Witness) -> None:
+        self._environment, self._witness = environment, witness
+        self.paths: list[str] = []
+        self.all_written = True
+
+    def publish(self, view: View) -> str | None:
+        path = store.publish(view, self._environment, self._witness)
+        if path is None:
+            self.all_written = False
+            return None
+        self.paths.append(path)
+        self._witness.watch(f"{path}/lib64")
+        self._witness.exists(store.retirement_note(path))
+        for name in view.links:
+            if name == "bin/ptxas" or name.startswith("nvvm/libdevice/"):
+                self._witness.exists(f"{path}/{name}")
+        return path
 
 
-def _watch_environment(environment: Environment, witness: Witness) -> None:
+def _watch_environment(environment: Environment, cache: PackageCache, witness: Witness) -> None:
     """Before it is read, so that a change made meanwhile is a change after."""
-    for path in environment.watched_paths():
+    paths = [*environment.watched_paths(), f"{environment.conda_prefix}/bin"]  # a ptxas may be copied there
+    if environment.user_site and os.path.exists(environment.user_site):
+        for name in _USER_SITE_VARIABLES:
+            witness.variable(name)
+    else:  # the decision then holds for every user who has none
+        witness.absent_user_site = environment.user_site_in_base
+        paths = [path for path in paths if path != environment.user_site]
+    for path in paths:
         witness.watch(path)
-    witness.watch(f"{environment.conda_prefix}/bin")  # a ptxas that was copied there
     for site in filter(os.path.isdir, environment.site_dirs):
         witness.watch(f"{site}/nvidia")
-    # pip and uv write INSTALLER last, and the files before it needn't change the time of anything watched.
-    for distribution in (item for item in environment.all_distributions if item.path.endswith(".dist-info")):
-        mark = f"{distribution.path}/INSTALLER"
-        with contextlib.suppress(OSError):
-            if not os.path.exists(mark) and time.time() - os.stat(distribution.path).st_mtime < _INSTALL_SECONDS:
-                witness.exists(mark)
+    if os.path.isdir(f"{environment.prefix}/{FIX_HOME}"):  # `fix` may bring an engine that decides otherwise
+        witness.watch(f"{environment.prefix}/{FIX_HOME}")
+    # The rest of an install needn't change the time of anything watched.
+    for distribution in filter(cache.is_being_installed, environment.all_distributions):
+        witness.exists(f"{distribution.path}/INSTALLER")
 
 
-def _watch_view(view: View, view_path: str, witness: Witness) -> None:
-    witness.watch(f"{view_path}/lib64")
-    witness.exists(store.retirement_note(view_path))
-    for name in view.links:
-        if name == "bin/ptxas" or name.startswith("nvvm/libdevice/"):
-            witness.exists(f"{view_path}/{name}")
+def _actions(activation: Activation, failure: str) -> list[Fields]:
+    settings = [item for item in activation.settings if item.action]
+    actions: list[Fields] = [(item.action, item.variable, item.value) for item in settings if "\n" not in item.value]
+    if dropped := [item.variable for item in settings if "\n" in item.value]:
+        failure = f"{', '.join(dropped)} can't be set, because a folder has a newline in its name"
+    if text := "; ".join(filter(None, (failure, activation.message))):
+        actions.append(_message("say", text))
+    return actions
 
 
-def _remember(prefix: str, view_path: str, witness: Witness, actions: list[answers.Fields]) -> None:
-    """An answer that names a private view is private too."""
-    shared = store.environment_state(prefix)
-    can_share = store.writable(f"{shared}/{answers.FOLDER}") and is_within(view_path or shared, shared)
-    state = shared if can_share else store.prepare_user_state(prefix, witness)
-    if not state:
-        return
-    with contextlib.suppress(OSError):
-        answers.remember(state, prefix, witness, actions)
-    store.retire_unused(state, "".join([view_path, *answers.in_force(state, prefix)]))
+def _message(kind: str, text: str) -> Fields:
+    return kind, "-", "".join(character if character.isprintable() else "?" for character in text)
+
+
+def _startup_lines(activation: Activation) -> list[Fields]:
+    if not activation.runnable:
+        return []
+    survey, witness, _, view_path, decision = activation.runnable
+    lines: list[Fields] = [("serve", module, "") for module in companions.served_modules(survey)]
+    for module, name, only_if_shadowed, files in plan_preloads(survey, decision, view_path, witness):
+        words = [name, *(word for path in files for word in (os.path.basename(path), os.path.realpath(path)))]
+        if not any("\t" in word or "\n" in word for word in words):
+            lines.append(("load-if-shadowed" if only_if_shadowed else "load", module, "\t".join(words)))
+    return lines
+
+
+def _keep(survey: Survey, witness: Witness, views: list[str], actions: list[Fields], startup: list[Fields]) -> None:
+    """Keep the decision where as many users find it as it is true for, and tidy what no decision needs any more."""
+    prefix = survey.environment.prefix
+    answer = answers.compose(prefix, witness, actions, startup)
+    has_cuda = bool(survey.view.links or survey.builds)  # an environment with none is spared a state folder
+    shared = store.shared_state(prefix)
+    if shared and has_cuda and not answers.is_personal(prefix, witness, actions) and answers.has_room(shared, prefix):
+        private = None
+    else:
+        private = store.prepare_user_state(prefix, witness)
+    if private and not has_cuda:
+        shared = None
+    survey.cache.save(shared, private)
+    if answer and (state := private or shared):
+        answers.keep(answer, witness, state, prefix)
+    kept = (text for state in store.readable_states(prefix, witness) for text in answers.in_force(state, prefix))
+    in_use = "".join([*views, *kept])
+    for state in filter(None, (shared, private)):
+        store.retire_unused(state, in_use)

@@ -147,10 +147,15 @@ class Environment:
     def _isolated(self) -> bool:
         return self.is_venv and self._venv.get("include-system-site-packages", "").lower() != "true"
 
+    @property
+    def user_site_in_base(self) -> str:
+        """The path of a user's own packages under ~/.local; empty if this environment would never read them."""
+        return self._site_under("") if self._python_folder and not self._isolated else ""
+
     @cached_property
     def user_site(self) -> str | None:
         """Where `pip install --user` puts packages, which conda's Python prefers to its own."""
-        if not self._python_folder or self._isolated or self._variable("PYTHONNOUSERSITE"):
+        if not self.user_site_in_base or self._variable("PYTHONNOUSERSITE"):
             return None
         base = self._variable("PYTHONUSERBASE")
         home = None if base else self._variable("HOME")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
+import subprocess
 import sys
 from collections.abc import Mapping
 
-from . import companions, record, store
-from .answers import FOLDER
+from . import companions, record, store, upgrade
+from .driver import CUDA_TABLE
 from .engine import refresh
 from .environment import Environment
 from .files import list_folder, read_bytes, write_file
@@ -19,25 +20,32 @@ from .scripts import (
     PACKAGE_HOME,
     PACKAGE_SCRIPT,
     UNDO_SCRIPT,
+    package_installed,
     script_paths,
     shell_scripts,
     source_file,
 )
 
+_REFRESH_SECONDS = 60
+
+
+def _files_under(top: str) -> list[str]:
+    """Relative paths, without Python's bytecode."""
+    paths = (os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names)
+    return sorted(os.path.relpath(path, top) for path in paths if not path.endswith(".pyc"))
+
 
 def _engine_files(home: str) -> dict[str, bytes]:
-    folders = ("", "frameworks/", "shell/", "startup/")
-    names = [folder + name for folder in folders for name in list_folder(f"{HERE}/{folder}") if "." in name[1:]]
-    return {f"{home}/activation/{name}": source_file(name) for name in names if not name.endswith(".pyc")}
+    files = {f"{home}/activation/{name}": source_file(name) for name in _files_under(HERE)}
+    return files | {f"{home}/{CUDA_TABLE}": source_file(f"../{CUDA_TABLE}")}
 
 
 def _fix_files(environment: Environment) -> dict[str, bytes]:
-    """The engine comes before the scripts that call it."""
-    return _engine_files(FIX_HOME) | ({} if environment.is_venv else shell_scripts("activate.d", FIX_SCRIPT))
-
-
-def package_installed(prefix: str) -> bool:
-    return os.path.isfile(f"{prefix}/{PACKAGE_HOME}/activation/run.py")
+    """Each file comes before those that call it. Nothing sources scripts in a venv."""
+    files = _engine_files(FIX_HOME)
+    if not environment.is_venv:
+        files |= shell_scripts("deactivate.d", UNDO_SCRIPT) | shell_scripts("activate.d", FIX_SCRIPT)
+    return files
 
 
 def hooks_present(prefix: str) -> bool:
@@ -64,13 +72,28 @@ def hooks_state(prefix: str) -> str:
 
 
 def install_hooks(prefix: str, variables: Mapping[str, str] = os.environ) -> None:
+    """Copy the hooks in, unless the package has brought them, and build the view."""
     prefix = os.path.abspath(prefix)
-    if not package_installed(prefix):
-        files = _fix_files(Environment.at(prefix))
-        written = [write_file(f"{prefix}/{path}", content) for path, content in files.items()]
-        if any(written):  # another engine may decide otherwise
-            store.remove_tree(f"{store.environment_state(prefix)}/{FOLDER}")
+    if package_installed(prefix):
+        run_hooks(prefix, variables)
+        return
+    files = _fix_files(Environment.at(prefix))
+    written = [write_file(f"{prefix}/{path}", content) for path, content in files.items()]
+    for name in _files_under(f"{prefix}/{FIX_HOME}"):
+        if f"{FIX_HOME}/{name}" not in files:  # an older engine's
+            os.unlink(f"{prefix}/{FIX_HOME}/{name}")
+    if any(written):  # every kept decision rests on this folder's time, and another engine may decide otherwise
+        os.utime(f"{prefix}/{FIX_HOME}")
     refresh(prefix, record.undone(variables))
+
+
+def run_hooks(prefix: str, variables: Mapping[str, str] = os.environ, seconds: float = _REFRESH_SECONDS) -> None:
+    """Activate in a child, by the environment's own script, because its hooks may be of another release than ours."""
+    scripts = (f"{prefix}/{script_paths('activate.d', name)[0]}" for name in (PACKAGE_SCRIPT, FIX_SCRIPT))
+    if script := next(filter(os.path.isfile, scripts), None):
+        given = {**variables, "CONDA_PREFIX": prefix, "CONDA_PYTHON_EXE": sys.executable, "GPU_ENV_HOOKS": ""}
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            subprocess.run(["/bin/sh", script], env=given, input=b"", capture_output=True, timeout=seconds)
 
 
 def owned_paths(prefix: str) -> list[str]:
@@ -81,9 +104,7 @@ def owned_paths(prefix: str) -> list[str]:
     for python in list_folder(f"{prefix}/lib"):
         site = f"{prefix}/lib/{python}/site-packages"
         if python.startswith("python") and not os.path.islink(os.path.dirname(site)):
-            paths += [f"{site}/{companions.STARTUP_PTH}", f"{site}/{companions.STARTUP_MODULE}"]
-            compiled = (name for name in list_folder(f"{site}/__pycache__") if name.startswith("_gpu_env_startup."))
-            paths += [f"{site}/__pycache__/{name}" for name in compiled]
+            paths += [f"{site}/{companions.STARTUP_PTH}", *upgrade.startup_leftovers(site)]
     return [path for path in (*paths, store.environment_state(prefix)) if os.path.lexists(path)]
 
 
@@ -105,10 +126,11 @@ def remove_hooks(prefix: str, variables: Mapping[str, str] = os.environ) -> None
 
 def write_package(prefix: str) -> None:
     files = _engine_files(PACKAGE_HOME)
+    files |= {f"{PACKAGE_HOME}/activation/{name}": text for name, text in upgrade.STAND_INS_FOR_OLDER_FIX.items()}
     files |= shell_scripts("activate.d", PACKAGE_SCRIPT) | shell_scripts("deactivate.d", PACKAGE_SCRIPT)
     for path, content in files.items():
         write_file(f"{prefix}/{path}", content)
-    write_file(f"{prefix}/bin/gpu-env-hooks", source_file("shell/command.sh"), 0o755)
+    write_file(f"{prefix}/bin/gpu-env-hooks", source_file("command.sh"), 0o755)
 
 
 if __name__ == "__main__":

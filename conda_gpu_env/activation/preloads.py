@@ -1,49 +1,57 @@
-"""What a process that nobody activated must load by path: the loader read its LD_LIBRARY_PATH when it started."""
+"""What a process that nobody activated must load by path: the loader read its LD_LIBRARY_PATH when it started.
+
+The plan is the same for every process. The start-up hook skips whatever its own process would find anyway.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
 
 from .components import COMPONENTS, component_of, parse_library
-from .cxx_runtime import newer_own_copy
+from .consumers import Consumer
+from .cxx_runtime import LIBSTDCXX, newer_own_copy
 from .decision import Decision
 from .elf import read_elf
+from .files import list_folder
 from .frameworks.build import Build
 from .survey import Survey
-from .witness import Witness, split_path
+from .view import alias_path
+from .witness import Witness
 
 _OPENED_BY_NAME = ("cublasLt", "nvrtc-builtins")  # besides each component's main library
+# cuDNN opens these by name as it goes, NVRTC as "libnvrtc.so", and its wheels' RUNPATH misspells NVRTC's folder.
+_OPENED_BY_CUDNN = ("cublas", "nvrtc")
+_NVRTC_PLAIN = "libnvrtc.so"
+
+
+class Preload(NamedTuple):
+    module: str  # whose import needs it
+    name: str  # what the module will ask the loader for
+    only_if_shadowed: bool  # the module finds it by itself, unless the process's path holds another
+    files: tuple[str, ...]  # its dependencies, then itself
 
 
 class _Libraries:
     """The libraries that activation would offer, by soname."""
 
-    def __init__(self, survey: Survey, decision: Decision, view_path: str, loader_path: str, witness: Witness) -> None:
+    def __init__(self, survey: Survey, decision: Decision, view_path: str) -> None:
+        self._view, self._view_path = survey.view, view_path
         self.paths: dict[str, str] = {}
+        self._needed: dict[str, tuple[str, ...]] = {}
         for folder in decision.library_folders:
             if folder == f"{view_path}/lib64":
                 offered = {name: f"{copy.folder}/{name}" for copy in survey.selection.libraries for name in copy.names}
             else:
-                offered = {name: f"{folder}/{name}" for name in witness.list_folder(folder) if component_of(name)}
+                offered = {name: f"{folder}/{name}" for name in list_folder(folder) if component_of(name)}
             for name, path in offered.items():
-                if (
-                    name.startswith("lib")
-                    and ".so." in name
-                    and ".alt." not in name
-                    and read_elf(path).soname in (name, "")
-                ):
-                    self.paths.setdefault(name, path)
-        self.on_loader_path: dict[str, str] = {}
-        for folder in split_path(loader_path):
-            for name in self.paths.keys() & set(witness.list_folder(folder)):
-                self.on_loader_path.setdefault(name, f"{folder}/{name}")
+                if name.startswith("lib") and ".so." in name and ".alt." not in name and name not in self.paths:
+                    elf = read_elf(path)
+                    if elf.soname in (name, ""):
+                        self.paths[name], self._needed[name] = path, elf.needed
 
-    def shadowed(self, name: str) -> bool:
-        found = self.on_loader_path.get(name)
-        return found is not None and os.path.realpath(found) != os.path.realpath(self.paths[name])
-
-    def of(self, components: Iterable[str]) -> list[str]:
+    def of(self, components: Collection[str]) -> list[str]:
         return [name for name in self.paths if component_of(name) in components]
 
     def dependencies_first(self, names: Iterable[str]) -> list[str]:
@@ -53,7 +61,7 @@ class _Libraries:
         def visit(name: str) -> None:
             if name in self.paths and name not in visited:
                 visited.add(name)
-                for dependency in read_elf(self.paths[name]).needed:
+                for dependency in self._needed[name]:
                     visit(dependency)
                 ordered.append(name)
 
@@ -61,41 +69,92 @@ class _Libraries:
             visit(name)
         return ordered
 
-    def to_load(self, unfound: Iterable[str], used: Iterable[str], named: Container[str]) -> list[str]:
-        """Of the components that the importer may load, it can't find `unfound`. Its binaries name some sonames."""
-        asked_for = (name for name in self.of(unfound) if name in named or _opened_directly(name))
-        missing = [name for name in asked_for if name not in self.on_loader_path]
-        shadowed = filter(self.shadowed, self.dependencies_first(self.of(used)))
-        return [self.paths[name] for name in self.dependencies_first([*shadowed, *missing])]
+    def plan(
+        self,
+        modules: Collection[str],
+        unfound: Collection[str],
+        used: Collection[str],
+        named: Collection[str],
+        acceptable: Callable[[str], bool] = bool,
+    ) -> list[Preload]:
+        """For an importer that uses some components, can't find some of them, and whose binaries name some files."""
+        stems = set(map(_stem, named))
+        asked_for = [name for name in self.paths if _stem(name) in stems or _opened_directly(name)]
+        missing = [name for name in self.of(unfound) if name in asked_for]
+        # cuDNN opens its parts by name, and a folder on the path beats its own. Other parts, such as libnvblas, which
+        # prints a complaint when it is loaded, are nobody's unless named.
+        at_risk = [name for name in self.of(used) if name in asked_for or component_of(name) == "cudnn"]
+        steps = []
+        for name in self.dependencies_first([*at_risk, *missing]):
+            files = tuple(filter(acceptable, map(self.paths.__getitem__, self.dependencies_first([name]))))
+            if self.paths[name] not in files:
+                continue
+            steps.append((name, name not in missing, files))
+            plain_name = f"lib{_stem(name)}.so"
+            if name in missing and plain_name in named and self._has_alias(plain_name, self.paths[name]):
+                steps.append((plain_name, False, (*files, f"{self._view_path}/{alias_path(plain_name)}")))
+        return [Preload(module, *step) for module in modules for step in steps]
+
+    def _has_alias(self, plain_name: str, path: str) -> bool:
+        target = self._view.links.get(f"lib64/{plain_name}")
+        in_view = target is not None and os.path.realpath(target) == os.path.realpath(path)
+        return in_view and alias_path(plain_name) in self._view.files
+
+
+def _stem(name: str) -> str:
+    library = parse_library(name)
+    return library.stem if library else ""
 
 
 def _opened_directly(name: str) -> bool:
     """Once a main library is loaded by its real path, it finds its other parts beside it."""
-    library = parse_library(name)
-    return library is not None and library.stem in (COMPONENTS[library.component].lead, *_OPENED_BY_NAME)
+    component = COMPONENTS.get(component_of(name))
+    return component is not None and _stem(name) in (component.lead, *_OPENED_BY_NAME)
 
 
-def plan_preloads(
-    survey: Survey, decision: Decision, view_path: str, loader_path: str, witness: Witness
-) -> list[tuple[str, str]]:
-    """Pairs of a module's name and a file, in the order to load them."""
-    libraries = _Libraries(survey, decision, view_path, loader_path, witness)
-    runtime = list(filter(None, [newer_own_copy(survey.environment, loader_path, witness)]))
+def plan_preloads(survey: Survey, decision: Decision, view_path: str, witness: Witness) -> list[Preload]:
+    """For each module, in the order to load them."""
+    builds = [build for build in survey.builds if build.origin != "conda"]  # an RPATH beats any LD_LIBRARY_PATH
+    on_path = bool(decision.value("LD_LIBRARY_PATH"))
+    programs = survey.consumers if survey.view.links or survey.builds else []
+    if on_path:
+        programs = [*programs, *survey.add_ons]
+    if not builds and not programs:
+        return []
+    libraries = _Libraries(survey, decision, view_path)
     plan = []
-    for build in survey.builds:
-        if build.origin == "conda":  # its RPATH beats any LD_LIBRARY_PATH
-            continue
-        used = (*build.needs, *build.may_use)
-        # CuPy opens what it may use by name, with no other way to find it; the others can do without.
-        wanted = used if build.key == "cupy" else build.needs
-        unfound = [name for name in wanted if not _finds(survey, build, name)]
-        paths = libraries.to_load(unfound, used, read_elf(build.binary).needed)
-        paths = [path for path in paths if _acceptable(survey, build, path)]
-        plan += [(module, path) for module in build.modules for path in (*runtime, *paths)]
-    for consumer in survey.consumers:
-        paths = libraries.to_load(consumer.components, consumer.components, consumer.sonames)
-        plan += [(module, path) for module in consumer.modules for path in (*runtime, *paths)]
+    if runtime := newer_own_copy(survey.environment, witness):
+        modules = [module for build in builds for module in build.modules]
+        modules += [module for program in programs for module in program.modules]
+        plan += [Preload(module, LIBSTDCXX, False, (runtime,)) for module in modules]
+    for build in builds:
+        plan += _for_build(build, survey, libraries, on_path)
+    for program in programs:
+        plan += _for_program(program, libraries)
     return plan
+
+
+def _for_build(build: Build, survey: Survey, libraries: _Libraries, on_path: bool) -> list[Preload]:
+    used = [*build.needs, *build.may_use]
+    unfound = [name for name in (used if on_path else build.needs) if not _finds(survey, build, name)]
+    named = list(read_elf(build.binary).needed)
+    if "cudnn" in unfound:
+        unfound += _OPENED_BY_CUDNN
+        named.append(_NVRTC_PLAIN)
+    return libraries.plan(build.modules, unfound, used, named, lambda path: _acceptable(survey, build, path))
+
+
+def _for_program(program: Consumer, libraries: _Libraries) -> list[Preload]:
+    components, named = list(program.components), list(program.sonames)
+    plain_names = {f"lib{component.lead}.so" for component in COMPONENTS.values() if component.lead}
+    if plain_names.intersection(named):
+        # It asks for whatever the linker's names lead to. Such names are short enough for a compiler to put them in
+        # the code and not among the strings, as in PaddlePaddle, so those that we see are not all.
+        components, named = list(COMPONENTS), [*named, *plain_names]
+    elif "cudnn" in components:
+        components += _OPENED_BY_CUDNN
+        named.append(_NVRTC_PLAIN)
+    return libraries.plan(program.modules, components, components, named)
 
 
 def _finds(survey: Survey, build: Build, component: str) -> bool:

@@ -1,23 +1,24 @@
-"""The record of what activation added to a shell, for code that must predict the shell without running one.
+"""The record of what activation added to a shell, for code that must do as the shell does without running one.
 
-shell/undo.sh defines the format. A test holds the two to the same results.
+deactivate.d/zz-gpu-env-hooks.sh defines the format, and a test holds the two to the same results. The start-up hook
+runs this file too, so it is written for Python 3.6 and imports nothing.
 """
 
-from __future__ import annotations
-
-import re
-from collections.abc import Iterable, Mapping
-
-from .decision import Setting
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
 
 VARIABLES = ("LD_LIBRARY_PATH", "XLA_FLAGS", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT")
 VERSION, PREFIX = "_GPU_ENV_RECORD", "_GPU_ENV_PREFIX"
+SAID = "_GPU_ENV_SAID"  # the line that has been printed already
 _SEPARATORS = {"LD_LIBRARY_PATH": ":", "XLA_FLAGS": " "}
+_ALL_SPACE = str.maketrans("\t\n", "  ")
 
 
-def undone(variables: Mapping[str, str]) -> dict[str, str]:
+def undone(variables: "Mapping[str, str]") -> "dict[str, str]":
     """The variables as the user made them."""
     result = dict(variables)
+    result.pop(SAID, None)
     if result.get(VERSION) != "1":
         return result
     del result[VERSION]
@@ -26,38 +27,55 @@ def undone(variables: Mapping[str, str]) -> dict[str, str]:
         added, before = result.pop(f"_GPU_ENV_ADDED_{name}", ""), result.pop(f"_GPU_ENV_BEFORE_{name}", None)
         if not added or name not in result:
             continue
-        value: str | None = result[name]
-        if name == "XLA_FLAGS" and before and value == f"{before} {added}":
-            value = before
-        elif name in _SEPARATORS:
-            rest = result[name]
-            for piece in added.split(":") if name == "LD_LIBRARY_PATH" else [added]:
-                rest = _without(rest, piece, _SEPARATORS[name])
-            value = rest if rest or rest == result[name] or before is not None else None
-        elif value == added:
-            value = before
-        if value is None:
-            del result[name]
-        else:
+        value = _taken_back(name, result[name], added, before or "")
+        if value or value == result[name] or before is not None:
             result[name] = value
+        else:
+            del result[name]
     return result
 
 
-def _without(value: str, piece: str, separator: str) -> str:
-    edge = "[ \t\n]" if separator == " " else separator
-    return re.sub(f"{edge}{re.escape(piece)}(?={edge})", "", f"{separator}{value}{separator}", count=1)[1:-1]
+def _taken_back(name: str, value: str, added: str, before: str) -> str:
+    separator = _SEPARATORS.get(name)
+    if not separator:
+        return before if value == added else value
+    if separator == " ":
+        return before if value == f"{before} {added}" else _without(value, added, separator)
+    for folder in added.split(separator):
+        value = _without(value, folder, separator)
+    return value
 
 
-def applied(variables: Mapping[str, str], settings: Iterable[Setting], prefix: str) -> dict[str, str]:
+def _without(value: str, item: str, separator: str) -> str:
+    """The list without the first occurrence of the item. Between flags, a tab or a newline is as good as a space."""
+    padded = separator + value + separator
+    edges = padded.translate(_ALL_SPACE) if separator == " " else padded
+    for start in range(len(padded) - len(item) - 1):
+        end = start + 1 + len(item)
+        if edges[start] == edges[end] == separator and padded[start + 1 : end] == item:
+            return (padded[:start] + padded[end:])[1:-1]
+    return value
+
+
+def applied(
+    variables: "Mapping[str, str]", settings: "Iterable[tuple[str, str, str, str]]", prefix: str
+) -> "dict[str, str]":
     """The user's own variables, with these settings and their record."""
     result = dict(variables)
-    for name, _, action, value in settings:
+    for name, _, action, text in settings:
         if not action:
             continue
-        before = result.get(name)
-        result.update({VERSION: "1", PREFIX: prefix, f"_GPU_ENV_ADDED_{name}": value})
+        before, separator = result.get(name), _SEPARATORS.get(name, "")
+        if before and "/views/v" in text:  # conda can restore our text after our record is gone
+            if before == text:
+                before = None
+            elif separator:
+                before = _without(before, text, separator)
+        result.update({VERSION: "1", PREFIX: prefix, f"_GPU_ENV_ADDED_{name}": text})
         if before is not None:
             result[f"_GPU_ENV_BEFORE_{name}"] = before
-        parts = [value] if action == "set" else [before or "", value] if action == "append" else [value, before or ""]
-        result[name] = _SEPARATORS.get(name, "").join(part for part in parts if part)
+        if action == "set" or not before:
+            result[name] = text
+        else:
+            result[name] = before + separator + text if action == "append" else text + separator + before
     return result

@@ -1,6 +1,6 @@
-"""The program that the shell scripts start: run.py activate|describe PREFIX.
+"""The program that run.sh starts: run.py activate|start-up|describe PREFIX.
 
-It prints lines in the format of `answers`, then "end". Without that line the shell tries the next Python.
+It prints lines in the format of `answers`, then "end". Without that line, run.sh tries the next Python.
 """
 
 import os
@@ -9,40 +9,26 @@ import sys
 OLDEST_PYTHON = (3, 9)
 
 
-def _load_standard_library() -> None:
-    """These have their own compiled files, which a cache prefix would hide."""
-    for name in ("__future__", "collections.abc", "contextlib", "functools", "re", "shlex", "struct", "typing", "zlib"):
-        __import__(name)
-
-
 def _lines(verb: str, prefix: str) -> "list[str]":
-    import importlib
+    from importlib import import_module
 
     if sys.platform != "linux":
-        return [] if verb == "activate" else ["print The hooks do nothing here: they support Linux and WSL2 only."]
-    _load_standard_library()
-    # Compiled files beside the source would outlive the package.
-    sys.pycache_prefix = os.path.join(prefix, "var", "gpu-env", "bytecode")
-    sys.dont_write_bytecode = verb != "activate"
+        return ["print The hooks do nothing here: they support Linux and WSL2 only."] if verb == "describe" else []
     sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
     if verb == "describe":
-        text = importlib.import_module("activation.describe").describe(prefix, os.environ)
+        text = import_module("activation.describe").describe(prefix, os.environ)
         return ["print " + "".join(letter if letter.isprintable() else "?" for letter in line) for line in text]
-    # Compiled files make the state folder, which must be as open to others as the environment is.
-    umask = os.umask(~os.stat(prefix).st_mode & 0o077 | 0o002)
-    engine = importlib.import_module("activation.engine")
-    os.umask(umask)
-    sys.pycache_prefix, sys.dont_write_bytecode = None, True
-    return list(engine.refresh(prefix, os.environ))
+    return list(import_module("activation.engine").refresh(prefix, os.environ, for_startup=verb == "start-up"))
 
 
 def main() -> None:
     if sys.version_info < OLDEST_PYTHON:
         return
+    sys.dont_write_bytecode = True
     try:
         lines = _lines(sys.argv[1], sys.argv[2])
     except Exception as error:  # activation must go on
-        lines = ["say\t-\tnothing is set, for the engine failed: " + ascii(error)]
+        lines = ["fail\t-\tnothing is set, because the engine failed: " + ascii(error)]
     sys.stdout.buffer.write(os.fsencode("\n".join([*lines, "end"])))
 
 

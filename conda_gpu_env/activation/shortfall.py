@@ -19,7 +19,10 @@ _CONSEQUENCES = {
 }
 
 
-def shortfall(survey: Survey, decision: Decision, view_path: str, witness: Witness, system: System) -> str:
+def shortfall(
+    survey: Survey, decision: Decision, view_path: str, witness: Witness, system: System, has_driver: bool = True
+) -> str:
+    """The line, or nothing if no piece is missing. With no driver, nothing will go wrong on this machine."""
     for build in survey.builds:
         missing = [name for name in lacking(survey, build) if not _on_system(name, build, decision, system)]
         missing += _missing_for_xla(survey, build, decision, view_path, witness)
@@ -28,6 +31,8 @@ def shortfall(survey: Survey, decision: Decision, view_path: str, witness: Witne
             *others, last = (COMPONENTS[name].title.removeprefix("the ") for name in missing)
             pieces = f"{', '.join(others)} or {last}" if others else last
             consequence = _CONSEQUENCES.get(missing[0], "it can't use the GPU")
+            if not has_driver:
+                consequence = f"on a machine with a GPU {consequence}"
             cure = " && ".join(item.command for item in commands)
             return f"{build.label} has no {pieces}, so {consequence}. Run: {cure}"
     return ""

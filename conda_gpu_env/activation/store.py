@@ -11,8 +11,9 @@ import os
 import time
 
 from .environment import Environment
-from .files import is_within, list_folder, make_folder, scratch_name, write_file
-from .view import FORMAT, NVCC_SCRIPT, View
+from .files import is_within, list_folder, make_folder, read_bytes, scratch_name, write_file
+from .ownership import inherit, may_write, nearest_existing, writable
+from .view import FORMAT, View
 from .witness import Witness
 
 STATE = "var/gpu-env"
@@ -23,6 +24,23 @@ _RETIRED = ".retired"
 
 def environment_state(prefix: str) -> str:
     return os.path.join(prefix, STATE)
+
+
+def shared_state(prefix: str) -> str | None:
+    """The environment's own state folder, if this user may write there."""
+    state = environment_state(prefix)
+    return state if may_write(state, prefix) else None
+
+
+def readable_states(prefix: str, witness: Witness) -> list[str]:
+    """The state folders whose content can be trusted: the environment's, and this user's own."""
+    states = [environment_state(prefix)]
+    unnoted = Witness(prefix, witness.variables)  # what is kept there changes no decision
+    cache, private = user_cache(unnoted), user_state(prefix, unnoted)
+    with contextlib.suppress(OSError):
+        if cache and private and os.stat(cache).st_uid == os.geteuid():
+            states.append(private)
+    return states
 
 
 def user_cache(witness: Witness) -> str | None:
@@ -48,32 +66,20 @@ def user_state(prefix: str, witness: Witness) -> str | None:
     return cache and f"{cache}/prefixes{prefix}/@"
 
 
-def _nearest(folder: str) -> str:
-    while not os.path.lexists(folder):
-        folder = os.path.dirname(folder)
-    return folder
-
-
-def writable(folder: str) -> bool:
-    folder = _nearest(folder)
-    return os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)
-
-
 def prepare_user_state(prefix: str, witness: Witness) -> str | None:
     cache, state = user_cache(witness), user_state(prefix, witness)
     if not cache or not state:
         return None
     try:
-        if os.geteuid() == 0 and os.stat(_nearest(cache)).st_uid != 0:  # under sudo, with the caller's HOME
+        if os.geteuid() == 0 and os.stat(nearest_existing(cache)).st_uid != 0:  # under sudo, with the caller's HOME
             return None
         os.makedirs(cache, mode=0o700, exist_ok=True)
         if os.stat(cache).st_uid != os.geteuid():
             return None
         os.chmod(cache, 0o700)
-        make_folder(state)
     except OSError:
         return None
-    return state
+    return state if writable(state) else None
 
 
 def _is_shareable(view: View, environment: Environment) -> bool:
@@ -90,7 +96,8 @@ def _leads_to(link: str, target: str) -> bool:
 
 def _is_whole(view: View, path: str) -> bool:
     linked = all(_leads_to(f"{path}/{name}", target) for name, target in view.links.items())
-    return linked and (not view.has_compiler or os.access(f"{path}/bin/nvcc", os.X_OK))
+    written = all(read_bytes(f"{path}/{name}") == content for name, content in view.files.items())
+    return linked and written and (not view.has_compiler or os.access(f"{path}/bin/nvcc", os.X_OK))
 
 
 def retirement_note(view_path: str) -> str:
@@ -100,7 +107,7 @@ def retirement_note(view_path: str) -> str:
 def predict_path(view: View, environment: Environment, witness: Witness) -> str:
     """Where activation would put the view, without writing anything."""
     shared = f"{environment_state(environment.prefix)}/views/{view.name}"
-    if _is_shareable(view, environment) and (os.path.isdir(shared) or writable(shared)):
+    if _is_shareable(view, environment) and (os.path.isdir(shared) or may_write(shared, environment.prefix)):
         return shared
     state = user_state(environment.prefix, witness)
     return f"{state}/views/{view.name}" if state else shared
@@ -109,8 +116,12 @@ def predict_path(view: View, environment: Environment, witness: Witness) -> str:
 def publish(view: View, environment: Environment, witness: Witness) -> str | None:
     """The view's path, once it is whole on disk; None where there is nowhere to write."""
     prefix = environment.prefix
-    if _is_shareable(view, environment) and (path := _publish_in(environment_state(prefix), view, prefix)):
-        return path
+    if _is_shareable(view, environment):
+        path = f"{environment_state(prefix)}/views/{view.name}"
+        if not os.path.lexists(retirement_note(path)) and _is_whole(view, path):
+            return path
+        if may_write(path, prefix) and _publish_in(environment_state(prefix), view, prefix):
+            return path
     state = prepare_user_state(prefix, witness)
     return _publish_in(state, view, prefix) if state else None
 
@@ -144,8 +155,8 @@ def _write_links(view: View, folder: str, prefix: str) -> None:
     real_prefix, real_folder = os.path.realpath(prefix), os.path.realpath(folder)
     for parent in {os.path.dirname(name) for name in view.links}:
         make_folder(f"{folder}/{parent}")
-    if view.has_compiler:
-        write_file(f"{folder}/bin/nvcc", NVCC_SCRIPT, 0o755)
+    for name, content in view.files.items():
+        write_file(f"{folder}/{name}", content, 0o755)
     relative = is_within(real_folder, real_prefix)
     for name, target in view.links.items():
         if relative and is_within(target, prefix):
@@ -157,6 +168,7 @@ def _write_links(view: View, folder: str, prefix: str) -> None:
         except FileExistsError:
             if not _leads_to(link, view.links[name]):
                 _replace_link(link, target)
+        inherit(link)
 
 
 def _replace_link(link: str, target: str) -> None:

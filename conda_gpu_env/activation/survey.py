@@ -4,28 +4,46 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from .consumers import Consumer, dependency_closure, find_consumers
-from .environment import Environment
+from .consumers import Consumer, dependency_closure, find_add_ons, find_consumers
+from .contents import Contents
+from .driver import Driver
+from .environment import Distribution, Environment
 from .frameworks import read_builds
 from .inventory import take_inventory
+from .package_cache import PackageCache
 from .selection import select
+from .store import environment_state
 from .view import View, lay_out
 
 
 class Survey:
-    def __init__(self, environment: Environment) -> None:
+    """With a `driver`, the builds and libraries that it can't run are left out."""
+
+    def __init__(
+        self, environment: Environment, cache: PackageCache | None = None, driver: Driver | None = None
+    ) -> None:
         self.environment = environment
-        self.copies = take_inventory(environment)
+        self.cache = cache or PackageCache(environment, [environment_state(environment.prefix)])
+        self.copies = [copy for copy in take_inventory(environment) if not driver or driver.runs(copy.cuda)]
         self.all_builds = read_builds(environment)
-        self.builds = [build for build in self.all_builds if build.gpu]
+        self.builds = [build for build in self.all_builds if build.gpu and (not driver or driver.runs(build.cuda))]
         self.selection = select(self.copies, self.builds, lambda: self.consumers)
         self.view: View = lay_out(self.selection, environment.prefix)
 
     @cached_property
     def consumers(self) -> list[Consumer]:
-        return find_consumers(self.environment, self.builds)
+        return find_consumers(self.environment, self.all_builds, self.cache)
+
+    @cached_property
+    def add_ons(self) -> list[Consumer]:
+        return find_add_ons(self.environment, self.all_builds, self.cache)
 
     @cached_property
     def brought(self) -> set[str]:
         """The distributions that came with the frameworks."""
-        return dependency_closure(self.environment, (name for build in self.builds for name in build.packages))
+        names = (name for build in self.builds for name in build.packages)
+        return dependency_closure(self.environment, names, self.cache)
+
+    def contents(self, distribution: Distribution) -> Contents:
+        """What a distribution holds. It is read only if it has changed since activation last read it."""
+        return self.cache.contents(distribution)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from .components import parse_library
 from .files import is_within, list_folder, read_text
 from .inventory import target_folders
-from .ldcache import default_folders
-from .versions import Version, numbers, same_series
+from .ldcache import CACHE_FILE, default_folders
+from .versions import Version, dotted, numbers, same_series
 from .witness import Witness, split_path
 
 
@@ -45,7 +46,7 @@ class System:
             return None
         root = os.path.normpath(root)
         if root not in self._described:
-            self._described[root] = self._describe(root) if self._witness.watch(root) else None
+            self._described[root] = self._describe(root) if self._witness.exists(root) else None
         return self._described[root]
 
     def _describe(self, root: str) -> Toolkit | None:
@@ -57,25 +58,31 @@ class System:
         headers = (f"{target}/include/cuda.h" for target in (root, *target_folders(root)))
         stated = next(filter(None, map(_header_version, headers)), ())
         version = stated or _stated_version(root) or runtime
-        if not version and not os.path.exists(f"{root}/bin/nvcc"):
-            witness.exists(f"{root}/bin/nvcc")
-            return None
-        if libraries:
-            witness.watch(libraries)
+        self._note_release(root, libraries)
         compiler = witness.exists(f"{root}/bin/nvcc")
+        if not version and not compiler:
+            return None
         if compiler and os.path.isdir(f"{root}/conda-meta"):  # conda ships nvcc apart from its headers
             compiler = bool(stated)
         # Debian spreads its toolkit over /usr, and keeps libdevice in /usr/lib/cuda.
         xla_root = next((folder for folder in (root, f"{root}/lib/cuda") if has_libdevice(folder, witness)), "")
         return Toolkit(root, version, libraries, compiler, xla_root)
 
+    def _note_release(self, root: str, libraries: str) -> None:
+        """The runtime's full name tells one release from another on every node. Without one, only a time can."""
+        full_name = max(_runtime_names(libraries), key=len, default="")
+        if full_name.count(".") > 3:  # libcudart.so.12.4.127
+            self._witness.exists(f"{libraries}/{full_name}")
+        else:
+            self._witness.watch(root)
+            self._witness.watch(libraries or root)
+
     @cached_property
     def nvcc_on_path(self) -> Toolkit | None:
         nvcc = self._witness.which("nvcc")
         if not nvcc:
             return None
-        self._witness.watch(nvcc)
-        roots = (os.path.dirname(os.path.dirname(path)) for path in (os.path.realpath(nvcc), nvcc))
+        roots = (os.path.dirname(os.path.dirname(path)) for path in (self._witness.real_path(nvcc), nvcc))
         return next(filter(None, map(self.toolkit_at, roots)), None)
 
     @cached_property
@@ -90,7 +97,7 @@ class System:
         chosen = [*named, self.nvcc_on_path]
         installed = [self.default_toolkit, self.toolkit_at(witness.system("/opt/cuda"))]
         local = witness.system("/usr/local")
-        installed += [self.toolkit_at(f"{local}/{name}") for name in witness.list_folder(local) if name[:5] == "cuda-"]
+        installed += [self.toolkit_at(f"{local}/{name}") for name in list_folder(local) if name.startswith("cuda-")]
         found = [(toolkit, True) for toolkit in chosen] + [(toolkit, False) for toolkit in installed]
         return [(toolkit, by_user) for toolkit, by_user in found if toolkit and self._outside(toolkit.root)]
 
@@ -104,8 +111,19 @@ class System:
             toolkit, by_user = entry
             return (False,) if by_user else (True, toolkit.version[: len(cuda)] != cuda, toolkit.version < cuda)
 
+        self._note_installable(cuda)
         fitting = [entry for entry in self.toolkits if entry[0].fits(cuda) and (entry[0].compiler or not compiler)]
         return min(fitting, key=rank)[0] if fitting else None
+
+    def _note_installable(self, cuda: Version) -> None:
+        """Look out for a fitting toolkit's arrival by the names that NVIDIA's installers give it."""
+        local = self._witness.system("/usr/local")
+        if not cuda:
+            self._witness.watch(local)
+            return
+        for release in ((cuda[0], minor) for minor in range(10)):
+            if same_series(release, cuda):
+                self._witness.exists(f"{local}/cuda-{dotted(release)}")
 
     def is_shared_folder(self, folder: str) -> bool:
         """Whether it holds more than CUDA, so that it must never be put on the path."""
@@ -120,16 +138,24 @@ class System:
             library = parse_library(name) if name.startswith(f"lib{stem}.so.") else None
             return library is not None and abi in (None, library.version[0])
 
-        for folder in (*first, *split_path(witness.variable("LD_LIBRARY_PATH"))):
-            if name := next(filter(wanted, witness.list_folder(folder)), None):
-                return f"{folder}/{name}"
-        if name := next(filter(wanted, witness.loader_cache), None):
-            return witness.loader_cache[name]
-        for folder in map(witness.system, default_folders()):
-            if name := next(filter(wanted, list_folder(folder)), None):
-                witness.exists(f"{folder}/{name}")
-                return f"{folder}/{name}"
-        return None
+        def find_in(folders: Iterable[str]) -> str | None:
+            return next(
+                (f"{folder}/{name}" for folder in folders for name in list_folder(folder) if wanted(name)), None
+            )
+
+        on_path = split_path(witness.variables.get("LD_LIBRARY_PATH"))
+        cached = (path for name, path in witness.loader_cache.items() if wanted(name))
+        found = find_in([*first, *on_path]) or next(cached, None) or find_in(map(witness.system, default_folders()))
+        if not found:  # it could arrive under several names, so only times will show it
+            witness.variable("LD_LIBRARY_PATH")
+            for path in (*first, *on_path, witness.system(CACHE_FILE)):
+                witness.watch(path)
+            return None
+        name = os.path.basename(found)
+        if not any(witness.exists(f"{folder}/{name}") for folder in first):
+            witness.on_library_path(name)
+        witness.exists(found)
+        return found
 
     def find_cudnn(self, abi: int | None, toolkit: Toolkit | None) -> str | None:
         """cuDNN is installed apart from the toolkit: inside it, under /usr, or where a module's variable points."""
@@ -138,8 +164,12 @@ class System:
         return self.find_library("cudnn", abi, folders + ([toolkit.libraries] if toolkit and toolkit.libraries else []))
 
 
+def _runtime_names(folder: str) -> list[str]:
+    return [name for name in list_folder(folder) if name.startswith("libcudart.so.")]
+
+
 def _runtime_version(folder: str) -> Version:
-    libraries = (parse_library(name) for name in list_folder(folder) if name.startswith("libcudart.so."))
+    libraries = map(parse_library, _runtime_names(folder))
     return max((library.version for library in libraries if library), key=len, default=())[:2]
 
 

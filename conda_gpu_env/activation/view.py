@@ -7,12 +7,13 @@ import re
 import zlib
 from typing import NamedTuple
 
+from .alias import alias_library
 from .components import COMPONENTS, parse_library
 from .files import is_within, list_folder
 from .inventory import Copy, target_folders
 from .selection import Selection
 
-FORMAT = 1
+FORMAT = 2
 NVCC_LINK = "libexec/nvcc"
 # nvcc finds its parts from the path that it was started by, so a link won't do.
 NVCC_SCRIPT = b"""#!/bin/sh
@@ -43,6 +44,19 @@ class View(NamedTuple):
     @property
     def has_compiler(self) -> bool:
         return NVCC_LINK in self.links
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        """What it holds besides links: a script that starts nvcc, and an alias for each main library's plain name."""
+        files = {"bin/nvcc": NVCC_SCRIPT} if self.has_compiler else {}
+        for name in (f"lib{component.lead}.so" for component in COMPONENTS.values()):
+            if f"lib64/{name}" in self.links:
+                files[alias_path(name)] = alias_library(name, "$ORIGIN/../lib64")
+        return files
+
+
+def alias_path(name: str) -> str:
+    return f"aliases/{name}.alias"
 
 
 def lay_out(selection: Selection, prefix: str) -> View:

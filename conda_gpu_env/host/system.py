@@ -6,10 +6,9 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
+from ..activation.driver import KERNEL_MODULE_FILES, version_in_name, version_in_text
+from ..activation.driver import WSL_FOLDER as WSL_FOLDER
 from .model import DriverLibrary, Host
-
-WSL_FOLDER = "usr/lib/wsl/lib"
-_VERSION = r"\d{3}\.\d+(?:\.\d+)?"
 
 
 def system_root(environ: Mapping[str, str]) -> str:
@@ -32,8 +31,7 @@ def first_copy(name: str, folders: Iterable[str]) -> str | None:
 
 
 def driver_library(path: str) -> DriverLibrary:
-    named = re.search(rf"\.so\.({_VERSION})$", path)
-    return DriverLibrary(path, named[1] if named else None)
+    return DriverLibrary(path, version_in_name(path))
 
 
 def _text(root: str, path: str) -> str:
@@ -46,14 +44,11 @@ def _text(root: str, path: str) -> str:
 
 def read_system(environ: Mapping[str, str]) -> Host:
     root = system_root(environ)
-    # The second file's wording varies, but its first three-digit version is the driver's, and gcc's follows.
-    module = re.search(
-        rf"\b{_VERSION}\b", _text(root, "sys/module/nvidia/version") or _text(root, "proc/driver/nvidia/version")
-    )
+    module = version_in_text("".join(_text(root, path) for path in KERNEL_MODULE_FILES))
     wsl = "microsoft" in _text(root, "proc/sys/kernel/osrelease").lower()
     markers = (".dockerenv", "run/.containerenv", ".singularity.d")
     return Host(
-        kernel_module=module[0] if module else None,
+        kernel_module=module,
         wsl=wsl,
         wsl_libcuda=first_copy("libcuda.so.1", [os.path.join(root, WSL_FOLDER)]) if wsl else None,
         container="KUBERNETES_SERVICE_HOST" in environ

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import shlex
-import subprocess
 import sys
 
 from conda.base.context import context
@@ -45,13 +45,10 @@ def _faults(prefix: str) -> list[str]:
 
 
 def _refresh_hooks(prefix: str) -> None:
-    """By the environment's own scripts, for its hooks may be another release than this plugin."""
-    from ..activation.scripts import FIX_SCRIPT, PACKAGE_SCRIPT, script_paths
+    if glob.glob(os.path.join(glob.escape(prefix), "etc/conda/activate.d/zz-gpu-env-*")):  # spare others the import
+        from ..activation.installation import run_hooks
 
-    scripts = (os.path.join(prefix, script_paths("activate.d", name)[0]) for name in (PACKAGE_SCRIPT, FIX_SCRIPT))
-    if script := next(filter(os.path.isfile, scripts), None):
-        variables = {**os.environ, "CONDA_PREFIX": prefix, "CONDA_PYTHON_EXE": sys.executable}
-        subprocess.run(["/bin/sh", script], env=variables, input=b"", capture_output=True, timeout=_REFRESH_SECONDS)
+        run_hooks(prefix, seconds=_REFRESH_SECONDS)
 
 
 def before(command: str) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..activation import installation, record
 from ..activation.environment import Environment
-from ..activation.forecast import Forecast, forecast, switched_off
+from ..activation.forecast import Activation, Forecast, forecast, on_this_machine, switched_off
 from ..activation.ldcache import default_folders
 from ..activation.survey import Survey
 from ..target import Target
@@ -34,6 +34,10 @@ class Snapshot(NamedTuple):
     @property
     def survey(self) -> Survey:
         return self.forecast.survey
+
+    def activation(self) -> Activation:
+        """What the hooks set with this machine's driver. The checks suppose one that runs every build."""
+        return on_this_machine(self.forecast)
 
     @property
     def hooks_act(self) -> bool:

@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from ..activation.components import COMPONENTS, component_of
+from ..activation.forecast import describe_settings
 from ..activation.frameworks.build import Build
 from ..activation.versions import dotted
 from ..observe.snapshot import Snapshot
@@ -75,7 +76,7 @@ def _roots(snapshot: Snapshot) -> Json:
 
 
 def status_as_json(snapshot: Snapshot, table: Table, verbose: bool) -> Json:
-    survey, outlook = snapshot.survey, snapshot.forecast
+    survey, outlook, activation = snapshot.survey, snapshot.forecast, snapshot.activation()
     frameworks = [
         {
             "name": build.key,
@@ -109,10 +110,11 @@ def status_as_json(snapshot: Snapshot, table: Table, verbose: bool) -> Json:
         "components": components,
         "variables": {
             name: {"action": action or "withheld", "value": value or None, "reason": reason}
-            for name, reason, action, value in outlook.decision.settings
+            for name, reason, action, value in activation.settings
         },
+        "set_by": "start-up hook" if survey.environment.is_venv else "activation",
         "roots": _roots(snapshot),
-        "missing": outlook.shortfall or None,
+        "missing": activation.message or None,
     }
 
 
@@ -143,13 +145,20 @@ def _package_lines(components: list[Json]) -> list[str]:
     ]
 
 
+def _variables_heading(status: Json, snapshot: Snapshot) -> str:
+    heading = "Activation"
+    if status["set_by"] != "activation":
+        heading = "Inside Python, when it imports a GPU package (a venv's activate script sets none of these)"
+    if status["hooks"] == "off":
+        return f"{heading}, if GPU_ENV_HOOKS did not turn the hooks off"
+    if status["hooks"] == "absent":
+        return f"{heading}, once the hooks are installed ({snapshot.target.command('fix')})"
+    return heading
+
+
 def status_sections(status: Json, snapshot: Snapshot) -> list[tuple[str, list[str]]]:
     """Each heading with its lines."""
-    activation = {
-        "installed": "Activation",
-        "off": "Activation, if GPU_ENV_HOOKS did not turn the hooks off",
-        "absent": f"Activation, once the hooks are installed ({snapshot.target.command('fix')})",
-    }
+    variables = describe_settings(snapshot.activation().settings)
     roots = []
     for where, found in status["roots"].items():
         roots += [f"  {where}'s CUDA root: {found['cuda']}{'' if found['compiler'] else ' (no compiler)'}"] * bool(
@@ -160,7 +169,7 @@ def status_sections(status: Json, snapshot: Snapshot) -> list[tuple[str, list[st
         ("Environment", [f"  {status['prefix']}"]),
         ("Frameworks", [line for item in status["builds"] for line in _framework_lines(item)] or ["  none"]),
         ("NVIDIA's files", _package_lines(status["components"]) or ["  none"]),
-        (activation[status["hooks"]], [f"  {line}" for line in snapshot.forecast.lines()]),
+        (_variables_heading(status, snapshot), [f"  {line}" for line in variables]),
         ("For building from source", roots or ["  no CUDA or cuDNN was found"]),
         *([("Missing", [f"  {status['missing']}"])] if status["missing"] else []),
     ]

@@ -60,7 +60,7 @@ def test_a_program_that_the_hooks_serve_does_not_keep_the_line(tmp_path):
     program = build_program(tmp_path / "bin/simulate", tmp_path / "lib/libcudart.so.11.0")
     assert disables_the_setting(the_finding(prefix))
     prefix.fixed()
-    (view,) = tmp_path.glob("var/gpu-env/**/v1-*/lib64")
+    (view,) = tmp_path.glob("var/gpu-env/views/*/lib64")
     assert runs(program, view) and not runs(program)
     assert not disables_the_setting(the_finding(prefix, GPU_ENV_HOOKS="off"))
 

@@ -77,6 +77,13 @@ class TestLibraryPath:
         prefix.distribution("speech", "1.0", requires, [library(prefix.site / "speech/_core.so", **binary)])
         assert ("LD_LIBRARY_PATH" in Activated(prefix)) == wanted
 
+    @pytest.mark.parametrize(
+        ("name", "named"), [("a:b", ":"), ("a;b", ";"), ("$LIB", "$LIB"), ("${ORIGIN}x", "${ORIGIN}")]
+    )
+    def test_withheld_where_the_loader_would_misread_the_folder(self, tmp_path, name, named):
+        got = Activated(tf211(tmp_path / name))
+        assert "LD_LIBRARY_PATH" not in got and repr(named) in got.reasons["LD_LIBRARY_PATH"]
+
     def test_can_be_insisted_on(self, tmp_path):
         assert "LD_LIBRARY_PATH" in Activated(torch25(tmp_path), GPU_ENV_HOOKS="all")
 
@@ -136,6 +143,34 @@ class TestCudaHome:
         root = system_toolkit(tmp_path / "mine", cuda)
         got = Activated(Prefix(tmp_path / "env").conda_cuda(headers=True), CUDA_HOME=root)
         assert got["CUDA_HOME"] == (str(root) if kept else got.view)
+
+
+class TestBesideWhatBuildsWithCudaHome:
+    """These take CUDA_HOME or CUDA_PATH to mean that there is an nvcc in it."""
+
+    @pytest.mark.parametrize(
+        "make",
+        [
+            torch25,
+            lambda path: tf211(path).torch(cuda=None),
+            lambda path: torch25(path).distribution("cupy-cuda12x", "13.3.0"),
+            lambda path: Prefix(path).wheels().distribution("paddlepaddle-gpu", "2.6.2"),
+            lambda path: Prefix(path).wheels().distribution("deepspeed", "0.15.4"),
+        ],
+        ids=["torch", "a CPU torch", "torch and CuPy", "PaddlePaddle", "DeepSpeed"],
+    )
+    def test_a_view_with_no_compiler_is_not_named(self, tmp_path, make):
+        got = Activated(make(tmp_path))
+        assert not got.keys() & {"CUDA_HOME", "CUDA_PATH"}
+        assert "no compiler" in got.reasons["CUDA_HOME"]
+
+    def test_the_environments_nvcc_of_another_major_is_not_hidden(self, tmp_path):
+        prefix = torch25(tmp_path).conda_cuda("13.0", only=["cudart"], headers=True)
+        assert "CUDA_HOME" not in Activated(prefix, PATH=f"{prefix}/bin:/bin")
+
+    def test_a_view_with_a_compiler_is_named(self, tmp_path):
+        got = Activated(torch25(tmp_path).conda_cuda("12.4", headers=True))
+        assert got["CUDA_HOME"] == got.view and got.outlook.survey.view.has_compiler
 
 
 class TestSystemCuda:

@@ -5,7 +5,6 @@ import shutil
 import stat
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -16,29 +15,13 @@ from conda_gpu_env.activation import store
 from conda_gpu_env.activation.witness import Witness
 from tests.support.prefixes import Prefix, tf211, write
 from tests.support.shells import assert_whole, ours, sourced, view_of
-from tests.support.tools import tool
+from tests.support.users import OTHER, SYSTEM_PYTHON, become
 
-SYSTEM_PYTHON = "/usr/bin/python3"  # another user may not reach the tests' own
-OTHER = 65534
-
-
-@pytest.fixture
-def cluster(monkeypatch):
-    """A folder that another user can enter, with that user's home in it."""
-    if os.geteuid() or not os.path.exists(SYSTEM_PYTHON):
-        pytest.skip("acting as another user needs root and a system Python")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o755)
-        (folder / "home").mkdir()
-        os.chown(folder / "home", OTHER, OTHER)
-        monkeypatch.chdir(folder)
-        yield folder
+PLANTED = "set\tCUDA_HOME\t/theirs\nend\t1\tsetCUDA_HOME/theirs\n"
 
 
 def as_other(prefix, home, **variables):
-    become = [tool("setpriv"), f"--reuid={OTHER}", f"--regid={OTHER}", "--clear-groups"]
-    return sourced(prefix, become, HOME=home, **variables)
+    return sourced(prefix, become(OTHER), HOME=home, **variables)
 
 
 def shared(cluster, **settings):
@@ -76,10 +59,10 @@ def test_with_nowhere_to_write_what_exists_is_used(cluster):
 
 def test_a_cache_that_is_someone_elses_is_neither_read_nor_written(cluster):
     prefix = shared(cluster)
-    planted = write(f"{cluster}/common/conda-gpu-env/prefixes{prefix}/@/answers-1/0", "set\tCUDA_HOME\t/theirs\nend\n")
+    planted = write(f"{cluster}/common/conda-gpu-env/prefixes{prefix}/@/answers-2/0", PLANTED)
     subprocess.run(["chmod", "-R", "a+rwX", cluster / "common"], check=True)
     assert ours(as_other(prefix, "/nonexistent", XDG_CACHE_HOME=cluster / "common")[0]) == {}
-    assert os.listdir(planted.parent.parent) == ["answers-1"]
+    assert os.listdir(planted.parent.parent) == ["answers-2"]
 
 
 def test_root_leaves_nothing_in_the_callers_home(cluster):
@@ -145,7 +128,7 @@ left = int(sys.argv.pop(1))
 def count(event, arguments):
     global left
     writes = event in ("os.mkdir", "os.symlink", "os.rename", "os.utime", "os.chmod")
-    if writes and "bytecode" not in str(arguments):
+    if writes:
         left -= 1
         if left < 0:
             os.kill(os.getpid(), 9)
@@ -161,9 +144,9 @@ def test_a_rebuild_killed_at_any_write_is_made_good(stride, tmp_path):
     expected = ours(sourced(prefix)[0])
     engine = [prefix.path / "share/gpu-env-hooks/activation/run.py", "activate", prefix]
     for writes in range(0, 1000, stride):
-        for name in ("views", "answers-1"):
+        for name in ("views", "answers-2"):
             shutil.rmtree(prefix.path / "var/gpu-env" / name)
-        result = subprocess.run([sys.executable, "-ISc", KILLED_ENGINE, str(writes), *engine], capture_output=True)
+        result = subprocess.run([sys.executable, "-ISBc", KILLED_ENGINE, str(writes), *engine], capture_output=True)
         variables, said = sourced(prefix)
         assert (ours(variables), said) == (expected, "")
         assert_whole(view_of(variables))

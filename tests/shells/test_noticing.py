@@ -1,16 +1,16 @@
 """A kept answer is used for as long as the engine would give it again, and no longer."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from conda_gpu_env.activation import answers
-from conda_gpu_env.activation.scripts import source_file
+from conda_gpu_env.activation.startup.recall import recall
+from tests.support.driver import install_driver
 from tests.support.prefixes import Prefix, cudnn_files, library, link, program, system_toolkit, tf211, torch25, write
 from tests.support.shells import Session, assert_whole, count_engine_runs, ours, sourced, view_of, visible
 from tests.support.tiny_packages import add_wheel
@@ -58,6 +58,14 @@ CHANGES = {
         lambda at: {"XLA_FLAGS": f"--xla_gpu_cuda_data_dir={system_toolkit(at.other, '11.2')}"},
     ),
     "a folder on the path gains a rival": (torch25, lambda at: library(at.listed / "libnvJitLink.so.12")),
+    "a rival comes onto the path": (
+        torch25,
+        lambda at: {"LD_LIBRARY_PATH": system_toolkit(at.other, "12.1") / "lib64"},
+    ),
+    "cuDNN is installed on the system": (framework_only, lambda at: cudnn_files(at.listed, "8.1.0")),
+    "a kernel module is loaded": (tf211, lambda at: write(at.system / "sys/module/nvidia/version", "440.33.01\n")),
+    "a driver is installed": (tf211, lambda at: install_driver(at.system / "usr/lib64", "440.33.01")),
+    "a driver comes onto the path": (tf211, lambda at: install_driver(at.listed, "440.33.01")),
     "GPU_ENV_HOOKS": (torch25, lambda at: {"GPU_ENV_HOOKS": "all"}),
 }
 
@@ -65,6 +73,12 @@ CHANGES = {
 def outcome(prefix, variables):
     after, said = sourced(prefix, **variables)
     return ours(after), said
+
+
+def python_finds_an_answer(prefix, variables):
+    """The start-up hook tests the same inputs as the shell."""
+    given = {**os.environ, "CONDA_PREFIX": prefix, **variables}
+    return recall({name: str(value) for name, value in given.items()}) is not None
 
 
 @pytest.mark.parametrize("name", CHANGES)
@@ -78,20 +92,15 @@ def test_a_change_that_matters_is_noticed(name, tmp_path, system_root):
     runs = count_engine_runs(prefix)
     before = outcome(prefix, variables)
     assert (outcome(prefix, variables), runs()) == (before, 1)
+    assert python_finds_an_answer(prefix, variables)
 
     changed = change(at)
     variables |= changed if isinstance(changed, dict) else {}
+    assert not python_finds_an_answer(prefix, variables)
     noticed = outcome(prefix, variables)
-    shutil.rmtree(prefix.path / "var/gpu-env/answers-1")
+    for folder in (*prefix.path.rglob("answers-2"), *Path.home().rglob("answers-2")):
+        shutil.rmtree(folder)
     assert noticed == outcome(prefix, variables) != before
-
-
-def test_the_shell_exports_every_variable_that_the_engine_reads(tmp_path):
-    prefix = framework_only(tmp_path / "env").jax("0.8.1").hooks()
-    sourced(prefix)
-    answer = (prefix.path / "var/gpu-env/answers-1/0").read_text()
-    read = {*re.findall(r"^var\t(\w+)", answer, re.MULTILINE), *answers._USUAL}
-    assert read - set(re.findall(r"\w+", source_file("shell/engine.sh").decode())) == {answers.LOADER_PATH}
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
@@ -142,15 +151,6 @@ def test_a_damaged_view_is_mended(lost, tmp_path):
     subprocess.run(["rm", "-r", view / lost], check=True)
     assert view_of(sourced(prefix)[0]) == view
     assert_whole(view)
-
-
-@pytest.mark.parametrize("content", [b"", b"\xff\0junk\n", None])
-def test_a_damaged_answer_is_a_miss(content, tmp_path):
-    prefix = tf211(tmp_path / "env").hooks()
-    before = outcome(prefix, {})
-    answer = prefix.path / "var/gpu-env/answers-1/0"
-    answer.write_bytes(answer.read_bytes()[:-30] if content is None else content)
-    assert outcome(prefix, {}) == before
 
 
 def test_shells_that_differ_do_not_evict_each_other(tmp_path):

@@ -73,7 +73,7 @@ def test_an_unchanged_activation_starts_no_process(shell, prefix, tmp_path):
 
     def processes(name, activations):
         session = Session(shell, tmp_path / name)
-        session.set(**OWN | {"XLA_FLAGS": " --one\n\n  --two "}, PATH=f"{nvcc.parent}::{os.environ['PATH']}")
+        session.set(**OWN | {"XLA_FLAGS": " --one \t --two "}, PATH=f"{nvcc.parent}::{os.environ['PATH']}")
         for _ in range(activations):
             session.activate(prefix)
             session.deactivate(prefix)
@@ -161,9 +161,10 @@ def test_names_from_the_environment_are_never_code(prefix, tmp_path, monkeypatch
 def test_an_answer_sets_only_the_known_variables(prefix, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sourced(prefix)
-    answers = prefix.path / "var/gpu-env/answers-1"
-    (answers / "0").write_text('var\tA}";touch pwned;"${A\t||\nend\n')
-    (answers / "1").write_text("set\tPATH\t/nowhere\nset\tCUDA_HOME\t$(touch pwned)\nend\n")
+    answers = prefix.path / "var/gpu-env/answers-2"
+    (answers / "0").write_text('variable\tA}";touch pwned;"${A\t=\nend\t1\n')
+    actions = "set\tPATH\t/nowhere\nset\tCUDA_HOME\t$(touch pwned)\n"
+    (answers / "1").write_text(f"{actions}end\t2\tsetPATH/nowheresetCUDA_HOME$(touch pwned)\n")
     variables, _ = sourced(prefix)
     assert (variables["PATH"], variables["CUDA_HOME"]) == (os.environ["PATH"], "$(touch pwned)")
     assert not (tmp_path / "pwned").exists()

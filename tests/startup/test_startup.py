@@ -1,10 +1,8 @@
 """The start-up hook, in real Pythons that nobody activated."""
 
-import json
 import os
 import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -12,62 +10,17 @@ from conda_gpu_env.activation import installation
 from conda_gpu_env.activation.environment import Environment
 from conda_gpu_env.activation.forecast import OFF_VALUES
 from tests.support.prefixes import Prefix, cuda_library, library, tf211, torch25, write
+from tests.support.pythons import (
+    FRAMEWORK,
+    activated_once,
+    assert_untouched,
+    every_python,
+    interpreter,
+    python,
+    run_python,
+    runnable,
+)
 from tests.support.shells import ours, sourced, view_of, visible
-from tests.support.tools import tool
-
-REPORT = """
-import json, os
-with open("/proc/self/maps", "rb") as maps:
-    paths = {os.fsdecode(line).split(None, 5)[-1].strip() for line in maps if b"/libcu" in line or b"/libnv" in line}
-print(json.dumps([dict(os.environ), sorted(paths)]))
-"""
-# Opens libraries by name, as TensorFlow does.
-FRAMEWORK = "import ctypes\nfor name in ('cudart.so.11.0', 'cusolver.so.11', 'cudnn.so.8'): ctypes.CDLL('lib' + name)\n"
-
-
-def interpreter(which):
-    newest = which == "newest" and tool("xonsh").with_name("python")
-    python = newest or (sys.executable if which == "own" else tool(which))
-    version = subprocess.check_output([python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])"], text=True)
-    return {"python": os.path.realpath(python), "version": version.strip()}
-
-
-def runnable(prefix):
-    """pyvenv.cfg makes the linked interpreter take the prefix for its own."""
-    write(prefix.path / "pyvenv.cfg", f"home = {os.path.dirname(os.readlink(prefix.path / 'bin/python'))}\n")
-    return prefix
-
-
-def activated_once(prefix):
-    sourced(runnable(prefix).hooks())
-    return prefix
-
-
-@pytest.fixture(autouse=True)
-def _system_python(system_root):
-    (system_root / "usr/bin").mkdir(parents=True)
-    (system_root / "usr/bin/python3").symlink_to(sys.executable)
-
-
-@pytest.fixture
-def prefix(tmp_path, request):
-    settings = interpreter(getattr(request, "param", "own"))
-    return activated_once(tf211(tmp_path / "my env", **settings).tensorflow(init=FRAMEWORK))
-
-
-every_python = pytest.mark.parametrize("prefix", ["python3.6", "python3.9", "own", "newest"], indirect=True)
-
-
-def python(prefix, code, *options, **variables):
-    """The process's variables, and its NVIDIA libraries, after the code. It must be silent, warnings included."""
-    command = [prefix.path / "bin/python", "-X", "dev", "-W", "error", *options, "-c", f"{code}\n{REPORT}"]
-    result = subprocess.run(command, env={**os.environ, **variables}, capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (0, "")
-    return json.loads(result.stdout)
-
-
-def assert_untouched(result):
-    assert (ours(result[0]), result[1]) == ({}, [])
 
 
 @every_python
@@ -90,14 +43,14 @@ except ImportError: pass
 
 
 @every_python
-def test_starting_imports_one_module_and_no_more(prefix):
+def test_starting_imports_nothing(prefix):
     def modules():
         code = "import sys; print(*sys.modules)"
         return set(subprocess.check_output([prefix.path / "bin/python", "-c", code], text=True).split())
 
     with_hook = modules()
     (prefix.site / "gpu-env-hooks.pth").unlink()
-    assert {name for name in with_hook - modules() if not name.startswith("encodings")} == {"_gpu_env_startup"}
+    assert {name for name in with_hook - modules() if not name.startswith("encodings")} == set()
 
 
 @every_python
@@ -150,7 +103,7 @@ def test_inert_once_the_hooks_are_removed(prefix):
 
 def test_later_installs_are_noticed(tmp_path):
     prefix = activated_once(Prefix(tmp_path / "env"))
-    prefix.cudatoolkit().conda_cudnn().tensorflow(init=FRAMEWORK)
+    prefix.cudatoolkit().conda_cudnn().nvcc_wheel().tensorflow(init=FRAMEWORK)
     assert len(visible(python(prefix, "import tensorflow")[0])) == 3
 
 
@@ -180,7 +133,8 @@ def test_a_framework_that_links_the_parts_of_a_library(tmp_path):
     binary = library(prefix.site / "onnxruntime/capi/libonnxruntime_providers_cuda.so", needed=needed)
     init = write(prefix.site / "onnxruntime/__init__.py", f"import ctypes; ctypes.CDLL({str(binary)!r})")
     activated_once(prefix.distribution("onnxruntime-gpu", "1.20.2", files=[binary, init]))
-    assert sorted(map(os.path.basename, python(prefix, "import onnxruntime")[1])) == needed
+    loaded = set(map(os.path.basename, python(prefix, "import onnxruntime")[1]))
+    assert loaded.issuperset(needed) and not loaded & {"libcudnn_ops.so.8", "libcusolver.so.11"}
 
 
 @pytest.mark.parametrize("source", ["another environment's view", "a stale path"])
@@ -226,21 +180,23 @@ def test_a_framework_that_needs_nothing_gets_nothing(tmp_path):
     assert "LD_LIBRARY_PATH" not in variables and loaded == []
 
 
-HOOKS = "share/gpu-env-hooks/activation"
-DAMAGE = [
-    *(
-        f"{HOOKS}/{name}"
-        for name in ("startup/process.py", "shell/activate.sh", "shell/act.sh", "shell/undo.sh", "engine.py")
-    ),
-    *("var/gpu-env/imports-1", "lib/libcudart.so.11.2.1", "{site}/_gpu_env_startup.py"),
-]
-
-
-@pytest.mark.parametrize("damaged", DAMAGE)
-def test_it_never_raises(prefix, damaged):
+@pytest.mark.parametrize(
+    "damaged",
+    ["startup/finder.py", "startup/process.py", "startup/recall.py", "startup/launch.py", "run.sh", "engine.py"],
+)
+def test_damaged_hooks_raise_nothing_and_say_so_once(prefix, damaged):
     write(prefix.site / "tensorflow/__init__.py", "imported = True")
-    write(prefix.path / damaged.format(site=prefix.site), b"\xff(\0 damaged")
-    python(prefix, "import tensorflow; assert tensorflow.imported")
+    write(prefix.jax("0.4.34", None).path / "share/gpu-env-hooks/activation" / damaged, b"\xff(\0 damaged")
+    *result, said = run_python(prefix, "import tensorflow, jax; assert tensorflow.imported")
+    assert_untouched(result)
+    assert len(set(said.splitlines())) == 1 and said.startswith("gpu-env-hooks: ") and "because" in said
+
+
+@pytest.mark.parametrize("damaged", ["var/gpu-env/imports-2", "var/gpu-env/answers-2/0", "lib/libcudart.so.11.2.1"])
+def test_other_damage_raises_nothing(prefix, damaged):
+    write(prefix.site / "tensorflow/__init__.py", "imported = True")
+    write(prefix.path / damaged, b"\xff(\0 damaged")
+    assert python(prefix, "import tensorflow; assert tensorflow.imported")[1]
 
 
 @pytest.mark.parametrize(
@@ -252,13 +208,15 @@ def test_it_never_raises(prefix, damaged):
         "import os; os.environ.pop('PATH'); os.environ.pop('HOME')",
     ],
 )
+@pytest.mark.parametrize("prefix", ["python3.6", "own"], indirect=True)
 def test_it_works_in_an_unusual_process(prefix, hostile):
+    shutil.rmtree(prefix.path / "var/gpu-env/answers-2")  # so that it must run the engine
     assert python(prefix, f"{hostile}\nimport tensorflow")[1]
 
 
 def test_it_is_put_back_after_a_change_of_python(prefix):
     older = Prefix(prefix.path, **interpreter("python3.9")).conda_record("python", "3.9.0")
-    runnable(older).tensorflow(init=FRAMEWORK)
+    runnable(older).nvcc_wheel().tensorflow(init=FRAMEWORK)
     assert not installation.startup_present(Environment.at(prefix))
     sourced(prefix)
     assert installation.startup_present(Environment.at(prefix))

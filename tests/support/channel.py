@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from tests.support.tools import DEV, ROOT, USER_ENVIRON, tool
 
-SOURCES = ("conda_gpu_env", "recipe", "pyproject.toml", "LICENSE")
+SOURCES = ("activate.d", "deactivate.d", "conda_gpu_env", "recipe", "pyproject.toml", "LICENSE")
 CHANNELS = DEV / "channels"
 KEPT = 5
 

@@ -192,7 +192,7 @@ def assert_whole(view):
 
 def count_engine_runs(prefix):
     """Puts a wrapper in the place of the prefix's Python, and returns a function that counts its runs so far."""
-    python, log = prefix.path / "bin/python", write(prefix.path / "runs")
+    python, log = prefix.path / "bin/python", write(prefix.path / "runs", mode=0o666)
     script = f'#!/bin/sh\necho >>{shlex.quote(str(log))}\nexec {shlex.quote(os.readlink(python))} "$@"\n'
     write(python, os.fsencode(script), 0o755)
     return lambda: len(log.read_text())

@@ -1,6 +1,6 @@
-# gpu-env-hooks: sh runs the script of the same name, and tcsh repeats its changes, which it reads as data.
+# gpu-env-hooks: sh runs the .sh script in this folder, and tcsh repeats its changes, which it reads as data.
 # tcsh would parse a variable's value inside backquotes, so sh gets its one line by way of the environment.
-setenv _gpu_env_code '_gpu_env_relay=1; s=$CONDA_PREFIX/@SCRIPT@; [ ! -r "$s" ] || . "$s"'
+setenv _gpu_env_code '_gpu_env_relay=1; for name in hooks fix; do script=$CONDA_PREFIX/etc/conda/activate.d/zz-gpu-env-$name.sh; if [ -r "$script" ]; then . "$script"; break; fi; done'
 set _gpu_env_lines = ( "`printenv _gpu_env_code | /bin/sh`" )
 unsetenv _gpu_env_code
 set _gpu_env_value = '' _gpu_env_break = ''

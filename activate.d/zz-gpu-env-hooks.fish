@@ -1,5 +1,6 @@
 # gpu-env-hooks: sh runs the script of the same name, and fish repeats its changes, which it reads as data.
-function _gpu_env_relay
+function _gpu_env_relay --argument-names script
+    test -r "$script"; or return 0
     set -l given _gpu_env_relay=1
     set -l value
     set -l name
@@ -7,7 +8,7 @@ function _gpu_env_relay
     for name in LD_LIBRARY_PATH XLA_FLAGS CUDA_HOME CUDA_PATH CUDA_ROOT GPU_ENV_HOOKS # exported or not
         set -q $name; and set -a given $name="$$name"
     end
-    for line in (/usr/bin/env $given /bin/sh "$CONDA_PREFIX/@SCRIPT@" </dev/null)
+    for line in (/usr/bin/env $given /bin/sh "$script" </dev/null)
         set -l words (string split -m 1 ' ' -- "$line")
         switch "$words[1]"
             case text
@@ -25,5 +26,5 @@ function _gpu_env_relay
     end
     return 0
 end
-test -r "$CONDA_PREFIX/@SCRIPT@"; and _gpu_env_relay
+_gpu_env_relay (string replace -r "fish\$" sh -- (status filename) | string collect)
 functions -e _gpu_env_relay

@@ -1,6 +1,6 @@
 # gpu-env-hooks: sh runs the script of the same name, and PowerShell repeats its changes, which it reads as data.
 & {
-    $script = "$Env:CONDA_PREFIX/@SCRIPT@"
+    $script = [IO.Path]::ChangeExtension($PSCommandPath, '.sh')
     if (-not (Test-Path Variable:IsLinux) -or -not $IsLinux -or -not (Test-Path -LiteralPath $script)) { return }
     # Running it with & would change $LASTEXITCODE, and split lines at carriage returns.
     $start = [Diagnostics.ProcessStartInfo]::new('/bin/sh')
