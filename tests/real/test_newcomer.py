@@ -17,10 +17,13 @@ pytestmark = pytest.mark.real
 
 README = (ROOT / "README.md").read_text()
 (SAMPLE,) = re.findall(r"```console\n(.*?)```", README, re.DOTALL)
-SET_UP, COMMANDS = (
+SET_UP, HOOKS_ALONE, COMMANDS = (
     [line.partition("#")[0].strip() for line in block.splitlines()]
     for block in re.findall(r"```sh\n(.*?)```", README, re.DOTALL)
 )
+SHOW_CHANNELS = "conda config --show channels"
+LIST_BASE = 'ls "$(conda info --base)/conda-meta" | grep -c gpu-env || :'
+LIST_GPUS = "python -c \"import tensorflow as tf; print(tf.config.list_physical_devices('GPU'))\""
 
 
 class Newcomer(User):
@@ -58,21 +61,32 @@ def copy_checkout(folder):
 
 @pytest.mark.parametrize("conda", ["newest", "23.11"])
 def test_the_readme_with_conda(conda):
-    from_checkout, install, test = SET_UP
+    from_checkout, install, uninstall, test = SET_UP
     assert f"\n{test}\n" in (ROOT / ".ci/run").read_text()  # which runs it
     with scratch_folder() as folder:
         user = Newcomer(folder, ["conda"] if conda == "newest" else [f"conda={conda}", "python=3.9"])
         if conda == "newest":
             (user.base / "conda-meta/frozen").write_text("{}")
         assert "Nothing was changed" in user.types(from_checkout, code=1)
-        user.types(install)
-        shutil.rmtree(user.clone / "conda_gpu_env")
+        channels, packages = user.types(SHOW_CHANNELS), user.types(LIST_BASE)
+        assert "as the last of conda's channels" in user.types(install)
+        assert user.types(SHOW_CHANNELS) == f"{channels}  - {user.base.as_uri()}/share/conda-gpu-env/channel\n"
+        for folder in ("conda_gpu_env", "output"):
+            shutil.rmtree(user.clone / folder)
         for command, expected in re.findall(r"^\$ (.*)\n([^$]*)", SAMPLE, re.MULTILINE):
             assert user.types(command).replace(str(user.base), "/opt/conda") == expected
         assert_works(user, ["conda"])
         for command in COMMANDS:
             consent = {"undo": " --yes", "create": " --dry-run"}  # test_create.py has the real thing
             assert user.types(command + consent.get(command.split()[2], ""))
+
+        # `undo` was among those commands, so the environment is broken again.
+        user.types(f"{HOOKS_ALONE[0]} --yes")
+        assert user.types(f"conda activate tf && {LIST_GPUS}") != "[]\n"
+        user.types(uninstall)
+        assert (user.types(SHOW_CHANNELS), user.types(LIST_BASE)) == (channels, packages)
+        assert not (user.base / "share/conda-gpu-env").exists()
+        user.types("conda install --yes -n tf six")  # the hooks' channel is gone, and that must not matter
 
 
 @pytest.mark.parametrize("source", ["checkout", "wheel", "git"])
