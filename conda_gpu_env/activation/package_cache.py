@@ -132,5 +132,6 @@ def _kept_contents(entry: _Entry, distribution: Distribution) -> Contents | None
         modules=tuple(kept["modules"]),
         binaries=tuple(kept["binaries"]),
         wanted=tuple((name, tuple(sonames)) for name, sonames in kept["wanted"]),
+        uses_gpu=kept["uses_gpu"],
     )
     return contents if entry["binary_stamps"] == _binary_stamps(contents, distribution) else None

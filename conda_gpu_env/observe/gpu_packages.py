@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from ..activation.components import COMPONENTS, WHEELS_FROM_13, component_of
-from ..activation.consumers import binaries_among, dependency_closure, files_of
-from ..activation.elf import constants, read_elf, symbol_names
+from ..activation.components import COMPONENTS, WHEELS_FROM_13
+from ..activation.consumers import dependency_closure
 from ..activation.environment import CondaPackage, Distribution, canonical
 from ..activation.files import read_text
 from ..activation.survey import Survey
-
-_KERNEL_FILES = (".cu", ".cubin", ".fatbin", ".ptx")
-_GPU_CLASSIFIER = "Classifier: Environment :: GPU :: NVIDIA CUDA"
-# The driver, which a statically linked CUDA runtime opens too, and the CUDA half of PyTorch, which extensions link.
-_OTHER_GPU_LIBRARIES = ("libcuda.so", "libtorch_cuda", "libc10_cuda")
-_LIBRARY_NAME = re.compile(rb"lib(?:cu|nv|nccl|npp)[\w-]{0,40}\.so")
-_AUDITWHEEL_HASH = re.compile(r"-[0-9a-f]{8}(?=\.so)")
 
 _LIBRARY_WHEELS = {component.wheel for component in COMPONENTS.values()} | set(WHEELS_FROM_13.values())
 _LIBRARY_CONDA_PACKAGES = {name for component in COMPONENTS.values() for name in component.conda}
@@ -30,11 +21,11 @@ _RECORD_HEAD = 1 << 14
 def other_gpu_packages(survey: Survey, frameworks: Collection[str]) -> dict[str, str]:
     """Their versions by name, without `frameworks`, what those brought along, and NVIDIA's own libraries."""
     environment = survey.environment
-    brought = dependency_closure(environment, frameworks)
+    brought = dependency_closure(environment, frameworks, survey.cache)
     found = {
         name: distribution.version
         for name, distribution in environment.distributions.items()
-        if name not in brought and not _is_library_wheel(name) and _wheel_uses_gpu(distribution)
+        if name not in brought and not _is_library_wheel(name) and _wheel_uses_gpu(distribution, survey)
     }
     dependencies = {name: _dependencies(package) for name, package in environment.conda_packages.items()}
     brought = _closure([*frameworks, *filter(_is_library_package, dependencies)], dependencies)
@@ -56,30 +47,12 @@ def _is_library_package(name: str) -> bool:
     return re.sub(r"-(dev|static)$", "", name) in _LIBRARY_CONDA_PACKAGES
 
 
-def _wheel_uses_gpu(distribution: Distribution) -> bool:
-    """The cheap signs come first, because the last reads binaries."""
-    if distribution.installed_by_conda():  # its conda record tells
+def _wheel_uses_gpu(distribution: Distribution, survey: Survey) -> bool:
+    contents = survey.contents(distribution)
+    if contents.by_conda:  # its conda record tells
         return False
-    required = (requirement.name for requirement in distribution.requirements() if not requirement.optional)
-    if any(map(_is_library_wheel, required)) or _GPU_CLASSIFIER in distribution.headers():
-        return True
-    files = files_of(distribution)
-    if any(name.endswith(_KERNEL_FILES) for name in files):
-        return True
-    return any(_names_gpu_library(os.path.join(distribution.site, name)) for name in binaries_among(files))
-
-
-def _names_gpu_library(path: str) -> bool:
-    elf = read_elf(path)
-    if any(map(_is_gpu_library, elf.needed)):
-        return True
-    if elf.problem or b"dlopen\0" not in symbol_names(path, elf):
-        return False
-    return any(_is_gpu_library(name.decode()) for name in _LIBRARY_NAME.findall(constants(path)))
-
-
-def _is_gpu_library(soname: str) -> bool:
-    return soname.startswith(_OTHER_GPU_LIBRARIES) or bool(component_of(_AUDITWHEEL_HASH.sub("", soname)))
+    required = (item.name for item in survey.cache.requirements(distribution) if not item.optional)
+    return contents.uses_gpu or any(map(_is_library_wheel, required))
 
 
 def _dependencies(package: CondaPackage) -> set[str]:
