@@ -8,15 +8,17 @@ def measure(bench):
 from __future__ import annotations
 
 import json
+import re
 import statistics
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.real.box import Box
 from tests.real.scenarios import SCENARIOS, build
-from tests.support.tools import ROOT
+from tests.support.tools import ROOT, tool
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,16 @@ class Bench:
     def peak_memory(self, *commands: Command, runs: int = 3) -> list[float]:
         """Each command's peak resident memory in MiB: that of its largest process."""
         return [max(run[1] for run in taken) for taken in self._sample(commands, runs)]
+
+    def system_calls(self, command: Command) -> Counter[str]:
+        """How often one run, with its children, makes each call that touches a file or starts a process."""
+        trace = self.scratch / "trace"
+        strace = [tool("strace"), "-f", "-qq", "-e", "trace=%file,%desc,%process", "-o", trace]
+        for argv in filter(None, (command.before, [*strace, *command.argv])):
+            result = self.box.run(argv, command.variables)
+            if result.returncode not in command.exit_codes:
+                raise RuntimeError(result.stderr.strip())
+        return Counter(re.findall(r"^\d+ +(\w+)\(", trace.read_text(errors="replace"), re.MULTILINE))
 
     def _sample(self, commands: Sequence[Command], runs: int) -> list[list[list[float]]]:
         job = json.dumps({"runs": runs, "commands": [vars(command) for command in commands]}, default=str)
