@@ -14,11 +14,9 @@ from tests.support.tools import ROOT, tool
 
 pytestmark = pytest.mark.real
 
-# The stand-in driver has no virtual memory management, which the newest TensorFlow needs for any step.
-LISTS_A_GPU = f"import tensorflow as tf; assert tf.config.list_physical_devices('GPU'); print({VERDICT!r})"
 CASES = {
     "tensorflow=2.11": [JUDGES / "tensorflow_training.py"],
-    "tensorflow": ["-c", LISTS_A_GPU],
+    "tensorflow": [JUDGES / "tensorflow_training.py"],
     "jax": [JUDGES / "jax_compilation.py"],
     "pytorch": [JUDGES / "torch_cudnn.py"],
 }
@@ -33,7 +31,7 @@ def test_the_framework_accepts_what_create_made(spec, judge):
         made = box.run([*create, "--yes", "--json"], {"GPU_ENV_PIP": "uv"}, network=True, timeout=1800)
         assert (made.returncode, json.loads(made.stdout)["findings"]) == (0, []), made.stderr
 
-        runtime = [f"LD_AUDIT={driver.compiled('runtime.c', 'runtime.so')}"] * (spec == "tensorflow=2.11")
+        runtime = [f"LD_AUDIT={driver.compiled('runtime.c', 'runtime.so')}"] if spec.startswith("tensorflow") else []
         activate = f'eval "$(micromamba shell hook -s bash)" && micromamba activate {shlex.quote(str(prefix))}'
         judged = box.run(["bash", "-c", f"{activate} && {shlex.join(['env', *runtime, 'python', *map(str, judge)])}"])
         assert VERDICT in judged.stdout, judged.stdout + judged.stderr
