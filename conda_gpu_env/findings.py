@@ -17,6 +17,7 @@ FAMILIES: dict[str, tuple[str, ...]] = {
         "wsl-driver",
         "driver-library-mismatch",
         "forward-compat-unsupported",
+        "driver-not-on-path",
         "no-driver",
         "driver-too-old",
         "ptx-newer-than-driver",

@@ -50,7 +50,7 @@ def lacking(survey: Survey, build: Build) -> list[str]:
 
 def decide(survey: Survey, view_path: str, witness: Witness, system: System) -> Decision:
     """`witness` holds the user's own variables: those from before any activation of ours."""
-    if not survey.view.links and not survey.builds:
+    if not survey.has_cuda:
         reason = "the environment has neither CUDA nor a GPU framework"
         return Decision(tuple(Setting(name, reason) for name in ("LD_LIBRARY_PATH", "XLA_FLAGS", "CUDA_HOME")))
     short = (build for build in survey.builds if any(COMPONENTS[name].in_toolkit for name in lacking(survey, build)))
@@ -191,7 +191,7 @@ def _cuda_home(survey: Survey, view_path: str, witness: Witness, system: System)
         return Setting(name, f"the system's CUDA {dotted(fitting.version)} has a compiler", "set", fitting.root)
     if not survey.view.links:
         return Setting(name, "neither the environment nor the system has a fitting toolkit")
-    if not survey.view.has_compiler and (builder := _builds_with_cuda_home(survey)):
+    if not survey.view.has_compiler and (builder := builds_with_cuda_home(survey)):
         return Setting(name, f"the view has no compiler, and {builder} would take it for one")
     visible = (own, system.toolkit_at(witness.variable("CUDA_PATH")), system.nvcc_on_path, system.default_toolkit)
     hidden = next((toolkit for toolkit in visible if toolkit and toolkit.compiler and not is_view(toolkit.root)), None)
@@ -200,7 +200,7 @@ def _cuda_home(survey: Survey, view_path: str, witness: Witness, system: System)
     return Setting(name, "the view has the environment's CUDA", "set", view_path)
 
 
-def _builds_with_cuda_home(survey: Survey) -> str | None:
+def builds_with_cuda_home(survey: Survey) -> str | None:
     """An installed package that takes CUDA_HOME, and CUDA_PATH likewise, to mean that there is a bin/nvcc in it."""
     titles = [build.title for build in survey.all_builds if build.key == "torch"]
     titles += [title for name, title in _BUILDERS.items() if name in survey.environment.distributions]

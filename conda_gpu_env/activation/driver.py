@@ -19,12 +19,27 @@ KERNEL_MODULE_FILES = ("sys/module/nvidia/version", "proc/driver/nvidia/version"
 # The compatibility table's own file, which is copied into environments with the engine.
 CUDA_TABLE = "data/table/cuda.csv"
 # Where drivers are put apart from the loader's default folders.
-_OTHER_FOLDERS = (f"/{WSL_FOLDER}", "/usr/local/lib", "/usr/local/nvidia/lib64")
+_OTHER_FOLDERS = (f"/{WSL_FOLDER}", "/usr/local/lib")
+# Google Kubernetes Engine mounts the driver here, and leaves it to each image to put this on LD_LIBRARY_PATH.
+MOUNTED_FOLDER = "/usr/local/nvidia/lib64"
+# What programs open of the driver, and what libcuda itself opens by name to compile PTX; dependencies first.
+_LIBRARIES = (
+    "libcuda.so.1",
+    "libnvidia-ml.so.1",
+    "libnvidia-gpucomp.so.{version}",
+    "libnvidia-ptxjitcompiler.so.1",
+    "libnvidia-nvvm.so.4",
+)
 _VERSION = r"\d{3}\.\d+(?:\.\d+)?"
 
 
 class Driver(NamedTuple):
     version: str  # empty where no file tells it, as on WSL2
+    off_path: str = ""  # the folder of its libraries, if the loader doesn't look there
+
+    def off_path_libraries(self) -> list[str]:
+        paths = (f"{self.off_path}/{name.format(version=self.version)}" for name in _LIBRARIES)
+        return list(filter(os.path.exists, paths)) if self.off_path else []
 
     def runs(self, cuda: Version) -> bool:
         """False only where it is known to be too old for this CUDA."""
@@ -49,11 +64,13 @@ def find_driver(witness: Witness) -> Driver | None:
 
     The library outranks the kernel module, because a container or cuda-compat can lend a newer one.
     """
-    library = _find_library(witness)
+    library, off_path = _find_library(witness), ""
+    if not library and witness.exists(mounted := witness.system(f"{MOUNTED_FOLDER}/{LIBCUDA}")):
+        library, off_path = witness.real_path(mounted), os.path.dirname(mounted)
     version = version_in_name(library) if library else None
     for path in KERNEL_MODULE_FILES:
         version = version or version_in_text(witness.first_line(witness.system(f"/{path}")))
-    return Driver(version or "") if library or version else None
+    return Driver(version or "", off_path) if library or version else None
 
 
 def _find_library(witness: Witness) -> str | None:

@@ -10,7 +10,7 @@ from .answers import Fields
 from .environment import Environment
 from .forecast import Activation, forecast_for, on_this_machine
 from .package_cache import PackageCache
-from .preloads import plan_preloads
+from .preloads import plan_driver_preloads, plan_preloads
 from .scripts import FIX_HOME
 from .survey import Survey
 from .view import View
@@ -116,7 +116,8 @@ def _startup_lines(activation: Activation) -> list[Fields]:
         return []
     survey, witness, _, view_path, decision = activation.runnable
     lines: list[Fields] = [("serve", module, "") for module in companions.served_modules(survey)]
-    for module, name, only_if_shadowed, files in plan_preloads(survey, decision, view_path, witness):
+    preloads = plan_driver_preloads(survey, activation.driver) if activation.driver else []
+    for module, name, only_if_shadowed, files in preloads + plan_preloads(survey, decision, view_path, witness):
         words = [name, *(word for path in files for word in (os.path.basename(path), os.path.realpath(path)))]
         if not any("\t" in word or "\n" in word for word in words):
             lines.append(("load-if-shadowed" if only_if_shadowed else "load", module, "\t".join(words)))
@@ -127,13 +128,13 @@ def _keep(survey: Survey, witness: Witness, views: list[str], actions: list[Fiel
     """Keep the decision where as many users find it as it is true for, and tidy what no decision needs any more."""
     prefix = survey.environment.prefix
     answer = answers.compose(prefix, witness, actions, startup)
-    has_cuda = bool(survey.view.links or survey.builds)  # an environment with none is spared a state folder
     shared = store.shared_state(prefix)
-    if shared and has_cuda and not answers.is_personal(prefix, witness, actions) and answers.has_room(shared, prefix):
+    shareable = survey.has_cuda and not answers.is_personal(prefix, witness, actions)
+    if shared and shareable and answers.has_room(shared, prefix):
         private = None
     else:
         private = store.prepare_user_state(prefix, witness)
-    if private and not has_cuda:
+    if private and not survey.has_cuda:  # such an environment is spared a state folder
         shared = None
     survey.cache.save(shared, private)
     if answer and (state := private or shared):

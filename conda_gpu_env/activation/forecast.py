@@ -44,6 +44,7 @@ class Activation(NamedTuple):
     settings: tuple[Setting, ...]
     message: str  # the one line that it prints, if any
     runnable: Forecast | None  # for the builds whose libraries it offers
+    driver: Driver | None
 
 
 def describe_settings(settings: Iterable[Setting]) -> list[str]:
@@ -78,25 +79,39 @@ def on_this_machine(whole: Forecast, place_view: Callable[[View], str | None] | 
     With no driver they are set, because a login node's variables travel to its jobs.
     """
     survey, witness = whole.survey, whole.witness
-    driver = find_driver(witness) if survey.builds else None
+    driver = find_driver(witness) if survey.has_cuda else None
     refused = [build for build in survey.builds if driver and not driver.runs(build.cuda)]
-    if not driver or not refused:
+    if driver and refused:
+        reason = _too_old(refused[0], driver)
+        message = (
+            f"{reason}, so its libraries are withheld and it will use no GPU. Upgrade the driver, or change the build."
+        )
+        runnable = _for_the_rest(whole, driver, place_view) if len(refused) < len(survey.builds) else None
+    else:
+        reason, runnable = "", whole
         message = shortfall(survey, whole.decision, whole.view_path, witness, whole.system, has_driver=bool(driver))
-        return Activation(whole.decision.settings, message, whole)
-
-    reason = _too_old(refused[0], driver)
-    library_path, runnable = Setting("LD_LIBRARY_PATH", reason), None
-    if len(refused) < len(survey.builds):  # the others get a view of their own
-        rest = Survey(survey.environment, survey.cache, driver)
-        predicted = store.predict_path(rest.view, rest.environment, witness)
-        if view_path := place_view(rest.view) if place_view and rest.view.links else predicted:
-            runnable = forecast_for(rest, view_path, witness)
-            library_path = runnable.decision.setting("LD_LIBRARY_PATH")
+    library_path = runnable.decision.setting("LD_LIBRARY_PATH") if runnable else Setting("LD_LIBRARY_PATH", reason)
+    if runnable and driver and driver.off_path:
+        library_path = _with_driver(library_path, driver.off_path)
     settings = (library_path if item.variable == "LD_LIBRARY_PATH" else item for item in whole.decision.settings)
-    message = (
-        f"{reason}, so its libraries are withheld and it will use no GPU. Upgrade the driver, or change the build."
-    )
-    return Activation(tuple(settings), message, runnable)
+    return Activation(tuple(settings), message, runnable, driver)
+
+
+def _for_the_rest(whole: Forecast, driver: Driver, place_view: Callable[[View], str | None] | None) -> Forecast | None:
+    """The forecast for the builds that the driver does run. They get a view of their own."""
+    rest = Survey(whole.survey.environment, whole.survey.cache, driver)
+    if place_view and rest.view.links:
+        view_path = place_view(rest.view)
+    else:
+        view_path = store.predict_path(rest.view, rest.environment, whole.witness)
+    return forecast_for(rest, view_path, whole.witness) if view_path else None
+
+
+def _with_driver(library_path: Setting, folder: str) -> Setting:
+    reason = f"the driver is in {folder}, where the loader does not look"
+    if not library_path.action:
+        return Setting(library_path.variable, reason, "path", folder)
+    return library_path._replace(reason=f"{library_path.reason}, and {reason}", value=f"{library_path.value}:{folder}")
 
 
 def _too_old(build: Build, driver: Driver) -> str:

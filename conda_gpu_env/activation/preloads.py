@@ -13,6 +13,7 @@ from .components import COMPONENTS, component_of, parse_library
 from .consumers import Consumer
 from .cxx_runtime import LIBSTDCXX, newer_own_copy
 from .decision import Decision
+from .driver import Driver
 from .elf import read_elf
 from .files import list_folder
 from .frameworks.build import Build
@@ -116,7 +117,7 @@ def plan_preloads(survey: Survey, decision: Decision, view_path: str, witness: W
     """For each module, in the order to load them."""
     builds = [build for build in survey.builds if build.origin != "conda"]  # an RPATH beats any LD_LIBRARY_PATH
     on_path = bool(decision.value("LD_LIBRARY_PATH"))
-    programs = survey.consumers if survey.view.links or survey.builds else []
+    programs = survey.consumers if survey.has_cuda else []
     if on_path:
         programs = [*programs, *survey.add_ons]
     if not builds and not programs:
@@ -124,14 +125,24 @@ def plan_preloads(survey: Survey, decision: Decision, view_path: str, witness: W
     libraries = _Libraries(survey, decision, view_path)
     plan = []
     if runtime := newer_own_copy(survey.environment, witness):
-        modules = [module for build in builds for module in build.modules]
-        modules += [module for program in programs for module in program.modules]
-        plan += [Preload(module, LIBSTDCXX, False, (runtime,)) for module in modules]
+        plan += [Preload(module, LIBSTDCXX, False, (runtime,)) for module in _modules_of(builds, programs)]
     for build in builds:
         plan += _for_build(build, survey, libraries, on_path)
     for program in programs:
         plan += _for_program(program, libraries)
     return plan
+
+
+def plan_driver_preloads(survey: Survey, driver: Driver) -> list[Preload]:
+    """The driver's own libraries, for every module that uses CUDA, where the loader would not find them."""
+    paths = driver.off_path_libraries()
+    modules = _modules_of(survey.builds, survey.consumers) if paths else []
+    return [Preload(module, os.path.basename(path), False, (path,)) for module in modules for path in paths]
+
+
+def _modules_of(builds: list[Build], programs: list[Consumer]) -> list[str]:
+    modules = [module for build in builds for module in build.modules]
+    return modules + [module for program in programs for module in program.modules]
 
 
 def _for_build(build: Build, survey: Survey, libraries: _Libraries, on_path: bool) -> list[Preload]:

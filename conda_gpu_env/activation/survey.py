@@ -30,6 +30,11 @@ class Survey:
         self.selection = select(self.copies, self.builds, lambda: self.consumers)
         self.view: View = lay_out(self.selection, environment.prefix)
 
+    @property
+    def has_cuda(self) -> bool:
+        """Whether there is anything here for the hooks to serve: NVIDIA's files, or a GPU build."""
+        return bool(self.view.links or self.builds)
+
     @cached_property
     def consumers(self) -> list[Consumer]:
         return find_consumers(self.environment, self.all_builds, self.cache)

@@ -1,4 +1,4 @@
-"""Faults of the driver and its GPUs, whatever the environment holds. No change to an environment cures them."""
+"""Faults of the driver and its GPUs, whatever the environment holds."""
 
 from __future__ import annotations
 
@@ -28,7 +28,9 @@ def host_findings(host: Host, variables: Mapping[str, str], require_gpu: bool = 
         or _unanswered(host, severity)
         or _no_driver(host, severity)
     )
-    return [finding for finding in (driver, _hidden(host, own_variables), _lost(host)) if finding]
+    return [
+        finding for finding in (driver, _driver_not_on_path(host), _hidden(host, own_variables), _lost(host)) if finding
+    ]
 
 
 def _wsl_fault(host: Host) -> Finding | None:
@@ -53,6 +55,20 @@ def _wsl_fault(host: Host) -> Finding | None:
             f"Run: echo {shlex.quote(folder)} | sudo tee /etc/ld.so.conf.d/wsl-gpu.conf && sudo ldconfig",
         )
     return None
+
+
+def _driver_not_on_path(host: Host) -> Finding | None:
+    folder = host.driver_off_path
+    if not folder:
+        return None
+    return Finding(
+        "driver-not-on-path",
+        "error",
+        f"The driver's libraries are in {folder}, where the loader does not look.",
+        evidence=("Google Kubernetes Engine mounts them there, and leaves LD_LIBRARY_PATH to the image",),
+        consequence=_NO_GPU,
+        remedy=f"Run: export LD_LIBRARY_PATH={shlex.quote(folder)}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
+    )
 
 
 def _halves(host: Host) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from ..cures import InstallPackages
+from ..cures import InstallHooks, InstallPackages
 from ..errors import GpuEnvError
 from ..findings import Finding, root_cause_first
 from ..host.model import Host
@@ -88,8 +88,18 @@ def _postponed(findings: list[Finding], remedy: str) -> list[Finding]:
     ]
 
 
+def _with_hooks_for_the_driver(findings: list[Finding], snapshot: Snapshot) -> list[Finding]:
+    """In an environment that uses CUDA, the hooks put the driver's folder on the path."""
+    off_path = next((finding for finding in findings if finding.id == "driver-not-on-path"), None)
+    if not off_path or not snapshot.survey.has_cuda or snapshot.hooks_off:
+        return findings
+    others = [finding for finding in findings if finding is not off_path]
+    return others if snapshot.hooks_present else [*others, off_path._replace(cures=(InstallHooks(),))]
+
+
 def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool = False) -> list[Finding]:
     findings = [setup.with_hider(finding, snapshot) for finding in host_findings(host, snapshot.variables, require_gpu)]
+    findings = _with_hooks_for_the_driver(findings, snapshot)
     if unloadable := prefix.unloadable(snapshot):
         return root_cause_first([*findings, unloadable])
     snapshot = prefix.as_hooks_would_act(snapshot)

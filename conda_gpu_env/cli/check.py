@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
@@ -70,18 +71,22 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _load(diagnosis: Diagnosis, host: Host) -> LoadReport:
+    from ..activation import record
+    from ..activation.forecast import on_this_machine
     from ..activation.store import publish
     from ..load import load_findings
 
     snapshot = diagnosis.snapshot
-    survey = snapshot.survey
-    if snapshot.hooks_act and survey.view.links:  # as activation would
-        publish(survey.view, survey.environment, snapshot.forecast.witness)
+    survey, variables = snapshot.survey, snapshot.variables
+    if snapshot.hooks_act:  # do as activation would
+        place_view = partial(publish, environment=survey.environment, witness=snapshot.forecast.witness)
+        if survey.view.links:
+            place_view(survey.view)
+        settings = on_this_machine(snapshot.forecast, place_view).settings
+        variables = record.applied(snapshot.user.values, settings, snapshot.target.prefix)
     built_for = {build.key: build.cuda for build in survey.all_builds}
     target = snapshot.target
-    return load_findings(
-        target.prefix, list(built_for), snapshot.variables, host, diagnosis.findings, target, built_for
-    )
+    return load_findings(target.prefix, list(built_for), variables, host, diagnosis.findings, target, built_for)
 
 
 def _unproved(loaded: LoadReport) -> list[str]:

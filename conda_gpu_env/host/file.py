@@ -33,6 +33,7 @@ def host_as_json(host: Host) -> dict[str, object]:
         "wsl": host.wsl,
         "wsl_libcuda": host.wsl_libcuda,
         "container": host.container,
+        "driver_off_path": host.driver_off_path,
     }
 
 
@@ -100,4 +101,5 @@ def _host(document: dict[str, Any]) -> Host:
         wsl=bool(_field(record, "wsl", bool)),
         wsl_libcuda=_field(record, "wsl_libcuda", str),
         container=bool(_field(record, "container", bool)),
+        driver_off_path=_field(record, "driver_off_path", str),
     )

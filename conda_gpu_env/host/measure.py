@@ -12,7 +12,7 @@ from .compat import libcuda_is_newer, refuses_newer_libcuda
 from .interpret import with_answer
 from .model import Host
 from .nvml import Answer, NvmlQuery
-from .system import WSL_FOLDER, driver_library, first_copy, library_folders, read_system, system_root
+from .system import WSL_FOLDER, driver_library, driver_off_path, first_copy, library_folders, read_system, system_root
 
 NVML = "libnvidia-ml.so.1"
 TIMEOUT_VARIABLE = "GPU_ENV_DRIVER_TIMEOUT"
@@ -40,6 +40,8 @@ class Measurement:
 
     def _start(self) -> NvmlQuery | Answer:
         root, folders = system_root(self._environ), library_folders(self._environ)
+        if off_path := driver_off_path(self._environ):
+            folders.append(off_path)
         library = first_copy(NVML, [*folders, os.path.join(root, WSL_FOLDER)])
         if library is None and root != "/":
             if first_copy("libcuda.so.1", folders) is None:
@@ -57,9 +59,10 @@ class Measurement:
             self._pending = self._pending.answer()
         host = with_answer(read_system(self._environ), self._pending, self._seconds)
         by_loader = next((record[1] for record in self._pending.records if record[0] == "libcuda"), None)
-        path = first_copy("libcuda.so.1", library_folders(self._environ if variables is None else variables))
-        found = path or by_loader
-        return _settled(host._replace(libcuda=driver_library(found) if found else None))
+        variables = self._environ if variables is None else variables
+        off_path = driver_off_path(variables)
+        found = first_copy("libcuda.so.1", [off_path] if off_path else library_folders(variables)) or by_loader
+        return _settled(host._replace(libcuda=driver_library(found) if found else None, driver_off_path=off_path))
 
 
 def _settled(host: Host) -> Host:

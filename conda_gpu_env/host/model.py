@@ -33,3 +33,4 @@ class Host(NamedTuple):
     wsl: bool = False
     wsl_libcuda: str | None = None  # the copy that Windows lends to WSL2
     container: bool = False
+    driver_off_path: str | None = None  # the folder of the driver's libraries, if the loader doesn't look there

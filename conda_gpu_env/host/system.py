@@ -6,8 +6,9 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
-from ..activation.driver import KERNEL_MODULE_FILES, version_in_name, version_in_text
+from ..activation.driver import KERNEL_MODULE_FILES, find_driver, version_in_name, version_in_text
 from ..activation.driver import WSL_FOLDER as WSL_FOLDER
+from ..activation.witness import Witness
 from .model import DriverLibrary, Host
 
 
@@ -32,6 +33,12 @@ def first_copy(name: str, folders: Iterable[str]) -> str | None:
 
 def driver_library(path: str) -> DriverLibrary:
     return DriverLibrary(path, version_in_name(path))
+
+
+def driver_off_path(variables: Mapping[str, str]) -> str | None:
+    """The folder of the driver's libraries, if a program with these variables would not look there."""
+    driver = find_driver(Witness("", variables))
+    return driver.off_path if driver and driver.off_path else None
 
 
 def _text(root: str, path: str) -> str:

@@ -12,7 +12,7 @@ from conda_gpu_env.pages import load_pages
 from devtools import findings_page
 
 CATALOGUE = load_catalogue()
-NEVER_IN_A_LOG = {"fix-unfinished", "load-failed", "not-verified", "check-skipped"}
+NEVER_IN_A_LOG = {"driver-not-on-path", "fix-unfinished", "load-failed", "not-verified", "check-skipped"}
 VALUES = {
     "library": "libcublas.so.12",
     "soname": "libcublas.so.12",

@@ -87,6 +87,14 @@ def cupy_without_headers(path, faulty):
     return findings_in(Prefix(path).distribution("cupy-cuda12x", "13.6.0").conda_cuda(headers=not faulty).fixed())
 
 
+@case("library-missing")
+def cupy_with_headers_that_pytorch_keeps_out_of_reach(path, faulty):
+    prefix = torch25(path).distribution("cupy-cuda12x", "13.2.0").conda_cuda("12.4", tools=not faulty, headers=True)
+    findings = findings_in(prefix.fixed())
+    assert all("cuda-nvcc-tools" in finding.cures[0].specs for finding in findings)
+    return findings
+
+
 @case("library-not-on-path")
 def wheels_that_tensorflow_overlooks(path, faulty):
     prefix = Prefix(path).tensorflow("2.16.1", "12.3").wheels().nvcc_wheel("12.3")
