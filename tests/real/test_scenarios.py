@@ -39,7 +39,7 @@ def assert_check_agrees_with_the_framework(user):
 @scenarios_cured_by("none", "hooks")
 def test_hooks_alone(user, built_channel):
     user.install_hooks(built_channel)
-    assert_works(user, ["conda", "micromamba"])
+    assert_works(user, ["conda", "micromamba", "python"])
     code, report = user.gpu_env("check")
     assert code == 0, report
 
