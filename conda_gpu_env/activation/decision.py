@@ -16,7 +16,7 @@ from .versions import dotted
 from .witness import Witness, split_path
 
 # Besides PyTorch, these start $CUDA_HOME/bin/nvcc without looking whether it is there.
-_BUILDERS = {"deepspeed": "DeepSpeed", "paddlepaddle-gpu": "PaddlePaddle", "flashinfer-python": "FlashInfer"}
+_BUILDERS = {"deepspeed": "DeepSpeed", "paddlepaddle-gpu": "PaddlePaddle"}
 
 # In LD_LIBRARY_PATH these end a folder's name, or are replaced: see ld.so(8).
 _SPECIAL_TO_THE_LOADER = re.compile(r"[:;]|\$(LIB|ORIGIN|PLATFORM)\b|\$\{(LIB|ORIGIN|PLATFORM)\}")
