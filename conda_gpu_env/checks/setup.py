@@ -13,7 +13,6 @@ from ..findings import Finding
 from ..observe.snapshot import Snapshot
 from ..observe.variables import Source
 from .advice import by_hand, cure_at, evidence_of
-from .needed_lines import sparing_needed_lines
 
 
 def _replaceable(source: Source | None, snapshot: Snapshot) -> bool:
@@ -45,7 +44,7 @@ def environment_lib(snapshot: Snapshot) -> Iterator[Finding]:
         source = snapshot.user.blame("LD_LIBRARY_PATH", folder)
         hooks = () if snapshot.hooks_present else (InstallHooks(),)
         cures = cure_at(source) if own and _replaceable(source, snapshot) else ()
-        finding = Finding(
+        yield Finding(
             "env-lib-on-path",
             "warning",
             f"LD_LIBRARY_PATH holds {folder}, the whole of {'this' if own else 'another'} conda environment's lib.",
@@ -54,7 +53,6 @@ def environment_lib(snapshot: Snapshot) -> Iterator[Finding]:
             by_hand(source, "Take it off LD_LIBRARY_PATH (the hooks expose NVIDIA's libraries alone)"),
             (*cures, *hooks) if cures else (),
         )
-        yield sparing_needed_lines(finding, snapshot)
 
 
 def stub_driver(snapshot: Snapshot) -> Iterator[Finding]:

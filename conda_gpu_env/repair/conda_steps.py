@@ -51,11 +51,16 @@ class CondaInstall(_CondaStep):
     """Installs the very builds that were shown, with no second solve to depart from them."""
 
     def __init__(
-        self, conda: Conda, inventory: Inventory, changes: tuple[Change, ...], specs: Sequence[str], channels: Channels
+        self,
+        conda: Conda,
+        inventory: Inventory,
+        changes: tuple[Change, ...],
+        specs: Sequence[str],
+        channels: Channels | list[str],
     ) -> None:
         super().__init__(conda, inventory, changes)
         self.specs = specs
-        self.channels = channels
+        self.channels = channels if isinstance(channels, Channels) else Channels(conda, inventory.prefix, channels)
         self.builds = [_exactly(change.package) for change in changes]
         self.history_words = f"install {' '.join(self.builds)} --yes"
         self.removed_first: Sequence[Package] = ()

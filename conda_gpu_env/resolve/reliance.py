@@ -19,8 +19,7 @@ _PROGRAM_FOLDERS = ("bin", "sbin", "libexec")
 _LIBRARY = re.compile(r".+\.so(\.\d+)*")
 # Other names with a dot are taken for data and scripts, which spares a look at each of some 50,000 files.
 _WORTH_A_LOOK = re.compile(r"[^.]+|.+\.(so|libs|\d+t?)")
-_WITHOUT_BINARIES = ("__pycache__", "include")
-_DRIVER = re.compile(r"lib(cuda|nvidia-ml)\.so.*")  # the host supplies these, and a stub is no supply
+_WITHOUT_BINARIES = ("__pycache__", "include", "terminfo", "zoneinfo")
 _SYMBOL_VERSION = rb"(?<=\0)[A-Za-z][\w.]*_\d[\w.]*(?=\0)"
 
 
@@ -117,9 +116,10 @@ def relying_on(snapshot: Snapshot, folders: Sequence[str]) -> Iterator[Reliance]
     disk = snapshot.disk
     offered: dict[str, str] = {}
     for folder in folders:
-        for name in disk.names(folder):
-            if _LIBRARY.fullmatch(name) and not _DRIVER.fullmatch(name) and not disk.elf(f"{folder}/{name}").problem:
-                offered.setdefault(name, os.path.normpath(f"{folder}/{name}"))
+        for name in filter(_LIBRARY.fullmatch, disk.names(folder)):
+            path = os.path.normpath(f"{folder}/{name}")
+            if "/stubs/" not in disk.real(path) and not disk.elf(path).problem:  # nothing runs on a stub
+                offered.setdefault(name, path)
     if offered:
         search = _Search(snapshot, folders, offered)
         for path in _binaries(snapshot):

@@ -5,7 +5,11 @@ import subprocess
 
 import pytest
 
+from conda_gpu_env.checks.advice import with_remedy
 from conda_gpu_env.cures import DisableScriptLine, UnsetConfigVariable
+from conda_gpu_env.findings import Finding
+from conda_gpu_env.observe.snapshot import observe
+from conda_gpu_env.target import Target
 from tests.support.checking import findings_in
 from tests.support.prefixes import library, link, tf211, write
 from tests.support.tools import tool
@@ -84,3 +88,21 @@ def test_a_program_counts_wherever_it_is_and_whoever_installed_it(tmp_path, plac
     assert disables_the_setting(the_finding(prefix))
     build_program(tmp_path / place.format(site=prefix.site), library(tmp_path / "lib/libplugin.so.1"))
     assert not disables_the_setting(the_finding(prefix))
+
+
+def test_a_needed_line_stays_whichever_finding_would_disable_it(tmp_path):
+    plugin = library(tmp_path / "opt/libplugin.so.1")
+    line = f"export LD_LIBRARY_PATH={plugin.parent}"
+    prefix = tf211(tmp_path / "env").script(line)
+    cure = DisableScriptLine(f"{prefix}/etc/conda/activate.d/env_vars.sh", 1, line)
+    finding = Finding(id="library-shadowed", severity="error", summary="It hides another.", cures=(cure,))
+    assert disables_the_setting(with_remedy(finding, observe(Target(str(prefix)), os.environ)))
+    build_program(prefix.path / "bin/simulate", plugin)
+    assert not disables_the_setting(with_remedy(finding, observe(Target(str(prefix)), os.environ)))
+
+
+def test_a_program_that_is_linked_to_the_driver_does_not_keep_the_stubs_on_the_path(tmp_path):
+    stub = library(tmp_path / "lib/stubs/libcuda.so.1")
+    prefix = tf211(tmp_path).script("export LD_LIBRARY_PATH=$CONDA_PREFIX/lib/stubs")
+    build_program(tmp_path / "bin/simulate", stub)
+    assert disables_the_setting(the_finding(prefix, "stub-libcuda"))

@@ -12,7 +12,7 @@ from tests.real.user import User
 pytestmark = pytest.mark.real
 
 REPAIRS = [SCENARIOS["tf211-today"], *read_scenarios("repairs.toml").values()]
-MOVES_THE_FRAMEWORK = {"jax-behind-jaxlib"}
+MOVES_THE_FRAMEWORK = {"jax-behind-jaxlib", "torch-conda-cpu-build"}
 
 
 def contents(prefix):

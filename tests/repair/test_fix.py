@@ -123,6 +123,13 @@ def test_a_cure_that_does_not_help_is_tried_once_and_success_is_not_claimed(shop
     assert "NOT repaired" in output
 
 
+def test_a_plan_that_disables_a_line_states_the_risk(shop):
+    shop.faults = [shop.harmful_line()]
+    (note,) = shop.json("fix", "--dry-run", expect=1)["notes"]
+    assert "programs kept elsewhere can't be checked" in note
+    assert note in shop.run("fix", "--dry-run", expect=1).stdout
+
+
 def test_notes_are_left_alone_and_what_lies_outside_is_only_reported(shop):
     shop.faults = [shop.new_numpy(severity="note"), fault(shop.prefix / "never", "", id="driver-too-old")]
     document = shop.json("fix", "--yes", expect=1)

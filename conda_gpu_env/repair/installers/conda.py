@@ -80,7 +80,11 @@ class Conda:
             words = [self._info["sys.executable"], "-I", "-m", "conda", "config", "--show"]
         else:
             words = [*self.command, "config", "--show"]
-        return ChannelSettings.from_config(replace(self, runner=runner)._ask([*words, *channel_settings.KEYS]))
+        try:
+            config = replace(self, runner=runner)._ask([*words, *channel_settings.KEYS])
+        except InstallerError:  # a release that can't tell may still be able to install
+            config = {}
+        return ChannelSettings.from_config(config)
 
     @cached_property
     def _info(self) -> dict[str, Any]:
