@@ -247,6 +247,7 @@ def test_a_venv_gets_pip_cures_only(shop, pip):
 def test_a_python_too_old_for_pip_reports_is_repaired_too(shop):
     shop.use("micromamba", "pip")
     shop.environ["PATH"] = os.defpath
+    del shop.environ["no_proxy"]  # with it, this pip crashes on a file: URL
     shop.prefix = shop.folder / "venv"
     subprocess.run([tool("python3.6"), "-m", "venv", shop.prefix], check=True)
     shop.site = shop.prefix / "lib/python3.6/site-packages"

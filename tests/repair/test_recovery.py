@@ -22,6 +22,8 @@ def hook(event, arguments):
     if event == "open" and str(arguments[0]).endswith("site-packages/numpy/core/old.py") and os.environ.get("BREAK"):
         if os.environ["BREAK"] == "kill":
             os.killpg(0, 9)
+        if os.environ["BREAK"] == "hang-up":
+            os.killpg(0, 1)
         raise OSError(28, "No space left on device")
 sys.addaudithook(hook)
 """
@@ -83,18 +85,18 @@ def users_own_work(shop):
     return paths
 
 
-@pytest.mark.parametrize("how", ["kill", "fail"])
+@pytest.mark.parametrize("how", ["kill", "fail", "hang-up"])
 def test_pip_stopped_halfway_through_a_wheel(shop, how):
     shop.use("micromamba", "pip")
     (shop.site / "sitecustomize.py").write_text(SABOTAGE)
     shop.faults = [shop.old_cudnn(), shop.new_numpy()]
     tree = shop.tree()
     shop.environ["BREAK"] = how
-    result = shop.run("fix", "--yes", expect=KILLED if how == "kill" else 1)
+    result = shop.run("fix", "--yes", expect={"kill": KILLED, "fail": 1, "hang-up": 130}[how])
     del shop.environ["BREAK"]
     if how == "fail":
         assert "No space left" in result.stderr
-    else:
+    elif how == "kill":
         assert list(shop.site.glob("~umpy*"))
         mine = users_own_work(shop)
         shop.run("undo", "--yes")
