@@ -39,10 +39,10 @@ class Contents:
     indexes: list[tuple[str, bool]] = field(default_factory=list)  # each address, and whether it replaces PyPI
     channels: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)  # included files that are not here
-    unnamed: list[str] = field(default_factory=list)  # paths, repositories and any other text that names no package
     hashed: bool = False
     dependencies: Node | None = None  # in YAML, the lists that new lines go into
     pip_list: Node | None = None
+    unnamed: list[str] = field(default_factory=list)  # paths, repositories and any other text that names no package
 
 
 def read_contents(document: Document, platform: str) -> Contents:
