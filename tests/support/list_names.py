@@ -1,4 +1,4 @@
-"""Prints the public names of the conda_gpu_env in the working folder as JSON, each with its parameters if it has any."""
+"""Prints as JSON the public names of the conda_gpu_env in the working folder, each with its parameters."""
 
 import importlib
 import inspect
