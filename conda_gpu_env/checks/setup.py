@@ -102,8 +102,10 @@ def unread_scripts(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def activation(snapshot: Snapshot) -> Iterator[Finding]:
-    settings = [setting for setting in snapshot.forecast.decision.settings if setting.action]
-    if not snapshot.hooks_present or not settings:
+    if not snapshot.hooks_present:
+        return
+    settings = [setting for setting in snapshot.activation().settings if setting.action]
+    if not settings:
         return
     if snapshot.hooks_off:
         summary = "GPU_ENV_HOOKS turns the hooks off, so the environment was judged without them."

@@ -29,8 +29,7 @@ def all_in(folder):
 
 
 def closed_to_others(shop):
-    """Bytecode is left out, because Python does without what it can't read."""
-    needed = {path: 0o005 if path.is_dir() else 0o004 for path in all_in(shop.prefix) if path.suffix != ".pyc"}
+    needed = {path: 0o005 if path.is_dir() else 0o004 for path in all_in(shop.prefix)}
     return {path for path, bits in needed.items() if path.stat().st_mode & bits != bits}
 
 
@@ -87,7 +86,7 @@ def test_the_owner_can_use_and_undo_the_fix_of_another(open_shop, fixer, mode):
 
     folders = [path.stat() for path in all_in(shop.prefix) if path.is_dir()]
     assert {(folder.st_gid, folder.st_mode & 0o7777) for folder in folders} == {(TEAM, mode)}
-    unreadable = [*as_user(OWNER), "find", shop.prefix, "!", "-readable", "!", "-name", "*.pyc"]
+    unreadable = [*as_user(OWNER), "find", shop.prefix, "!", "-readable"]
     assert subprocess.run(unreadable, capture_output=True, check=True).stdout == b""
     subprocess.run([*as_user(OWNER), "test", "-w", shop.prefix / "conda-meta/history"], check=True)
 

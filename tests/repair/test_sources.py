@@ -62,8 +62,8 @@ def test_a_channel_whose_url_holds_a_login(tmp_path, mirror, conda, login):
     shop.use(conda, "uv")
     shop.faults = [shop.old_cudnn()]
     mirror.turned_away.clear()
-    # micromamba 1.5 records each package's URL whole, whoever runs it, and the journal copies what it replaces.
-    records = ("conda-meta/", "var/gpu-env-fix/1/step-1/") if conda == "micromamba-1.5" else ()
+    # These two record each package's URL whole, whoever runs them, and the journal copies what it replaces.
+    records = ("conda-meta/", "var/gpu-env-fix/1/step-1/") if conda in ("conda-23.11", "micromamba-1.5") else ()
     assert_cured_and_nothing_told(shop, installers_own=records)
     assert mirror.turned_away == []  # a few wrong logins can lock an account
 
