@@ -1,9 +1,13 @@
-# shellcheck shell=sh disable=SC1090,SC2034,SC2154,SC2166,SC2329,SC3013,SC3043,SC3067
 # gpu-env-hooks: shows this environment's CUDA to the programs of this shell. GPU_ENV_HOOKS=off turns it off.
 #
 # A Python program, the engine, decides what to set. It keeps each decision in a file, after the inputs that it rested
 # on. While those inputs are unchanged, this script reuses the decision and starts no process. The file is only ever
 # read as data: each line has three fields, separated by tabs. The engine's answers.py describes them.
+#
+# Start reading at _gpu_env_activate, at the end. The deactivation script supplies $_variables, $_tab and $_newline,
+# and the helpers that are not defined here, which return text in $_value and $_separator.
+# shellcheck shell=sh disable=SC1090,SC2034,SC2154,SC2329 # it can't see what the two scripts share
+# shellcheck disable=SC3013,SC3043,SC3067 # every sh in use has local, -nt, -ef and -O
 
 # Whether the first file named $2 in the folders of the search path $1 is $3, which is empty for none.
 _gpu_env_search_finds() {
@@ -16,24 +20,28 @@ _gpu_env_search_finds() {
     [ -z "$3" ]
 }
 
+# The same for a program on PATH. That is long, and the shell is quick to say that it holds none.
+_gpu_env_path_finds() {
+    if [ -n "$2" ] || command -v "$1" >/dev/null; then _gpu_env_search_finds "${PATH-}" "$1" "$2"; fi
+}
+
 # Reads one kept decision into $_decision. Fails if an input has changed, or if the file is not whole.
 _gpu_env_read_decision() {
-    local _kind _subject _detail _stamp _lines=0 _copy=''
+    local _kind _subject _detail _lines=0 _copy=''
     _decision=''
     while IFS=$_tab read -r _kind _subject _detail; do
         case $_kind in
-        missing) [ ! -e "$_subject" ] && [ ! -e "$_detail" ] ;;
-        same-time) _stamp=$_cache/$_detail
-            [ -e "$_subject" -a -e "$_stamp" -a ! "$_subject" -nt "$_stamp" -a ! "$_subject" -ot "$_stamp" ] ;;
+        missing) [ ! -e "$_subject" ] && [ ! -e "$_detail" ] ;; # two paths to a line
+        same-time) [ "$_subject" -nt "$_cache/$_detail-" ] && [ ! "$_subject" -nt "$_cache/$_detail" ] ;;
         same-file) [ "$_subject" -ef "$_detail" ] ;;
         exists) [ -e "$_subject" ] ;;
+        unreadable) [ ! -r "$_subject" ] ;;
         first-line) IFS= read -r _value <"$_subject" && [ "$_value" = "$_detail" ] ;;
         variable) if _gpu_env_get "$_subject"; then [ "=$_value" = "$_detail" ]; else [ -z "$_detail" ]; fi ;;
-        program) { [ -z "$_detail" ] && ! command -v "$_subject" >/dev/null; } || # quick, for a long PATH
-            _gpu_env_search_finds "${PATH-}" "$_subject" "$_detail" ;;
+        program) _gpu_env_path_finds "$_subject" "$_detail" ;;
         library) _gpu_env_search_finds "${LD_LIBRARY_PATH-}" "$_subject" "$_detail" ;;
         no-user-site) [ -n "${PYTHONNOUSERSITE-}" ] || [ ! -e "${PYTHONUSERBASE:-${HOME-}/.local}/$_subject" ] ;;
-        end) [ "$_subject $_detail" = "$_lines $_copy" ]; return ;;
+        end) [ "$_subject $_detail" = "$_lines $_copy" ]; return ;; # a count and a copy, which show any damage
         *) _decision=$_decision$_kind$_tab$_subject$_tab$_detail$_newline _copy=$_copy$_kind$_subject$_detail ;;
         esac || return 1
         _lines=$((_lines + 1))
@@ -58,7 +66,9 @@ _gpu_env_decide() {
     if _gpu_env_recall "$CONDA_PREFIX/var/gpu-env"; then return; fi
     if [ -O "$_own" ] && _gpu_env_recall "$_own/prefixes$CONDA_PREFIX/@"; then return; fi
     _decision=$(
-        for _name in $_variables GPU_ENV_HOOKS; do # the engine must see them, exported or not
+        # The engine must see what it reads, exported or not.
+        for _name in $_variables CUDNN_ROOT CUDNN_HOME CUDNN_PATH GPU_ENV_HOOKS GPU_ENV_SYSTEM_ROOT \
+            HOME PATH PYTHONNOUSERSITE PYTHONUSERBASE XDG_CACHE_HOME; do
             if _gpu_env_get "$_name"; then export "${_name?}"; fi
         done
         /bin/sh "$_engine/run.sh" activate "$CONDA_PREFIX"
@@ -124,5 +134,5 @@ _gpu_env_activate() {
 }
 
 [ -z "${CONDA_PREFIX-}" ] || _gpu_env_activate || :
-unset -f _gpu_env_search_finds _gpu_env_read_decision _gpu_env_recall _gpu_env_decide _gpu_env_add _gpu_env_apply \
-    _gpu_env_activate
+unset -f _gpu_env_search_finds _gpu_env_path_finds _gpu_env_read_decision _gpu_env_recall _gpu_env_decide \
+    _gpu_env_add _gpu_env_apply _gpu_env_activate

@@ -1,11 +1,11 @@
-# shellcheck shell=sh disable=SC3043,SC2329
 # gpu-env-hooks: takes out of this shell's variables what activation added, and nothing else.
 #
 # Activation exports a record of its changes, so that child shells have it too. This is format 1:
 #   _GPU_ENV_RECORD=1 and _GPU_ENV_PREFIX, the environment that was activated;
 #   _GPU_ENV_ADDED_<NAME>, the text that was added to a variable;
 #   _GPU_ENV_BEFORE_<NAME>, that variable's earlier value, unset if it had none.
-# The activation script sources this one, both to undo an earlier record and for the first six functions.
+# The activation script sources this one, both to undo an earlier record and for its helpers.
+# shellcheck shell=sh disable=SC2329,SC3043 # some functions are called by name; every sh in use has local
 
 # Calls a function with the constants of both scripts in scope, and with sh's rules whatever the user's options.
 _gpu_env_call() {
@@ -41,7 +41,7 @@ _gpu_env_report() {
 
 # Puts in $_separator what divides a variable's items. It is empty for a variable that names one folder.
 _gpu_env_separator_of() {
-    case $1 in *LIBRARY_PATH) _separator=: ;; *FLAGS) _separator=' ' ;; *) _separator='' ;; esac
+    case $1 in LD_LIBRARY_PATH) _separator=: ;; XLA_FLAGS) _separator=' ' ;; *) _separator='' ;; esac
 }
 
 # Takes the first occurrence of an item out of the list in $_value.

@@ -6,7 +6,8 @@ Format 2: a file of lines, each of three fields separated by tabs. First come th
     exists PATH
     missing PATH PATH        these are many, and a line costs the shell more than a test does
     same-file PATH OTHER     both led to one file
-    same-time PATH STAMP     it had the time of the file STAMP, which lies beside this one
+    same-time PATH STAMP     it was newer than the file STAMP-, beside this one, and no newer than STAMP
+    unreadable PATH
     first-line PATH TEXT
     program NAME PATH        the first NAME on PATH, the environment's bin aside, was this; empty for none
     library NAME PATH        likewise on LD_LIBRARY_PATH
@@ -36,11 +37,15 @@ import time
 from itertools import zip_longest
 
 from .files import is_within, list_folder, make_folder, read_bytes, scratch_name, write_file
+from .ldcache import CACHE_FILE
 from .startup import recall
 from .witness import Witness
 
 FOLDER = recall.FOLDER
-SLOTS = 16  # for kinds of shell and node, not for users: every activation that misses reads them all
+# Every activation reads the environment's answers first, so those are few. Half of the room is kept for shells that
+# set nothing of their own. A user's own may be one for each node of a cluster.
+SLOTS, SLOTS_FOR_ANY_SHELL, PRIVATE_SLOTS = 16, 8, 256
+_SECOND = 10**9
 _COARSE_SECONDS = 2
 _KEEP_STAMP_SECONDS = 3600
 Fields = tuple[str, str, str]
@@ -52,13 +57,16 @@ def line(fields: Fields) -> str:
 
 def _inputs(prefix: str, witness: Witness) -> list[Fields]:
     """Those that most often tell two decisions apart come first, so that a shell soon gives up on the wrong one."""
-    variables = {"CONDA_PREFIX": prefix, **witness.read_variables}
-    inputs = [("variable", name, "" if value is None else f"={value}") for name, value in variables.items()]
+    times = [("same-time", path, f"t{nanoseconds}") for path, nanoseconds in witness.times.items()]
+    outside = [fields for fields in times if not is_within(fields[1], prefix)]
+    inputs = [("variable", "CONDA_PREFIX", f"={prefix}"), *outside]
+    inputs += [("variable", name, "" if text is None else f"={text}") for name, text in witness.read_variables.items()]
+    inputs += [("unreadable", path, "") for path in witness.unreadable]
     inputs += [("same-file", path, real) for path, real in witness.real_paths.items()]
     inputs += [("first-line", path, text) for path, text in witness.first_lines.items()]
     if witness.absent_user_site:
         inputs.append(("no-user-site", witness.absent_user_site, ""))
-    inputs += [("same-time", path, f"t{nanoseconds}") for path, nanoseconds in witness.times.items()]
+    inputs += [fields for fields in times if fields not in outside]
     implied = witness.real_paths.keys() | witness.times.keys()
     inputs += [("exists", path, "") for path, present in witness.presence.items() if present and path not in implied]
     missing = [path for path, present in witness.presence.items() if not present]
@@ -83,12 +91,12 @@ def _survives_reading(fields: Fields) -> bool:
 
 def _too_fresh(nanoseconds: int) -> bool:
     """On a file system that keeps whole seconds, a second change could follow with the same time."""
-    return nanoseconds % 10**9 == 0 and abs(time.time() - nanoseconds / 1e9) < _COARSE_SECONDS
+    return nanoseconds % _SECOND == 0 and abs(time.time() - nanoseconds / 1e9) < _COARSE_SECONDS
 
 
 def is_personal(prefix: str, witness: Witness, actions: list[Fields]) -> bool:
-    """Whether the decision is of no use to anyone else, because it names this user's own files."""
-    if witness.read_variables.keys() & {"HOME", "XDG_CACHE_HOME"}:
+    """Whether the decision is of no use to anyone else, because it names this user's files or this node's times."""
+    if witness.read_variables.keys() & {"HOME", "XDG_CACHE_HOME"} or witness.system(CACHE_FILE) in witness.times:
         return True
     text = "\n".join(map(line, (*_inputs(prefix, witness), *actions))).replace(prefix, "")
     home = (witness.variables.get("HOME") or "").rstrip("/")
@@ -113,40 +121,47 @@ def in_force(state: str, prefix: str) -> list[str]:
     return [os.fsdecode(read_bytes(path)) for path in paths if not _is_outdated(path, prefix)]
 
 
-def has_room(state: str, prefix: str) -> bool:
-    return len(in_force(state, prefix)) < SLOTS
+def has_room(state: str, prefix: str, witness: Witness) -> bool:
+    """Whether the environment's own state folder should take this decision."""
+    own_variables = [name for name, text in witness.read_variables.items() if text and name != "GPU_ENV_SYSTEM_ROOT"]
+    return len(in_force(state, prefix)) < (SLOTS_FOR_ANY_SHELL if own_variables else SLOTS)
 
 
-def keep(answer: bytes, witness: Witness, state: str, prefix: str) -> None:
+def keep(answer: bytes, witness: Witness, state: str, prefix: str, slots: int) -> None:
     """Put it in the first slot that is free or outdated, or else in place of the oldest answer."""
     folder = f"{state}/{FOLDER}"
-    slots = _slots(folder)
+    paths = [f"{folder}/{number}" for number in range(slots)]
     with contextlib.suppress(OSError):  # the next activation runs the engine again
         make_folder(folder)
-        for nanoseconds in set(witness.times.values()):
-            _stamp(f"{folder}/t{nanoseconds}", nanoseconds)
-        free = (path for path in slots if _is_outdated(path, prefix) or read_bytes(path) == answer)
-        write_file(next(free, None) or min(slots, key=os.path.getmtime), answer)
+        if all(_stamp_both(f"{folder}/t{nanoseconds}", nanoseconds) for nanoseconds in set(witness.times.values())):
+            free = (path for path in paths if _is_outdated(path, prefix) or read_bytes(path) == answer)
+            write_file(next(free, None) or min(paths, key=os.path.getmtime), answer)
         _remove_unused_stamps(folder)
 
 
-def _slots(folder: str) -> list[str]:
-    return [f"{folder}/{number}" for number in range(SLOTS)]
+def _stamp_both(path: str, nanoseconds: int) -> bool:
+    """Make the two files whose times enclose this one. False if a later change could still fall between them."""
+    _stamp(f"{path}-", nanoseconds - _SECOND)  # busybox compares whole seconds
+    if _stamp(path, nanoseconds) == nanoseconds:
+        return True
+    return _stamp(path, nanoseconds + _SECOND) < time.time_ns()  # this file system keeps coarser times
 
 
-def _stamp(path: str, nanoseconds: int) -> None:
-    """Make an empty file with this time. It is made aside, because only a file's owner can set its time."""
+def _stamp(path: str, nanoseconds: int) -> int:
+    """Make an empty file with this time, and return the time that it got."""
     if not os.path.exists(path) or os.stat(path).st_mtime_ns != nanoseconds:
-        scratch = scratch_name(path)
+        scratch = scratch_name(path)  # only a file's owner can set its time
         write_file(scratch, b"")
         os.utime(scratch, ns=(nanoseconds, nanoseconds))
         os.replace(scratch, path)
+    return os.stat(path).st_mtime_ns
 
 
 def _remove_unused_stamps(folder: str) -> None:
-    kept = b"".join(map(read_bytes, _slots(folder)))
-    for name in list_folder(folder):
-        if not name.isdigit() and os.fsencode(f"\t{name}\n") not in kept:
+    names = list_folder(folder)
+    kept = b"".join(read_bytes(f"{folder}/{name}") for name in names if name.isdigit())
+    for name in names:
+        if not name.isdigit() and os.fsencode(f"\t{name.rstrip('-')}\n") not in kept:
             with contextlib.suppress(OSError):
                 # Another process may be about to name a young one.
                 if time.time() - os.stat(f"{folder}/{name}").st_ctime > _KEEP_STAMP_SECONDS:

@@ -18,9 +18,9 @@ STARTUP_PTH = "gpu-env-hooks.pth"
 STARTUP_MODULE = "_gpu_env_startup.py"  # release 0.1.0 put this beside it
 _IMPORTS = "imports-2"
 # The finder is run and not imported, so that Python writes no bytecode for it. Once the hooks are removed, this does
-# nothing. In a venv that sees its base's packages, the hooks may be the base's.
+# nothing. `site` tells which folder it is reading only through its own variable, so the prefixes stand by.
 _LOADER = """\
-for prefix in sys.prefix, sys.base_prefix:
+for prefix in filter(None, (site.rsplit("/", 3)[0], sys.prefix, sys.base_prefix)):
     path = prefix + "/{home}/activation/startup/finder.py"
     if os.path.exists(path):
         try:
@@ -41,7 +41,8 @@ def startup_files(environment: Environment) -> dict[str, bytes]:
     if not site or not os.path.isdir(site) or environment.python_version < (3, 6):
         return {}
     code = _LOADER.format(home=PACKAGE_HOME if package_installed(environment.prefix) else FIX_HOME)
-    return {f"{site}/{STARTUP_PTH}": f"import os, sys; exec({code!r}, dict(os=os, sys=sys))\n".encode()}
+    scope = "dict(os=os, sys=sys, site=str(sys._getframe(1).f_locals.get('sitedir', '')))"
+    return {f"{site}/{STARTUP_PTH}": f"import os, sys; exec({code!r}, {scope})\n".encode()}
 
 
 def place(environment: Environment) -> bool:

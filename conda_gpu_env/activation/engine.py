@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 
-from . import answers, companions, store, upgrade
+from . import answers, companions, files, store, upgrade
 from .answers import Fields
 from .environment import Environment
 from .forecast import Activation, forecast_for, on_this_machine
@@ -28,6 +28,7 @@ def refresh(prefix: str, variables: Mapping[str, str], for_startup: bool = False
     upgrade.clear_leftovers(Environment.at(prefix))
     placed = companions.place(Environment.at(prefix))
 
+    files.denied.clear()
     witness = Witness(prefix, variables)
     environment = Environment(prefix, variables.get)
     cache = PackageCache(environment, store.readable_states(prefix, witness))
@@ -50,9 +51,15 @@ def refresh(prefix: str, variables: Mapping[str, str], for_startup: bool = False
     if actions:
         placed &= companions.place_undo_scripts(environment)
     if placed and views.all_written:
-        companions.note_imports(survey, witness)
         _keep(survey, witness, views.paths, actions, startup)
+        if "PYTHONUSERBASE" in witness.read_variables and survey.has_cuda and _lacks_shared_answer(prefix):
+            refresh(prefix, {**variables, "PYTHONNOUSERSITE": "1"})  # for the users who have no packages of their own
     return [answers.line(fields) for fields in (actions + startup if for_startup else actions)]
+
+
+def _lacks_shared_answer(prefix: str) -> bool:
+    state = store.shared_state(prefix)
+    return state is not None and not answers.in_force(state, prefix)
 
 
 class _Views:
@@ -117,8 +124,8 @@ def _startup_lines(activation: Activation) -> list[Fields]:
     survey, witness, _, view_path, decision = activation.runnable
     lines: list[Fields] = [("serve", module, "") for module in companions.served_modules(survey)]
     preloads = plan_driver_preloads(survey, activation.driver) if activation.driver else []
-    for module, name, only_if_shadowed, files in preloads + plan_preloads(survey, decision, view_path, witness):
-        words = [name, *(word for path in files for word in (os.path.basename(path), os.path.realpath(path)))]
+    for module, name, only_if_shadowed, paths in preloads + plan_preloads(survey, decision, view_path, witness):
+        words = [name, *(word for path in paths for word in (os.path.basename(path), os.path.realpath(path)))]
         if not any("\t" in word or "\n" in word for word in words):
             lines.append(("load-if-shadowed" if only_if_shadowed else "load", module, "\t".join(words)))
     return lines
@@ -127,18 +134,23 @@ def _startup_lines(activation: Activation) -> list[Fields]:
 def _keep(survey: Survey, witness: Witness, views: list[str], actions: list[Fields], startup: list[Fields]) -> None:
     """Keep the decision where as many users find it as it is true for, and tidy what no decision needs any more."""
     prefix = survey.environment.prefix
+    witness.unreadable = sorted(files.denied)
+    saw_everything = not any(files.is_within(path, prefix) for path in witness.unreadable)
+    if saw_everything:
+        companions.note_imports(survey, witness)
     answer = answers.compose(prefix, witness, actions, startup)
     shared = store.shared_state(prefix)
     shareable = survey.has_cuda and not answers.is_personal(prefix, witness, actions)
-    if shared and shareable and answers.has_room(shared, prefix):
+    if shared and shareable and answers.has_room(shared, prefix, witness):
         private = None
     else:
         private = store.prepare_user_state(prefix, witness)
     if private and not survey.has_cuda:  # such an environment is spared a state folder
         shared = None
-    survey.cache.save(shared, private)
+    if saw_everything:
+        survey.cache.save(shared, private)
     if answer and (state := private or shared):
-        answers.keep(answer, witness, state, prefix)
+        answers.keep(answer, witness, state, prefix, answers.PRIVATE_SLOTS if private else answers.SLOTS)
     kept = (text for state in store.readable_states(prefix, witness) for text in answers.in_force(state, prefix))
     in_use = "".join([*views, *kept])
     for state in filter(None, (shared, private)):

@@ -10,18 +10,27 @@ from .ownership import inherit
 
 TEXT_LIMIT = 32 << 20
 _BINARY = getattr(os, "O_BINARY", 0)
+# The paths that this user was not allowed to read. They pass for empty, which is true for this user alone.
+denied: set[str] = set()
 
 
 def list_folder(path: str) -> list[str]:
     try:
         return sorted(os.listdir(path))
+    except PermissionError:
+        denied.add(path)
+        return []
     except (OSError, ValueError):
         return []
 
 
 def open_regular(path: str) -> int:
     """A descriptor for reading. Opening a named pipe in the usual way would hang."""
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
+    try:
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
+    except PermissionError:
+        denied.add(path)
+        raise
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(f"{path} is not a regular file")

@@ -10,6 +10,7 @@ from .decision import Decision, Setting, decide
 from .driver import Driver, find_driver, oldest_driver
 from .environment import Environment
 from .frameworks.build import Build
+from .ldcache import CACHE_FILE
 from .package_cache import PackageCache
 from .shortfall import shortfall
 from .survey import Survey
@@ -75,36 +76,53 @@ def forecast_for(survey: Survey, view_path: str, witness: Witness) -> Forecast:
 def on_this_machine(whole: Forecast, place_view: Callable[[View], str | None] | None = None) -> Activation:
     """`place_view` writes a view and gives its path; without it, nothing is written.
 
-    A framework that can't load its libraries runs on the CPU, but one that loads them on too old a driver crashes.
-    With no driver they are set, because a login node's variables travel to its jobs.
+    TensorFlow runs on the CPU if it can't load its libraries, but crashes if it loads them on too old a driver. With
+    no driver they are set, because a login node's variables travel to its jobs.
     """
     survey, witness = whole.survey, whole.witness
     driver = find_driver(witness) if survey.has_cuda else None
     refused = [build for build in survey.builds if driver and not driver.runs(build.cuda)]
+    settings = {setting.variable: setting for setting in whole.decision.settings}
+    runnable: Forecast | None = whole
     if driver and refused:
-        reason = _too_old(refused[0], driver)
-        message = (
-            f"{reason}, so its libraries are withheld and it will use no GPU. Upgrade the driver, or change the build."
-        )
-        runnable = _for_the_rest(whole, driver, place_view) if len(refused) < len(survey.builds) else None
+        witness.watch(witness.system(CACHE_FILE))  # ldconfig can bring a newer libcuda, and leave the old one in place
+        insisted = witness.variable("GPU_ENV_HOOKS") == "all"
+        withheld = [build for build in refused if not build.loads_at_import and not insisted]
+        message = _line_about((withheld or refused)[0], driver, is_withheld=bool(withheld))
+        if withheld:
+            runnable = _for_the_rest(whole, driver, place_view)
+            settings["LD_LIBRARY_PATH"] = Setting("LD_LIBRARY_PATH", _too_old(withheld[0], driver))
+            settings |= _settings_for_the_rest(runnable)
     else:
-        reason, runnable = "", whole
         message = shortfall(survey, whole.decision, whole.view_path, witness, whole.system, has_driver=bool(driver))
-    library_path = runnable.decision.setting("LD_LIBRARY_PATH") if runnable else Setting("LD_LIBRARY_PATH", reason)
-    if runnable and driver and driver.off_path:
-        library_path = _with_driver(library_path, driver.off_path)
-    settings = (library_path if item.variable == "LD_LIBRARY_PATH" else item for item in whole.decision.settings)
-    return Activation(tuple(settings), message, runnable, driver)
+    if driver and driver.off_path and (not refused or len(refused) < len(survey.builds)):
+        settings["LD_LIBRARY_PATH"] = _with_driver(settings["LD_LIBRARY_PATH"], driver.off_path)
+    return Activation(tuple(settings.values()), message, runnable, driver)
 
 
 def _for_the_rest(whole: Forecast, driver: Driver, place_view: Callable[[View], str | None] | None) -> Forecast | None:
-    """The forecast for the builds that the driver does run. They get a view of their own."""
+    """The forecast for the builds and programs that the driver does run, if any. They get a view of their own."""
     rest = Survey(whole.survey.environment, whole.survey.cache, driver)
+    if not rest.builds and not rest.view.has_libraries:
+        return None
     if place_view and rest.view.links:
         view_path = place_view(rest.view)
     else:
         view_path = store.predict_path(rest.view, rest.environment, whole.witness)
     return forecast_for(rest, view_path, whole.witness) if view_path else None
+
+
+def _settings_for_the_rest(rest: Forecast | None) -> dict[str, Setting]:
+    """Those that say what is loaded and compiled at run time. CUDA_HOME is for building, which needs no driver."""
+    if rest is None:
+        return {}
+    names = ["LD_LIBRARY_PATH", "XLA_FLAGS"] if any(build.xla for build in rest.survey.builds) else ["LD_LIBRARY_PATH"]
+    return {name: rest.decision.setting(name) for name in names if rest.decision.value(name)}
+
+
+def _line_about(build: Build, driver: Driver, is_withheld: bool) -> str:
+    outcome = "its libraries are withheld and it will use no GPU" if is_withheld else "it can't use the GPU"
+    return f"{_too_old(build, driver)}, so {outcome}. Upgrade the driver, or change the build."
 
 
 def _with_driver(library_path: Setting, folder: str) -> Setting:

@@ -56,6 +56,11 @@ def hooks_present(prefix: str) -> bool:
     return reachable and os.path.isfile(f"{prefix}/{FIX_HOME}/activation/run.py")
 
 
+def package_is_older(prefix: str) -> bool:
+    """Whether it is release 0.1.0, whose engine decides otherwise than this one."""
+    return package_installed(prefix) and not os.path.exists(f"{prefix}/{PACKAGE_HOME}/activation/run.sh")
+
+
 def startup_present(environment: Environment) -> bool:
     return all(map(os.path.isfile, companions.startup_files(environment)))
 

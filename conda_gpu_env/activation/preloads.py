@@ -76,9 +76,12 @@ class _Libraries:
         unfound: Collection[str],
         used: Collection[str],
         named: Collection[str],
-        acceptable: Callable[[str], bool] = bool,
+        choose: Callable[[str], str | None],
     ) -> list[Preload]:
-        """For an importer that uses some components, can't find some of them, and whose binaries name some files."""
+        """For an importer that uses some components, can't find some of them, and whose binaries name some files.
+
+        `choose` gives the file to load for one that is offered: itself, another of that name, or none.
+        """
         stems = set(map(_stem, named))
         asked_for = [name for name in self.paths if _stem(name) in stems or _opened_directly(name)]
         missing = [name for name in self.of(unfound) if name in asked_for]
@@ -87,12 +90,13 @@ class _Libraries:
         at_risk = [name for name in self.of(used) if name in asked_for or component_of(name) == "cudnn"]
         steps = []
         for name in self.dependencies_first([*at_risk, *missing]):
-            files = tuple(filter(acceptable, map(self.paths.__getitem__, self.dependencies_first([name]))))
-            if self.paths[name] not in files:
+            chosen = [choose(self.paths[library]) for library in self.dependencies_first([name])]
+            if not chosen[-1]:
                 continue
+            files = tuple(filter(None, chosen))
             steps.append((name, name not in missing, files))
             plain_name = f"lib{_stem(name)}.so"
-            if name in missing and plain_name in named and self._has_alias(plain_name, self.paths[name]):
+            if name in missing and plain_name in named and self._has_alias(plain_name, files[-1]):
                 steps.append((plain_name, False, (*files, f"{self._view_path}/{alias_path(plain_name)}")))
         return [Preload(module, *step) for module in modules for step in steps]
 
@@ -129,7 +133,7 @@ def plan_preloads(survey: Survey, decision: Decision, view_path: str, witness: W
     for build in builds:
         plan += _for_build(build, survey, libraries, on_path)
     for program in programs:
-        plan += _for_program(program, libraries)
+        plan += _for_program(program, survey, libraries)
     return plan
 
 
@@ -152,10 +156,16 @@ def _for_build(build: Build, survey: Survey, libraries: _Libraries, on_path: boo
     if "cudnn" in unfound:
         unfound += _OPENED_BY_CUDNN
         named.append(_NVRTC_PLAIN)
-    return libraries.plan(build.modules, unfound, used, named, lambda path: _acceptable(survey, build, path))
+    needed = libraries.dependencies_first(libraries.of(build.needs))
+
+    def choose(path: str) -> str | None:
+        takes_anothers_place = os.path.basename(path) not in needed and _frameworks_own(survey, path)
+        return path if _acceptable(survey, build, path) and not takes_anothers_place else None
+
+    return libraries.plan(build.modules, unfound, used, named, choose)
 
 
-def _for_program(program: Consumer, libraries: _Libraries) -> list[Preload]:
+def _for_program(program: Consumer, survey: Survey, libraries: _Libraries) -> list[Preload]:
     components, named = list(program.components), list(program.sonames)
     plain_names = {f"lib{component.lead}.so" for component in COMPONENTS.values() if component.lead}
     if plain_names.intersection(named):
@@ -165,7 +175,28 @@ def _for_program(program: Consumer, libraries: _Libraries) -> list[Preload]:
     elif "cudnn" in components:
         components += _OPENED_BY_CUDNN
         named.append(_NVRTC_PLAIN)
-    return libraries.plan(program.modules, components, components, named)
+    needed = libraries.dependencies_first(program.sonames)
+
+    def choose(path: str) -> str | None:
+        own = _frameworks_own(survey, path)
+        if not own:
+            return path
+        if os.path.basename(path) not in needed:
+            return None
+        return own if program in survey.add_ons else path
+
+    return libraries.plan(program.modules, components, components, named, choose)
+
+
+def _frameworks_own(survey: Survey, path: str) -> str | None:
+    """Another file of this name that a framework loads by itself. Whichever is loaded first would serve both."""
+    name = os.path.basename(path)
+    for build in survey.builds:
+        copies = (copy for copy in survey.copies if name in copy.names and build.finds(copy) and build.accepts(copy))
+        own = [f"{copy.folder}/{name}" for copy in copies]
+        if own and path not in own:
+            return own[-1]  # a wheel's, if there is one
+    return None
 
 
 def _finds(survey: Survey, build: Build, component: str) -> bool:

@@ -9,25 +9,38 @@ from .contents import Contents
 from .driver import Driver
 from .environment import Distribution, Environment
 from .frameworks import read_builds
-from .inventory import take_inventory
+from .frameworks.build import Build
+from .inventory import Copy, take_inventory
 from .package_cache import PackageCache
 from .selection import select
 from .store import environment_state
 from .view import View, lay_out
 
 
+def _is_offered(copy: Copy, builds: list[Build], driver: Driver) -> bool:
+    """Whether the driver runs this copy, or a build needs it just to be imported."""
+    if driver.runs(copy.cuda):  # as far as is known: it may not tell its CUDA
+        return bool(copy.cuda) or any(driver.runs(build.cuda) and build.accepts(copy) for build in builds)
+    users = (build for build in builds if copy.component in (*build.needs, *build.may_use, "nvjitlink"))
+    return copy.origin == "wheel" and any(build.loads_at_import and build.finds(copy) for build in users)
+
+
 class Survey:
-    """With a `driver`, the builds and libraries that it can't run are left out."""
+    """With a `driver`, the builds that it can't run, and their libraries, are left out of the view."""
 
     def __init__(
         self, environment: Environment, cache: PackageCache | None = None, driver: Driver | None = None
     ) -> None:
         self.environment = environment
         self.cache = cache or PackageCache(environment, [environment_state(environment.prefix)])
-        self.copies = [copy for copy in take_inventory(environment) if not driver or driver.runs(copy.cuda)]
+        self.copies = take_inventory(environment)
         self.all_builds = read_builds(environment)
-        self.builds = [build for build in self.all_builds if build.gpu and (not driver or driver.runs(build.cuda))]
-        self.selection = select(self.copies, self.builds, lambda: self.consumers)
+        self.builds = [build for build in self.all_builds if build.gpu]
+        offered = self.copies
+        if driver:
+            self.builds = [build for build in self.builds if driver.runs(build.cuda) or build.loads_at_import]
+            offered = [copy for copy in self.copies if _is_offered(copy, self.builds, driver)]
+        self.selection = select(offered, self.builds, lambda: self.consumers)
         self.view: View = lay_out(self.selection, environment.prefix)
 
     @property

@@ -30,6 +30,7 @@ class Witness:
         self.first_lines: dict[str, str] = {}
         self.programs: dict[str, str] = {}
         self.libraries: dict[str, str] = {}
+        self.unreadable: list[str] = []
         self.absent_user_site = ""  # its path under ~/.local, where the user has none
 
     def variable(self, name: str) -> str | None:

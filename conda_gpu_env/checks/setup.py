@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterator
 
 from ..activation import record
@@ -110,6 +111,14 @@ def activation(snapshot: Snapshot) -> Iterator[Finding]:
     if snapshot.hooks_off:
         summary = "GPU_ENV_HOOKS turns the hooks off, so the environment was judged without them."
         yield Finding("not-activated", "note", summary, remedy="Run: unset GPU_ENV_HOOKS")
+    elif snapshot.hooks_are_older:
+        yield Finding(
+            "not-activated",
+            "note",
+            "The package gpu-env-hooks is older than this plugin, and may set other variables than were judged.",
+            consequence="For one, it can point CUDA_HOME at a folder without nvcc, which stops PyTorch's builds.",
+            remedy=f"Run: conda update -p {shlex.quote(snapshot.target.prefix)} gpu-env-hooks",
+        )
     elif not snapshot.startup_present:
         yield Finding(
             "not-activated",

@@ -30,6 +30,7 @@ class Snapshot(NamedTuple):
     disk: Disk
     loader_cache: Mapping[str, str]
     default_folders: tuple[str, ...]
+    hooks_are_older: bool = False
 
     @property
     def survey(self) -> Survey:
@@ -71,4 +72,5 @@ def observe(target: Target, environ: Mapping[str, str]) -> Snapshot:
         Disk(links),
         outlook.witness.loader_cache,
         tuple(map(outlook.witness.system, default_folders())),
+        installation.package_is_older(prefix),
     )

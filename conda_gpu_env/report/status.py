@@ -151,6 +151,8 @@ def _variables_heading(status: Json, snapshot: Snapshot) -> str:
         heading = "Inside Python, when it imports a GPU package (a venv's activate script sets none of these)"
     if status["hooks"] == "off":
         return f"{heading}, if GPU_ENV_HOOKS did not turn the hooks off"
+    if snapshot.hooks_are_older:
+        return f"{heading}, once gpu-env-hooks is updated (the installed release may set other values)"
     if status["hooks"] == "absent":
         return f"{heading}, once the hooks are installed ({snapshot.target.command('fix')})"
     return heading

@@ -76,6 +76,41 @@ def test_users_who_cannot_share_a_decision_each_keep_their_own(cluster, why, cou
         assert runs() == count
 
 
+def test_one_user_on_many_nodes_with_an_environment_that_lacks_a_library(tmp_path, system_root):
+    prefix = Prefix(tmp_path / "env").cudatoolkit().tensorflow().hooks()
+    runs, nodes = count_engine_runs(prefix), range(answers.SLOTS + 4)
+    loader_cache = write(system_root / "etc/ld.so.cache")
+    for node in [*nodes, *nodes]:
+        os.utime(loader_cache, (10**9 + 10 * node,) * 2)
+        assert "has no cuDNN" in sourced(prefix)[1]
+    assert runs() == len(nodes)
+
+
+@pytest.mark.parametrize("owner_has", ["packages in ~/.local", "run many jobs with flags of their own"])
+def test_the_owners_activation_serves_the_others(cluster, owner_has):
+    prefix = tf211(cluster / "env", python=SYSTEM_PYTHON).hooks()
+    if owner_has == "packages in ~/.local":
+        prefix.distribution("six", "1.16.0", site=Path.home() / ".local" / prefix.site.relative_to(prefix.path))
+    else:
+        for job in range(answers.SLOTS):
+            sourced(prefix, XLA_FLAGS=f"--xla_dump_to=/scratch/{job}")
+    runs = count_engine_runs(prefix)
+    sourced(prefix)
+    assert_whole(view_of(sourced(prefix, become(FIRST_USER), HOME="/nonexistent")[0]))
+    assert runs() == 1
+
+
+def test_what_one_user_cannot_read_is_missing_for_that_user_alone(cluster):
+    prefix = Prefix(cluster / "env", python=SYSTEM_PYTHON).tensorflow("2.16.1", "12.3").wheels().nvcc_wheel("12.3")
+    open_to_all(prefix.hooks())
+    member = {"wrapper": become(FIRST_USER), "HOME": make_home(cluster / "member", FIRST_USER)}
+    (prefix.site / "nvidia/cudnn/lib").chmod(0o700)
+    assert "has no cuDNN" in sourced(prefix, **member)[1]
+    assert sourced(prefix)[1] == ""
+    (prefix.site / "nvidia/cudnn/lib").chmod(0o755)
+    assert sourced(prefix, **member)[1] == ""
+
+
 def test_a_node_of_another_kind_does_not_get_the_first_ones_decision(cluster):
     prefix = Prefix(cluster / "env", python=SYSTEM_PYTHON).torch().wheels("12.4", "9.1.0").hooks()
     nodes = Nodes(cluster, 2)

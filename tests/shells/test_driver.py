@@ -1,5 +1,6 @@
 """On a driver that can't run a build, its libraries are withheld: with them it would crash, and not use the CPU."""
 
+import os
 import subprocess
 
 import pytest
@@ -9,7 +10,7 @@ from conda_gpu_env.table import load_table
 from conda_gpu_env.table.fit import driver_floor
 from tests.support.checking import run_json
 from tests.support.driver import install_driver
-from tests.support.prefixes import Prefix, library, link, tf211, write
+from tests.support.prefixes import Prefix, library, link, system_toolkit, tf211, torch25, write
 from tests.support.shells import sourced, view_of
 
 PROC = "NVRM version: NVIDIA UNIX x86_64 Kernel Module  {}  Thu Oct 28 08:00:00 UTC 2021\nGCC version:  gcc 9.3.0\n"
@@ -61,12 +62,53 @@ def test_where_no_file_shows_an_old_driver_the_libraries_are_set(host, tmp_path,
     assert variables["LD_LIBRARY_PATH"].startswith(f"{view_of(variables)}/lib64") and said == ""
 
 
+def test_the_libraries_can_be_insisted_on(tmp_path, system_root):
+    SIGNS["sysfs"](system_root, "470.82.01")
+    variables, said = sourced(tf216(tmp_path / "env"), GPU_ENV_HOOKS="all")
+    assert "LD_LIBRARY_PATH" in variables and "470.82.01" in said and "withheld" not in said
+
+
 def test_a_build_that_the_driver_runs_keeps_its_libraries(tmp_path, system_root):
     SIGNS["sysfs"](system_root, "470.82.01")
     variables, said = sourced(tf211(tmp_path / "env").jax().wheels("12.4", "9.1.0").hooks())
     offered = {path.name for path in (view_of(variables) / "lib64").iterdir()}
     assert {"libcudart.so.11.0", "libcudnn.so.8"} <= offered and not {"libcudart.so.12", "libcudnn.so.9"} & offered
     assert said.count("\n") == 1 and "JAX" in said and "TensorFlow" not in said
+
+
+def test_a_program_that_the_driver_runs_keeps_its_libraries(tmp_path, system_root):
+    SIGNS["sysfs"](system_root, "470.82.01")
+    prefix = tf216(tmp_path / "env").cudatoolkit()
+    prefix.distribution("speech", "1.0", files=[library(prefix.site / "speech/_core.so", needed=["libcublas.so.11"])])
+    offered = {path.name for path in (view_of(sourced(prefix)[0]) / "lib64").iterdir()}
+    assert "libcublas.so.11" in offered and "libcublas.so.12" not in offered
+
+
+@pytest.mark.parametrize("beside_tensorflow", [False, True])
+def test_pytorch_keeps_what_it_needs_to_be_imported(beside_tensorflow, tmp_path, system_root):
+    """It links its libraries, so without them it would not run on the CPU either."""
+    SIGNS["sysfs"](system_root, "470.82.01")
+    prefix = torch25(tmp_path / "env").hooks()
+    if beside_tensorflow:
+        prefix.tensorflow("2.18.0", "12.5", "9")
+    assert "LD_LIBRARY_PATH" not in sourced(prefix)[0]
+    variables, said = sourced(prefix, LD_LIBRARY_PATH=system_toolkit(tmp_path / "stale", "12.1") / "lib64")
+    load = f"import ctypes; ctypes.CDLL({str(prefix.site / 'torch/lib/libtorch_cuda.so')!r})"
+    subprocess.run([prefix.path / "bin/python", "-S", "-c", load], env=variables, check=True)
+    assert ("withheld" in said, "470.82.01" in said) == (beside_tensorflow, True)
+
+
+def test_a_newer_libcuda_in_the_loaders_cache_is_noticed(tmp_path, system_root):
+    def register(*folders):
+        settings = write(system_root / "etc/ld.so.conf", "".join(f"{folder}\n" for folder in folders))
+        ldconfig = ["ldconfig", "-X", "-i", "-f", settings, "-C", system_root / "etc/ld.so.cache"]
+        subprocess.run(ldconfig, env={"PATH": f"{os.environ['PATH']}:/sbin"}, check=True, capture_output=True)
+
+    prefix, old = tf216(tmp_path / "env"), install_driver(tmp_path / "old", "470.82.01")
+    register(old)
+    assert "LD_LIBRARY_PATH" not in sourced(prefix)[0]
+    register(install_driver(tmp_path / "compat", "535.104.05"), old)
+    assert "LD_LIBRARY_PATH" in sourced(prefix)[0]
 
 
 def test_only_a_machine_with_a_driver_is_told_that_it_will_abort(tmp_path, system_root):

@@ -103,6 +103,24 @@ def test_a_change_that_matters_is_noticed(name, tmp_path, system_root):
     assert noticed == outcome(prefix, variables) != before
 
 
+def test_the_engine_sees_every_variable_that_it_reads_even_if_not_exported(tmp_path):
+    prefix = framework_only(tmp_path / "env").jax("0.8.1").hooks()
+    (Path.home() / ".local" / prefix.site.relative_to(prefix.path)).mkdir(parents=True)
+    sourced(prefix)
+    (answer,) = Path.home().rglob("answers-2/0")
+    lines = (line.split("\t") for line in answer.read_text().splitlines())
+    read = {name for kind, name, *_ in lines if kind == "variable"} - {"CONDA_PREFIX"}
+    assert {"CUDNN_ROOT", "HOME", "XLA_FLAGS"} <= read
+    runs = count_engine_runs(prefix)
+    session = Session("bash", tmp_path)
+    for name in read:
+        session.raw(f"unset {name}; {name}={'--own' if name == 'XLA_FLAGS' else os.environ.get(name, tmp_path)}")
+    for _ in range(3):
+        session.activate(prefix)
+    session.run(silent=False)
+    assert runs() == 1
+
+
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 def test_real_installers_are_noticed(installer, tmp_path):
     prefix = without_ptxas(tmp_path / "env").hooks()

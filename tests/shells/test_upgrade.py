@@ -95,7 +95,8 @@ def test_fix_updates_its_older_hooks_and_undo_brings_them_back(old, tmp_path, ca
 def test_the_plugin_leaves_an_older_package_working(old, tmp_path, capsys):
     prefix = set_up_by(old, "package", tmp_path / "env")
     assert run_json(capsys, "fix", "-p", prefix, "--yes", *HOST)[0] == 0
-    assert run_json(capsys, "check", "-p", prefix, *HOST)[1]["findings"] == []
+    (note,) = run_json(capsys, "check", "-p", prefix, *HOST)[1]["findings"]
+    assert note["severity"] == "note" and "conda update" in note["remedy"]
     assert python(prefix, "import tensorflow")[1]
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.prefixes import Prefix, library, system_toolkit, torch25, write
+from tests.support.prefixes import Prefix, library, system_toolkit, tf211, torch25, write
 from tests.support.pythons import activated_once, python, runnable
 from tests.support.shells import ours, sourced
 
@@ -123,3 +123,22 @@ def test_parts_that_nobody_names_are_not_loaded_because_they_are_shadowed(tmp_pa
     library(stale / "libnvblas.so.12")
     loaded = python(activated_once(prefix), "import torch", LD_LIBRARY_PATH=str(stale))[1]
     assert loaded and not any("nvblas" in path for path in loaded)
+
+
+@pytest.mark.parametrize("importer", ["a program", "an add-on", "another framework"])
+def test_a_soname_is_not_taken_from_the_framework_that_will_load_it_later(tmp_path, importer):
+    """CUDA 11 and 12 both have a libcusolver.so.11 and a libnccl.so.2, and a process gets whichever comes first."""
+    prefix = tf211(tmp_path / "env").torch().wheels("12.4", "9.1.0")
+    library(prefix.path / "lib/libnccl.so.2")
+    prefix.conda_record("nccl", "2.14.3", "cuda112_0")
+    prefix.distribution("nvidia-nccl-cu12", "2.21.5", files=[library(prefix.site / "nvidia/nccl/lib/libnccl.so.2")])
+    module, contested = "speech", {"libcusolver", "libnccl"}
+    if importer == "a program":
+        program(prefix, opener(prefix, "speech/core.so", ["libcudnn.so"]))
+    elif importer == "an add-on":
+        program(prefix, opener(prefix, "speech/core.so", ["libcusolver.so.11"]), requires=["torch"])
+    else:
+        module, contested = "tensorflow", {"libnccl"}
+    loaded = python(activated_once(prefix), f"import {module}")[1]
+    from_conda = {os.path.basename(path).partition(".")[0] for path in loaded if "/site-packages/" not in path}
+    assert loaded and not from_conda & contested

@@ -101,6 +101,12 @@ def test_inert_once_the_hooks_are_removed(prefix):
     assert_untouched(python(prefix, "import tensorflow"))
 
 
+def test_another_python_that_adds_the_environments_packages(prefix):
+    """As mod_wsgi's users do."""
+    code = f"import site; site.addsitedir({str(prefix.site)!r}); import tensorflow"
+    subprocess.run([os.readlink(prefix.path / "bin/python"), "-c", code], check=True)
+
+
 def test_later_installs_are_noticed(tmp_path):
     prefix = activated_once(Prefix(tmp_path / "env"))
     prefix.cudatoolkit().conda_cudnn().nvcc_wheel().tensorflow(init=FRAMEWORK)
@@ -204,6 +210,7 @@ def test_other_damage_raises_nothing(prefix, damaged):
     [
         "import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN)",
         "import os; os.close(0)",
+        "import select; del select.poll",
         "import os, tempfile; gone = tempfile.mkdtemp(); os.chdir(gone); os.rmdir(gone)",
         "import os; os.environ.pop('PATH'); os.environ.pop('HOME')",
     ],

@@ -61,16 +61,17 @@ def test_after_an_activation_it_starts_no_process(tmp_path):
 @every_python
 @pytest.mark.parametrize("error", ["TimeoutError", "RuntimeError"])
 def test_a_signal_handlers_exception_reaches_the_program(prefix, error):
-    gate = hold_up_the_engine(prefix)
+    hold_up_the_engine(prefix)
     code = f"""
-import signal
+import os, signal
 def expire(*_): raise {error}("the program's own")
 signal.signal(signal.SIGALRM, expire)
 signal.setitimer(signal.ITIMER_REAL, 0.2)
 try:
     import tensorflow
 except {error}:
-    open({str(gate)!r}, "w").close()
+    try: raise SystemExit(os.waitpid(-1, os.WNOHANG))
+    except ChildProcessError: pass
 else:
     raise SystemExit("swallowed")
 """
@@ -148,3 +149,16 @@ def test_packages_that_were_there_before_never_start_the_engine(tmp_path):
     assert runs() == 0
     subprocess.run([prefix.path / "bin/python3", "-c", "import tensorflow"], check=True)
     assert runs() == 1
+
+
+def test_as_a_containers_first_process_it_is_left_no_child(prefix):
+    forget_answers(prefix)
+    code = "import os, tensorflow\ntry: raise SystemExit(os.wait())\nexcept ChildProcessError: assert os.getpid() == 1"
+    private = [tool("unshare"), "--pid", "--fork", "--mount-proc", *(["--map-root-user"] if os.geteuid() else [])]
+    subprocess.run([*private, prefix.path / "bin/python", "-c", code], check=True)
+
+
+def test_an_impossible_import_does_not_put_it_off(prefix):
+    write(prefix.site / "changes-the-time")
+    code = "try: __import__('a\\0b')\nexcept (ImportError, ValueError): pass\nimport tensorflow"
+    assert python(prefix, code)[1]

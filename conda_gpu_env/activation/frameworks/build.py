@@ -45,6 +45,7 @@ class Build(NamedTuple):
     xla: Xla | None = None
     front_version: str = ""  # of its pure-Python half, where that is a package of its own: jax beside jaxlib
     other_accelerator: bool = False  # ROCm, TPU or XPU: none of our business
+    loads_at_import: bool = False  # without its libraries it can't even be imported, to run on the CPU
 
     @property
     def label(self) -> str:

@@ -52,6 +52,7 @@ def read(environment: Environment) -> Build | None:
         ),
         binary=binary,
         linked=True,
+        loads_at_import=True,
         finds_wheels=True,
         preloads=("nvrtc", "nvjitlink") if numbers(version) >= (2, 6) else (),
         finds_conda_lib=True,

@@ -45,7 +45,8 @@ class GpuEnvFinder:
 
     def is_new(self, package: str) -> bool:
         """Whether it has arrived since the engine last looked, in an environment that has NVIDIA's libraries."""
-        if package.startswith("_"):  # the helpers of other .pth files, imported at every start
+        # The helpers of other .pth files start with an underscore, and are imported at every start.
+        if package.startswith("_") or package in getattr(sys, "stdlib_module_names", ()):
             return False
         for key, site in self.sites():
             since = self.surveyed.get(key, 0)
@@ -78,7 +79,12 @@ def _came_from_the_program(error: Exception) -> bool:
 
 
 def _time(path: str) -> int:
-    return posix.stat(path).st_mtime_ns if posix.access(path, posix.F_OK) else 0
+    try:
+        return posix.stat(path).st_mtime_ns
+    except (OSError, ValueError) as error:
+        if _came_from_the_program(error):
+            raise
+        return 0
 
 
 def _read(path: str) -> bytes:

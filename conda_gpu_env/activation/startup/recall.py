@@ -85,8 +85,11 @@ def holds(fields: "Sequence[str]", variables: "Mapping[str, str]", folder: str) 
     if kind == "same-file":
         return same_file(subject, detail)
     if kind == "same-time":
-        found, stamp = attempt(posix.stat, subject), attempt(posix.stat, folder + "/" + detail)
-        return bool(found and stamp and found.st_mtime_ns == stamp.st_mtime_ns)
+        paths = (f"{folder}/{detail}-", subject, f"{folder}/{detail}")
+        earlier, found, latest = (attempt(posix.stat, path) for path in paths)
+        return bool(earlier and found and latest and earlier.st_mtime_ns < found.st_mtime_ns <= latest.st_mtime_ns)
+    if kind == "unreadable":
+        return not posix.access(subject, os.R_OK)
     if kind == "first-line":
         return read(subject).partition(b"\n")[0] == os.fsencode(detail)
     if kind == "variable":
