@@ -1,11 +1,8 @@
 # gpu-env-hooks: shows this environment's CUDA to the programs of this shell. GPU_ENV_HOOKS=off turns it off.
-#
-# A Python program, the engine, decides what to set. It keeps each decision in a file, after the inputs that it rested
-# on. While those inputs are unchanged, this script reuses the decision and starts no process. The file is only ever
-# read as data: each line has three fields, separated by tabs. The engine's answers.py describes them.
-#
-# Start reading at _gpu_env_activate, at the end. The deactivation script supplies $_variables, $_tab and $_newline,
-# and the helpers that are not defined here, which return text in $_value and $_separator.
+# A Python program, the engine, decides what to set, and keeps each decision in a file with the inputs that it rested on
+# (see its answers.py). While those are unchanged, this script reads the decision back, as data, and starts no process.
+# Start at _gpu_env_activate, below. The deactivation script supplies $_variables, $_tab, $_newline and the helpers
+# that are not defined here, which return text in $_value and $_separator.
 # shellcheck shell=sh disable=SC1090,SC2034,SC2154,SC2329 # it can't see what the two scripts share
 # shellcheck disable=SC3013,SC3043,SC3067 # every sh in use has local, -nt, -ef and -O
 
@@ -20,61 +17,6 @@ _gpu_env_search_finds() {
     [ -z "$3" ]
 }
 
-# The same for a program on PATH. That is long, and the shell is quick to say that it holds none.
-_gpu_env_path_finds() {
-    if [ -n "$2" ] || command -v "$1" >/dev/null; then _gpu_env_search_finds "${PATH-}" "$1" "$2"; fi
-}
-
-# Reads one kept decision into $_decision. Fails if an input has changed, or if the file is not whole.
-_gpu_env_read_decision() {
-    local _kind _subject _detail _lines=0 _copy=''
-    _decision=''
-    while IFS=$_tab read -r _kind _subject _detail; do
-        case $_kind in
-        missing) [ ! -e "$_subject" ] && [ ! -e "$_detail" ] ;; # two paths to a line
-        same-time) [ "$_subject" -nt "$_cache/$_detail-" ] && [ ! "$_subject" -nt "$_cache/$_detail" ] ;;
-        same-file) [ "$_subject" -ef "$_detail" ] ;;
-        exists) [ -e "$_subject" ] ;;
-        unreadable) [ ! -r "$_subject" ] ;;
-        first-line) IFS= read -r _value <"$_subject" && [ "$_value" = "$_detail" ] ;;
-        variable) if _gpu_env_get "$_subject"; then [ "=$_value" = "$_detail" ]; else [ -z "$_detail" ]; fi ;;
-        program) _gpu_env_path_finds "$_subject" "$_detail" ;;
-        library) _gpu_env_search_finds "${LD_LIBRARY_PATH-}" "$_subject" "$_detail" ;;
-        no-user-site) [ -n "${PYTHONNOUSERSITE-}" ] || [ ! -e "${PYTHONUSERBASE:-${HOME-}/.local}/$_subject" ] ;;
-        end) [ "$_subject $_detail" = "$_lines $_copy" ]; return ;; # a count and a copy, which show any damage
-        *) _decision=$_decision$_kind$_tab$_subject$_tab$_detail$_newline _copy=$_copy$_kind$_subject$_detail ;;
-        esac || return 1
-        _lines=$((_lines + 1))
-    done
-    return 1
-}
-
-# Looks in a folder of kept decisions, which are numbered from 0, for one that holds.
-_gpu_env_recall() {
-    local _cache="$1/answers-2" _number=0
-    while [ -f "$_cache/$_number" ]; do
-        if _gpu_env_read_decision 2>/dev/null <"$_cache/$_number"; then return 0; fi
-        _number=$((_number + 1))
-    done
-    return 1
-}
-
-# Fills $_decision: from the environment's cache, else from this user's own, else by running the engine.
-_gpu_env_decide() {
-    local _own="${HOME-}/.cache/conda-gpu-env" _name
-    case ${XDG_CACHE_HOME-} in /*) _own=$XDG_CACHE_HOME/conda-gpu-env ;; esac
-    if _gpu_env_recall "$CONDA_PREFIX/var/gpu-env"; then return; fi
-    if [ -O "$_own" ] && _gpu_env_recall "$_own/prefixes$CONDA_PREFIX/@"; then return; fi
-    _decision=$(
-        # The engine must see what it reads, exported or not.
-        for _name in $_variables CUDNN_ROOT CUDNN_HOME CUDNN_PATH GPU_ENV_HOOKS GPU_ENV_SYSTEM_ROOT \
-            HOME PATH PYTHONNOUSERSITE PYTHONUSERBASE XDG_CACHE_HOME; do
-            if _gpu_env_get "$_name"; then export "${_name?}"; fi
-        done
-        /bin/sh "$_engine/run.sh" activate "$CONDA_PREFIX"
-    )$_newline
-}
-
 # Adds text to a variable, and to the record that deactivation reads: HOW NAME TEXT.
 _gpu_env_add() {
     local _how="$1" _name="$2" _text="$3" _was_set=yes
@@ -82,14 +24,11 @@ _gpu_env_add() {
     _gpu_env_get "$_name" || _was_set=''
     _gpu_env_separator_of "$_name"
     # conda can restore a variable with our text in it after our record is gone. That text is not the user's.
-    case $_text in */views/v*)
+    case ${_value:+$_text} in */views/v*)
         if [ "$_value" = "$_text" ]; then _value='' _was_set=''; fi
-        if [ -n "$_value" ] && [ -n "$_separator" ]; then _gpu_env_remove_item "$_text"; fi ;;
+        [ -z "$_separator" ] || _gpu_env_remove_item "$_text" ;;
     esac
-    if [ -z "${_GPU_ENV_RECORD-}" ]; then
-        _gpu_env_put _GPU_ENV_RECORD 1
-        _gpu_env_put _GPU_ENV_PREFIX "$CONDA_PREFIX"
-    fi
+    [ -n "${_GPU_ENV_RECORD-}" ] || { _gpu_env_put _GPU_ENV_RECORD 1; _gpu_env_put _GPU_ENV_PREFIX "$CONDA_PREFIX"; }
     _gpu_env_put "_GPU_ENV_ADDED_$_name" "$_text"
     [ -z "$_was_set" ] || _gpu_env_put "_GPU_ENV_BEFORE_$_name" "$_value"
     case $_how in
@@ -99,19 +38,77 @@ _gpu_env_add() {
     esac
 }
 
+# Carries out a decision, given as three words for each action.
 _gpu_env_apply() {
-    local _decision _line _subject
-    _gpu_env_decide
-    while [ -n "$_decision" ]; do
-        _line=${_decision%%"$_newline"*} _decision=${_decision#*"$_newline"}
-        _subject=${_line#*"$_tab"}
-        set -- "${_line%%"$_tab"*}" "${_subject%%"$_tab"*}" "${_subject#*"$_tab"}"
+    while [ $# -ge 3 ]; do
         case $1 in
-        path | prepend | append | set) _gpu_env_add "$@" ;;
-        say | fail) printf 'gpu-env-hooks: %s\n' "$3" >&2 ;;
+        path | prepend | append | set) _gpu_env_add "$1" "$2" "$3" ;;
+        say) printf 'gpu-env-hooks: %s\n' "$3" >&2; _gpu_env_put _GPU_ENV_SAID "$3" ;; # Python won't repeat it
+        fail) printf 'gpu-env-hooks: %s\n' "$3" >&2 ;;
         esac
-        [ "$1" != say ] || _gpu_env_put _GPU_ENV_SAID "$3" # so that Python's start-up hook doesn't repeat it
+        shift 3
     done
+}
+
+# Applies the kept decision on standard input. Fails if one of its inputs has changed, or if it is not whole.
+_gpu_env_reuse() {
+    local IFS="$_tab" _kind _subject _detail _lines=0
+    while read -r _kind _subject _detail; do
+        case $_kind in
+        missing) [ ! -e "$_subject" ] && [ ! -e "$_detail" ] ;;
+        same-time) [ "$_subject" -nt "$_cache/$_detail-" ] && [ ! "$_subject" -nt "$_cache/$_detail" ] ;;
+        variable) if _gpu_env_get "$_subject"; then [ "=$_value" = "$_detail" ]; else [ -z "$_detail" ]; fi ;;
+        exists) [ -e "$_subject" ] && [ -e "$_detail" ] ;;
+        library) _gpu_env_search_finds "${LD_LIBRARY_PATH-}" "$_subject" "$_detail" ;;
+        program) if [ -n "$_detail" ] || command -v "$_subject" >/dev/null; then # spares the walk along PATH
+            _gpu_env_search_finds "${PATH-}" "$_subject" "$_detail"; fi ;;
+        same-file) [ "$_subject" -ef "$_detail" ] ;;
+        unreadable) [ ! -r "$_subject" ] ;;
+        first-line) [ -r "$_subject" ] && IFS= read -r _value <"$_subject" && [ "$_value" = "$_detail" ] ;;
+        no-user-site) [ -n "${PYTHONNOUSERSITE-}" ] || [ ! -e "${PYTHONUSERBASE:-${HOME-}/.local}/$_subject" ] ;;
+        end) [ "$_subject $_detail" = "$_lines $*" ] && _gpu_env_apply "$@" # a count and a copy show any damage
+            return ;;
+        *) set -- "$@" "$_kind" "$_subject" "$_detail" ;; # an action
+        esac || return 1
+        _lines=$((_lines + 1))
+    done
+    return 1
+}
+
+# Tries each decision that is kept in a state folder. They are numbered from 0.
+_gpu_env_recall() {
+    local _cache="$1/answers-2" _number=0
+    while [ -r "$_cache/$_number" ]; do
+        if _gpu_env_reuse <"$_cache/$_number"; then return 0; fi
+        _number=$((_number + 1))
+    done
+    return 1
+}
+
+# Has the engine decide. It must see the variables that it reads, exported or not. It prints a line for each action.
+_gpu_env_run_engine() {
+    local _name _output
+    _output=$(
+        for _name in $_variables CUDNN_ROOT CUDNN_HOME CUDNN_PATH GPU_ENV_HOOKS GPU_ENV_SYSTEM_ROOT \
+            HOME PATH PYTHONNOUSERSITE PYTHONUSERBASE XDG_CACHE_HOME; do
+            if _gpu_env_get "$_name"; then export "${_name?}"; fi
+        done
+        /bin/sh "$_engine/run.sh" activate "$CONDA_PREFIX"
+    )$_newline
+    while [ -n "$_output" ]; do
+        _value=${_output%%"$_newline"*} _output=${_output#*"$_newline"}
+        set -- "${_value%%"$_tab"*}" "${_value#*"$_tab"}"
+        _gpu_env_apply "$1" "${2%%"$_tab"*}" "${2#*"$_tab"}"
+    done
+}
+
+# The environment's kept decisions come first, then this user's own, and then the engine.
+_gpu_env_decide() {
+    case ${GPU_ENV_HOOKS-} in off | 0 | false | no) return ;; esac
+    if _gpu_env_recall "$CONDA_PREFIX/var/gpu-env"; then return; fi
+    local _own="${HOME-}/.cache/conda-gpu-env"
+    case ${XDG_CACHE_HOME-} in /*) _own=$XDG_CACHE_HOME/conda-gpu-env ;; esac
+    { [ -O "$_own" ] && _gpu_env_recall "$_own/prefixes$CONDA_PREFIX/@"; } || _gpu_env_run_engine
 }
 
 _gpu_env_activate() {
@@ -126,13 +123,10 @@ _gpu_env_activate() {
     fi
     # This undoes the record that a stacked environment or a parent shell left. Only one of a newer format stays.
     command . "$_undo" || return
-    case ${GPU_ENV_HOOKS-} in
-    off | 0 | false | no) ;;
-    *) [ -n "${_GPU_ENV_RECORD-}" ] || _gpu_env_call _gpu_env_apply ;;
-    esac
-    _gpu_env_forget_functions
+    [ -n "${_GPU_ENV_RECORD-}" ] || _gpu_env_call _gpu_env_decide
+    _gpu_env_forget_helpers
 }
 
 [ -z "${CONDA_PREFIX-}" ] || _gpu_env_activate || :
-unset -f _gpu_env_search_finds _gpu_env_path_finds _gpu_env_read_decision _gpu_env_recall _gpu_env_decide \
-    _gpu_env_add _gpu_env_apply _gpu_env_activate
+unset -f _gpu_env_search_finds _gpu_env_add _gpu_env_apply _gpu_env_reuse _gpu_env_recall _gpu_env_run_engine \
+    _gpu_env_decide _gpu_env_activate

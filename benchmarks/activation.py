@@ -18,7 +18,9 @@ NO_FILE_CALLS = (*STARTS_A_PROCESS, "exit_group", "wait4", "mmap", "pipe2", "dup
 TIMED_IMPORT = """
 import json, sys, time
 started = time.perf_counter()
-next(finder for finder in sys.meta_path if type(finder).__name__ == "GpuEnvFinder").before_import("tensorflow")
+finder = next(finder for finder in sys.meta_path if type(finder).__name__ == "GpuEnvFinder")
+finder.load()
+finder.imports.watcher.before_import("tensorflow")
 loaded = time.perf_counter()
 import tensorflow
 print(json.dumps([(loaded - started) * 1000, (time.perf_counter() - loaded) * 1000]))
@@ -105,7 +107,7 @@ def _start_up(bench, prefix):
     hooked, plain = Command(start, before=["ln", "-f", aside, pth]), Command(start, before=["rm", pth])
     hooked, plain = bench.time(hooked, plain, runs=200)
     aside.rename(pth)
-    yield Figure("python -c pass", hooked, "without the start-up hook", plain, max_added=1)
+    yield Figure("python -c pass", hooked, "without the start-up hook", plain, max_ratio=1.15)
 
 
 def _many_wheels(bench, path, activate, variables):

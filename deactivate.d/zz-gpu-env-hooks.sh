@@ -55,6 +55,14 @@ _gpu_env_remove_item() {
     _value=${_list%?}
 }
 
+_gpu_env_forget_helpers() {
+    unset -f _gpu_env_call _gpu_env_get _gpu_env_put _gpu_env_report _gpu_env_separator_of _gpu_env_remove_item \
+        _gpu_env_forget_helpers
+}
+
+# A first activation needs only the helpers.
+if [ -n "${_gpu_env_activating-}" ] && [ -z "${_GPU_ENV_RECORD-}${_GPU_ENV_SAID-}" ]; then return 0; fi
+
 # Restores one variable. Whatever the user has done to it since activation stays.
 _gpu_env_take_back() {
     local _name="$1" _added _before _was_set=yes _now
@@ -93,11 +101,7 @@ _gpu_env_deactivate() {
     _gpu_env_put _GPU_ENV_PREFIX
 }
 
-_gpu_env_forget_functions() {
-    unset -f _gpu_env_call _gpu_env_get _gpu_env_put _gpu_env_report _gpu_env_separator_of _gpu_env_remove_item \
-        _gpu_env_take_back _gpu_env_deactivate _gpu_env_forget_functions
-}
-
 # The `|| :` keeps a caller's `set -e` from applying inside.
 _gpu_env_call _gpu_env_deactivate || :
-[ -n "${_gpu_env_activating-}" ] || _gpu_env_forget_functions
+unset -f _gpu_env_take_back _gpu_env_deactivate
+[ -n "${_gpu_env_activating-}" ] || _gpu_env_forget_helpers

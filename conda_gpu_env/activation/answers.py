@@ -3,8 +3,8 @@
 Format 2: a file of lines, each of three fields separated by tabs. First come the inputs, as they were:
 
     variable NAME =VALUE     the third field is empty if it was unset
-    exists PATH
-    missing PATH PATH        these are many, and a line costs the shell more than a test does
+    exists PATH PATH
+    missing PATH PATH
     same-file PATH OTHER     both led to one file
     same-time PATH STAMP     it was newer than the file STAMP-, beside this one, and no newer than STAMP
     unreadable PATH
@@ -68,11 +68,15 @@ def _inputs(prefix: str, witness: Witness) -> list[Fields]:
         inputs.append(("no-user-site", witness.absent_user_site, ""))
     inputs += [fields for fields in times if fields not in outside]
     implied = witness.real_paths.keys() | witness.times.keys()
-    inputs += [("exists", path, "") for path, present in witness.presence.items() if present and path not in implied]
-    missing = [path for path, present in witness.presence.items() if not present]
-    inputs += [("missing", *pair) for pair in zip_longest(missing[::2], missing[1::2], fillvalue="")]
+    inputs += _in_pairs("exists", [path for path, found in witness.presence.items() if found and path not in implied])
+    inputs += _in_pairs("missing", [path for path, found in witness.presence.items() if not found])
     inputs += [("program", name, path) for name, path in witness.programs.items()]
     return inputs + [("library", name, path) for name, path in witness.libraries.items()]
+
+
+def _in_pairs(kind: str, paths: list[str]) -> list[Fields]:
+    """Two paths to a line, because a line costs the shell more than a test does. An odd one is named twice."""
+    return [(kind, first, second or first) for first, second in zip_longest(paths[::2], paths[1::2])]
 
 
 def compose(prefix: str, witness: Witness, actions: list[Fields], startup: list[Fields]) -> bytes | None:
@@ -80,7 +84,7 @@ def compose(prefix: str, witness: Witness, actions: list[Fields], startup: list[
     for_shell = [*_inputs(prefix, witness), *actions]
     if not all(map(_survives_reading, for_shell)) or any(map(_too_fresh, witness.times.values())):
         return None
-    end = ("end", str(len(for_shell)), "".join(field for action in actions for field in action))
+    end = ("end", str(len(for_shell)), "\t".join(map(line, actions)))
     return recall.sealed(os.fsencode("".join(line(fields) + "\n" for fields in (*for_shell, end, *startup))))
 
 

@@ -18,20 +18,16 @@ STARTUP_PTH = "gpu-env-hooks.pth"
 STARTUP_MODULE = "_gpu_env_startup.py"  # release 0.1.0 put this beside it
 _IMPORTS = "imports-2"
 # The finder is run and not imported, so that Python writes no bytecode for it. Once the hooks are removed, this does
-# nothing. `site` tells which folder it is reading only through its own variable, so the prefixes stand by.
+# nothing.
 _LOADER = """\
-for prefix in filter(None, (site.rsplit("/", 3)[0], sys.prefix, sys.base_prefix)):
-    path = prefix + "/{home}/activation/startup/finder.py"
-    if os.path.exists(path):
-        try:
-            finder = dict(__name__="_gpu_env_finder", __file__=path)
-            with open(path, "rb") as source:
-                exec(source.read(), finder)
-            finder["install"](prefix)
-        except Exception as error:
-            print("gpu-env-hooks: this process is not set up, because", ascii(path), "failed:", error, file=sys.stderr)
-        break
+try:
+    with open(__file__, "rb") as source: exec(source.read())
+    install(prefix)
+except FileNotFoundError: pass
+except Exception as error: print("gpu-env-hooks: this process is not set up, because", ascii(error), file=sys.stderr)
 """
+# `site` tells which site-packages it is reading only through a variable of its own.
+_PREFIX = "sys._getframe(1).f_locals.get('sitedir', '').rsplit('/', 3)[0] or sys.prefix"
 _NOT_ALLOWED = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
@@ -40,9 +36,10 @@ def startup_files(environment: Environment) -> dict[str, bytes]:
     site = environment.site_packages
     if not site or not os.path.isdir(site) or environment.python_version < (3, 6):
         return {}
-    code = _LOADER.format(home=PACKAGE_HOME if package_installed(environment.prefix) else FIX_HOME)
-    scope = "dict(os=os, sys=sys, site=str(sys._getframe(1).f_locals.get('sitedir', '')))"
-    return {f"{site}/{STARTUP_PTH}": f"import os, sys; exec({code!r}, {scope})\n".encode()}
+    home = PACKAGE_HOME if package_installed(environment.prefix) else FIX_HOME
+    finder = f"_gpu_env + '/{home}/activation/startup/finder.py'"
+    scope = f"dict(__name__='_gpu_env_finder', __file__={finder}, prefix=_gpu_env, sys=sys)"
+    return {f"{site}/{STARTUP_PTH}": f"import sys; _gpu_env = {_PREFIX}; exec({_LOADER!r}, {scope})\n".encode()}
 
 
 def place(environment: Environment) -> bool:

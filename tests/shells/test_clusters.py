@@ -17,7 +17,7 @@ from tests.support.prefixes import Prefix, tf211, write
 from tests.support.shells import assert_whole, ours, sourced, view_of
 from tests.support.users import OTHER, SYSTEM_PYTHON, become
 
-PLANTED = "set\tCUDA_HOME\t/theirs\nend\t1\tsetCUDA_HOME/theirs\n"
+PLANTED = "set\tCUDA_HOME\t/theirs\nend\t1\tset\tCUDA_HOME\t/theirs\n"
 
 
 def as_other(prefix, home, **variables):

@@ -164,7 +164,7 @@ def test_an_answer_sets_only_the_known_variables(prefix, tmp_path, monkeypatch):
     answers = prefix.path / "var/gpu-env/answers-2"
     (answers / "0").write_text('variable\tA}";touch pwned;"${A\t=\nend\t1\n')
     actions = "set\tPATH\t/nowhere\nset\tCUDA_HOME\t$(touch pwned)\n"
-    (answers / "1").write_text(f"{actions}end\t2\tsetPATH/nowheresetCUDA_HOME$(touch pwned)\n")
+    (answers / "1").write_text(f"{actions}end\t2\tset\tPATH\t/nowhere\tset\tCUDA_HOME\t$(touch pwned)\n")
     variables, _ = sourced(prefix)
     assert (variables["PATH"], variables["CUDA_HOME"]) == (os.environ["PATH"], "$(touch pwned)")
     assert not (tmp_path / "pwned").exists()

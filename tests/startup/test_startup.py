@@ -188,7 +188,15 @@ def test_a_framework_that_needs_nothing_gets_nothing(tmp_path):
 
 @pytest.mark.parametrize(
     "damaged",
-    ["startup/finder.py", "startup/process.py", "startup/recall.py", "startup/launch.py", "run.sh", "engine.py"],
+    [
+        "startup/finder.py",
+        "startup/imports.py",
+        "startup/process.py",
+        "startup/recall.py",
+        "startup/launch.py",
+        "run.sh",
+        "engine.py",
+    ],
 )
 def test_damaged_hooks_raise_nothing_and_say_so_once(prefix, damaged):
     write(prefix.site / "tensorflow/__init__.py", "imported = True")

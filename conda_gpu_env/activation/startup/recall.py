@@ -79,7 +79,7 @@ def holds(fields: "Sequence[str]", variables: "Mapping[str, str]", folder: str) 
     """Whether an input is as it was. A line that is no input always holds."""
     kind, subject, detail = fields
     if kind == "exists":
-        return _exists(subject)
+        return _exists(subject) and _exists(detail)
     if kind == "missing":
         return not _exists(subject) and not _exists(detail)
     if kind == "same-file":
