@@ -48,6 +48,22 @@ def test_the_channel_holds_both_packages_for_anyone_to_read(built_channel):
     assert [path.stat().st_mode & 0o004 for path in built_channel.glob("noarch/*.conda")] == [0o004, 0o004]
 
 
+def test_both_packages_ship_the_scripts_as_they_are(built_channel, tmp_path):
+    scripts = {str(path.relative_to(ROOT)): path.read_bytes() for path in ROOT.glob("*activate.d/*")}
+    assert len(scripts) == 8
+    for name, folder in (("gpu-env-hooks", "etc/conda"), ("conda-gpu-env", "site-packages/conda_gpu_env")):
+        (archive,) = built_channel.glob(f"noarch/{name}-*.conda")
+        run(tool("micromamba"), "package", "extract", archive, tmp_path / name)
+        shipped = (tmp_path / name / folder).glob("*activate.d/*")
+        assert {f"{path.parent.name}/{path.name}": path.read_bytes() for path in shipped} == scripts
+
+
+@pytest.mark.parametrize("extension", ["fish", "ps1"])
+def test_a_script_that_only_relays_is_the_same_in_both_folders(extension):
+    activate, deactivate = ROOT.glob(f"*activate.d/*.{extension}")
+    assert activate.read_bytes() == deactivate.read_bytes()
+
+
 @pytest.mark.parametrize("manager", ["conda", "micromamba"])
 def test_the_hooks_install_alone_act_and_leave_nothing_that_acts(built_channel, tmp_path, manager, monkeypatch):
     monkeypatch.setenv("PATH", f"{tool('python3.9').parent}{os.pathsep}{os.environ['PATH']}")  # the system's Python
