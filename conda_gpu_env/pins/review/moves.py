@@ -25,6 +25,18 @@ _RELEASED_WITH = {
     "torch": ("triton", "torchtriton", "xformers", "torchtext"),
     "tensorflow": ("tensorboard", "tensorflow-estimator", "keras", "tf-keras", "tensorflow-text"),
 }
+# What a framework's wheels ask for within limits that change between releases. A row has ranges for only a few.
+_DEPENDS_ON = {
+    "tensorflow": (
+        *("absl-py", "astunparse", "flatbuffers", "gast", "google-pasta", "grpcio", "h5py", "keras-preprocessing"),
+        *("libclang", "ml-dtypes", "numpy", "opt-einsum", "protobuf", "requests", "six", "termcolor"),
+        *("tensorflow-io-gcs-filesystem", "typing-extensions", "wrapt"),
+    ),
+    "torch": ("fsspec", "networkx", "setuptools", "sympy", "typing-extensions"),
+    "jax": ("ml-dtypes", "numpy", "scipy"),
+    "onnxruntime": ("numpy", "protobuf"),
+    "cupy": ("cuda-pathfinder", "fastrlock", "numpy"),
+}
 
 
 def alternatives(table: Table, listing: Listing, use: Use, machine: Machine) -> list[Candidate]:
@@ -60,6 +72,7 @@ def move(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterato
             yield set_version(line, version_spec(chosen)) if built else set_exactly(line, chosen.version)
     yield from companion_edits(table.whole, listing, use, chosen)
     yield from _freed(listing, use, chosen)
+    yield from _loosened_dependencies(listing, use, chosen)
 
 
 def _freed(listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
@@ -72,6 +85,20 @@ def _freed(listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
         if pins_wheels and _NVIDIA_WHEEL.fullmatch(line.name):
             yield Edit("pip", "", line)  # not just unpinned, since its name may hold the old CUDA
         elif _of_conda_build(use, line.name) or (not same_release and _released_with(chosen, line.name)):
+            yield set_version(line, "")
+
+
+def _loosened_dependencies(listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
+    """Leave to the installer each dependency that is held down and for which the new release's row has no range.
+
+    Those with a range, and the caps that the metadata lacks, are for `cap_faults` in the next round.
+    """
+    if allowed_by(use.binaries).allows(chosen.version):
+        return
+    unranged = [name for name in _DEPENDS_ON.get(use.framework, ()) if name not in chosen.build.requires]
+    for line in listing.named(use.installer, *unranged):
+        has_upper_bound = not line.version.allows("999999")
+        if has_upper_bound:
             yield set_version(line, "")
 
 
