@@ -24,6 +24,7 @@ The shell reads no further. The rest is for the start-up hook:
 
     serve MODULE             importing it needs the variables
     load|load-if-shadowed MODULE NAME FILES    FILES are pairs of a soname and a real path, all separated by tabs
+    cupy-root MODULE PATH    before that module is imported, tell CuPy of this CUDA root
     checksum NUMBER
 
 `startup/recall.py` reads these files in Python.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from . import xla_flags
 from .components import COMPONENTS
+from .elf import LOADER_TOKEN
 from .files import is_within, list_folder
 from .frameworks.build import Build
 from .survey import Survey
@@ -19,7 +20,7 @@ from .witness import Witness, split_path
 _BUILDERS = {"deepspeed": "DeepSpeed", "paddlepaddle-gpu": "PaddlePaddle"}
 
 # In LD_LIBRARY_PATH these end a folder's name, or are replaced: see ld.so(8).
-_SPECIAL_TO_THE_LOADER = re.compile(r"[:;]|\$(LIB|ORIGIN|PLATFORM)\b|\$\{(LIB|ORIGIN|PLATFORM)\}")
+_SPECIAL_TO_THE_LOADER = re.compile(f"[:;]|{LOADER_TOKEN.pattern}")
 
 
 class Setting(NamedTuple):
@@ -205,6 +206,13 @@ def builds_with_cuda_home(survey: Survey) -> str | None:
     titles = [build.title for build in survey.all_builds if build.key == "torch"]
     titles += [title for name, title in _BUILDERS.items() if name in survey.environment.distributions]
     return next(iter(titles), None)
+
+
+def view_for_cupy(survey: Survey) -> bool:
+    """Whether CuPy must be told of the view inside Python, because CUDA_PATH would mislead another package."""
+    has_cupy = any(build.key == "cupy" for build in survey.builds)
+    has_headers = "include/cuda_fp16.h" in survey.view.links
+    return has_cupy and has_headers and not survey.view.has_compiler and bool(builds_with_cuda_home(survey))
 
 
 def _cuda_path(survey: Survey, home: Setting, witness: Witness, system: System) -> list[Setting]:

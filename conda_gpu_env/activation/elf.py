@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import struct
 from collections.abc import Iterator
 from itertools import islice
@@ -17,6 +18,8 @@ _VERNEED = 0x6FFFFFFE
 _TABLE_LIMIT = 1 << 20
 _VERSIONS_LIMIT = 1 << 15
 _STRINGS_LIMIT = 16 << 20
+# The dynamic string tokens of ld.so(8), which the loader replaces in every path that it is given.
+LOADER_TOKEN = re.compile(r"\$(?:ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_])|\$\{(?:ORIGIN|LIB|PLATFORM)\}")
 
 
 class Elf(NamedTuple):

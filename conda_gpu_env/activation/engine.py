@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from . import answers, companions, files, store, upgrade
 from .answers import Fields
+from .decision import view_for_cupy
 from .environment import Environment
 from .forecast import Activation, forecast_for, on_this_machine
 from .package_cache import PackageCache
@@ -123,6 +124,8 @@ def _startup_lines(activation: Activation) -> list[Fields]:
         return []
     survey, witness, _, view_path, decision = activation.runnable
     lines: list[Fields] = [("serve", module, "") for module in companions.served_modules(survey)]
+    if view_for_cupy(survey):
+        lines.append(("cupy-root", "cupy._core", view_path))
     preloads = plan_driver_preloads(survey, activation.driver) if activation.driver else []
     for module, name, only_if_shadowed, paths in preloads + plan_preloads(survey, decision, view_path, witness):
         words = [name, *(word for path in paths for word in (os.path.basename(path), os.path.realpath(path)))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ..activation.decision import builds_with_cuda_home
+from ..activation.decision import view_for_cupy
 from ..activation.versions import dotted, numbers
 from ..cures import InstallPackages
 from ..findings import Finding
@@ -25,16 +25,13 @@ def headers(subject: Subject) -> Iterator[Finding]:
     if (build.key, build.origin, release[:1]) != ("cupy", "pypi", (13,)) or not nvrtc or nvrtc.cuda < (12, 2):
         return
     by_itself = release >= (13, 3) and runtime and runtime.origin == "wheel" and runtime.cuda == nvrtc.cuda
-    if by_itself or _root_has_headers(subject, snapshot.variables):
+    # The start-up hook speaks up only where CuPy finds no root of its own.
+    told = view_for_cupy(subject.survey) and not find_cuda_home(snapshot, snapshot.hooked, ("CUDA_PATH",))
+    if by_itself or (told and snapshot.hooks_act) or _root_has_headers(subject, snapshot.variables):
         return
-    present = _root_has_headers(subject, snapshot.hooked)
-    evidence = [f"no {_HEADER} under CUDA_PATH, beside an nvcc on PATH, or in /usr/local/cuda"]
+    present = told or _root_has_headers(subject, snapshot.hooked)
     if present:
         cures = subject.hooks
-    elif builder := builds_with_cuda_home(subject.survey):
-        evidence.append(f"beside {builder}, the hooks set CUDA_PATH only to a folder that has nvcc")
-        specs = ("cuda-cudart-dev", "cuda-nvcc-tools", f"cuda-version={dotted(nvrtc.cuda)}")
-        cures = (InstallPackages("conda", specs), *subject.hooks)
     elif nvrtc.origin == "conda":
         cures = (InstallPackages("conda", ("cuda-cudart-dev", f"cuda-version={dotted(nvrtc.cuda)}")), *subject.hooks)
     else:
@@ -43,7 +40,7 @@ def headers(subject: Subject) -> Iterator[Finding]:
         "cuda-home-unset" if present else "library-missing",
         "error",
         f"{build.label} compiles its kernels against the CUDA runtime's headers, and finds none.",
-        tuple(evidence),
+        (f"no {_HEADER} under CUDA_PATH, beside an nvcc on PATH, or in /usr/local/cuda",),
         'Its first kernel will stop with "Failed to auto-detect CUDA root" or "cannot open source file".',
         f"Set CUDA_PATH to a CUDA {nvrtc.cuda[0]} toolkit that has {_HEADER}.",
         cures,

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
+from ..activation.elf import LOADER_TOKEN
 from ..cures import InstallHooks
 from ..findings import Finding
 from ..observe.disk import Disk
 from ..observe.snapshot import Snapshot
 
-# The dynamic string tokens of ld.so(8).
-_LOADER_TOKEN = re.compile(r"\$(?:ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_])|\$\{(?:ORIGIN|LIB|PLATFORM)\}")
 _SEPARATORS = {":": "a colon", ";": "a semicolon"}
 _PRELOADED = "/(loaded by the start-up hook)"
 
@@ -18,7 +15,7 @@ _PRELOADED = "/(loaded by the start-up hook)"
 def unloadable(snapshot: Snapshot) -> Finding | None:
     """The finding for a path from which no library can be loaded, whatever is installed there."""
     prefix = snapshot.target.prefix
-    token = _LOADER_TOKEN.search(prefix)
+    token = LOADER_TOKEN.search(prefix)
     if not token:
         return None
     return Finding(

@@ -142,3 +142,16 @@ def test_a_soname_is_not_taken_from_the_framework_that_will_load_it_later(tmp_pa
     loaded = python(activated_once(prefix), f"import {module}")[1]
     from_conda = {os.path.basename(path).partition(".")[0] for path in loaded if "/site-packages/" not in path}
     assert loaded and not from_conda & contested
+
+
+@pytest.mark.parametrize("own_root", [None, "/own/cuda"])
+def test_beside_pytorch_cupy_alone_is_told_where_the_headers_are(tmp_path, own_root):
+    prefix = torch25(tmp_path / "env").distribution("cupy-cuda12x", "13.2.0")
+    write(prefix.site / "nvidia/cuda_runtime/include/cuda_fp16.h")
+    write(prefix.site / "cupy/__init__.py", "from cupy import _environment, _core")
+    write(prefix.site / "cupy/_environment.py", f"_cuda_path = {own_root!r}\ndef get_cuda_path(): return _cuda_path")
+    write(prefix.site / "cupy/_core.py")
+    code = "import cupy, os; os.environ['TOLD'] = cupy._environment.get_cuda_path()"
+    variables = python(activated_once(prefix), code)[0]
+    assert not variables.keys() & {"CUDA_PATH", "CUDA_HOME"}
+    assert variables["TOLD"] == own_root if own_root else os.path.isfile(f"{variables['TOLD']}/include/cuda_fp16.h")

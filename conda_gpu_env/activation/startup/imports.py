@@ -7,7 +7,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
 
-FRAMEWORKS = {"tensorflow", "jax", "jaxlib", "torch", "cupy", "cupy_backends", "onnxruntime", "numba.cuda"}
+FRAMEWORKS = {
+    "tensorflow",
+    "jax",
+    "jaxlib",
+    "torch",
+    "cupy",
+    "cupy._core",
+    "cupy_backends",
+    "onnxruntime",
+    "numba.cuda",
+}
 _USED_BY_THE_HOOK = {"os", "posixpath", "genericpath", "collections", "importlib", "zipimport", "encodings"}
 
 

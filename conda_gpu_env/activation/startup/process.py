@@ -43,6 +43,8 @@ def set_up(prefix: str, module: str) -> bool:
         for kind, subject, detail in lines:
             if kind in ("load", "load-if-shadowed") and subject == module:
                 _load(detail.split("\t"), loader_path, only_if_shadowed=kind == "load-if-shadowed")
+            elif kind == "cupy-root" and subject == module:
+                _tell_cupy(detail)
     return True
 
 
@@ -109,6 +111,13 @@ def _set_variables(lines: "list[list[str]]", prefix: str) -> None:
     for name in before.keys() - after.keys():
         del os.environ[name]
     os.environ.update({name: value for name, value in after.items() if before.get(name) != value})
+
+
+def _tell_cupy(root: str) -> None:
+    """Give CuPy alone what CUDA_PATH would give it. It keeps the root that it found, or None, in this variable."""
+    module = sys.modules.get("cupy._environment")
+    if module and hasattr(module, "_cuda_path") and module.get_cuda_path() is None:
+        vars(module)["_cuda_path"] = root
 
 
 def _loader_path() -> str:

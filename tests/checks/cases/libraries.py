@@ -88,11 +88,11 @@ def cupy_without_headers(path, faulty):
 
 
 @case("library-missing")
-def cupy_with_headers_that_pytorch_keeps_out_of_reach(path, faulty):
-    prefix = torch25(path).distribution("cupy-cuda12x", "13.2.0").conda_cuda("12.4", tools=not faulty, headers=True)
-    findings = findings_in(prefix.fixed())
-    assert all("cuda-nvcc-tools" in finding.cures[0].specs for finding in findings)
-    return findings
+def cupy_beside_pytorch_with_no_headers(path, faulty):
+    prefix = torch25(path).distribution("cupy-cuda12x", "13.2.0")
+    if not faulty:
+        write(prefix.site / "nvidia/cuda_runtime/include/cuda_fp16.h")
+    return findings_in(prefix.fixed())
 
 
 @case("library-not-on-path")
