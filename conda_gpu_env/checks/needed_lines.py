@@ -33,6 +33,6 @@ def sparing_needed_lines(finding: Finding, snapshot: Snapshot) -> Finding:
     evidence = [f"{binary} gets {library} only through this setting" for binary, library in reliances]
     remedy = (
         f"fix leaves the setting alone, because {reliances[0].binary} relies on it. "
-        f"First give that file an RPATH, or set LD_LIBRARY_PATH for it alone.\n{finding.remedy}"
+        f"First give that file an RPATH, or set LD_LIBRARY_PATH for it alone. After that:\n{finding.remedy}"
     )
     return finding._replace(evidence=(*finding.evidence, *evidence), remedy=remedy.rstrip(), cures=())

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ..activation.consumers import dependency_closure
 from ..activation.cxx_runtime import LIBSTDCXX
 from ..activation.elf import expand_origin
 from ..activation.files import is_within
@@ -17,9 +18,12 @@ from .loader import Load, Loader
 
 _PROGRAM_FOLDERS = ("bin", "sbin", "libexec")
 _LIBRARY = re.compile(r".+\.so(\.\d+)*")
-# Other names with a dot are taken for data and scripts, which spares a look at each of some 50,000 files.
-_WORTH_A_LOOK = re.compile(r"[^.]+|.+\.(so|libs|\d+t?)")
-_WITHOUT_BINARIES = ("__pycache__", "include", "terminfo", "zoneinfo")
+# Files with these endings are taken for data and scripts, which spares a look at each of some 50,000.
+_NO_BINARY = re.compile(
+    r".*\.(py[cix]?|pxd|[ch](pp)?|cuh?|inc|json|txt|md|html?|xml|ya?ml|csv|png|svg|js|css|gz|mo|rd[sbx]|R)"
+)
+_WITHOUT_BINARIES = ("__pycache__", "include", "terminfo", "zoneinfo", "man", "locale")
+_NOT_ITS_PROGRAMS = ("pkgs", "envs", "conda-meta", "conda-bld")  # at the top of an environment, base above all
 _SYMBOL_VERSION = rb"(?<=\0)[A-Za-z][\w.]*_\d[\w.]*(?=\0)"
 
 
@@ -34,24 +38,21 @@ def _files_under(disk: Disk, prefix: str, folder: str, seen: set[str]) -> Iterat
     if real in seen or not is_within(real, disk.real(prefix)):
         return
     seen.add(real)
-    holds_programs = os.path.basename(folder) in _PROGRAM_FOLDERS
     for name in disk.names(folder):
         path = f"{folder}/{name}"
-        if name not in _WITHOUT_BINARIES and (holds_programs or _WORTH_A_LOOK.fullmatch(name)):
+        if name not in _WITHOUT_BINARIES and not _NO_BINARY.fullmatch(name):
             yield from [path] if disk.is_file(path) else _files_under(disk, prefix, path, seen)
 
 
 def _binaries(snapshot: Snapshot) -> list[str]:
-    """The programs first, then the libraries, whether conda, pip or the user put them there."""
+    """The usual programs first, then all else in the environment, whether conda, pip or the user put it there."""
     disk, environment = snapshot.disk, snapshot.survey.environment
-    seen: set[str] = set()
-    return [
-        path
-        for top in (*_PROGRAM_FOLDERS, "lib")
-        for prefix in dict.fromkeys((environment.prefix, environment.conda_prefix))
-        for path in _files_under(disk, prefix, f"{prefix}/{top}", seen)
-        if disk.elf(path).needed
-    ]
+    prefixes = list(dict.fromkeys((environment.prefix, environment.conda_prefix)))
+    skipped = (*_NOT_ITS_PROGRAMS, "var/gpu-env", "var/gpu-env-fix")
+    seen = {disk.real(f"{prefix}/{name}") for prefix in prefixes for name in skipped}
+    tops = [(prefix, f"{prefix}/{name}") for name in _PROGRAM_FOLDERS for prefix in prefixes]
+    tops += [(prefix, prefix) for prefix in prefixes]
+    return [path for prefix, top in tops for path in _files_under(disk, prefix, top, seen) if disk.elf(path).needed]
 
 
 class _Search:
@@ -61,11 +62,16 @@ class _Search:
         self._snapshot, self._disk, self._offered = snapshot, snapshot.disk, offered
         self._folders = set(map(self._disk.real, folders))
         self._conda_lib = f"{snapshot.survey.environment.conda_prefix}/lib"
-        rest = [folder for folder in split_path(snapshot.hooked.get("LD_LIBRARY_PATH")) if folder not in folders]
+        # Another line may add the same folder, perhaps spelt otherwise, and be disabled in the same run.
+        on_path = split_path(snapshot.hooked.get("LD_LIBRARY_PATH"))
+        rest = [folder for folder in on_path if self._disk.real(folder) not in self._folders]
         self._library_path = [f"{snapshot.forecast.view_path}/lib64", *rest]
         distributions = snapshot.survey.environment.distributions
         owners = {path: name for name, item in distributions.items() for path in self._disk.wheel_binaries(item)}
-        self._bundled = set(map(os.path.basename, owners))
+        self._owners = owners
+        self._bundlers: dict[str, set[str]] = {}
+        for path, name in owners.items():
+            self._bundlers.setdefault(os.path.basename(path), set()).add(name)
         self._of_frameworks = {path for path, name in owners.items() if name in snapshot.survey.brought}
 
     def lost_by(self, path: str) -> Iterator[Reliance]:
@@ -90,10 +96,15 @@ class _Search:
                 yield Reliance(path, self._offered[name])
 
     def _is_loaded_already(self, name: str, library: str) -> bool:
-        """A wheel loads what it bundles, and the start-up hook loads conda's libstdc++ ahead of a framework."""
+        """A wheel loads what it or its dependencies bundle; the start-up hook loads libstdc++ for a framework."""
         if name == LIBSTDCXX:
             return library in self._of_frameworks
-        return name in self._bundled
+        if library not in self._owners or name not in self._bundlers:
+            return False
+        survey = self._snapshot.survey
+        return bool(
+            self._bundlers[name] & dependency_closure(survey.environment, [self._owners[library]], survey.cache)
+        )
 
     def _opened_by_name(self, path: str) -> list[str]:
         """The libraries that it may give to dlopen. The frameworks' are huge, and other checks follow their loads."""

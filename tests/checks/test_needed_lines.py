@@ -79,7 +79,17 @@ def test_another_copy_serves_only_if_it_has_the_symbol_versions(tmp_path, other_
     assert disables_the_setting(the_finding(prefix, LD_LIBRARY_PATH=other)) == runs(program, other)
 
 
-@pytest.mark.parametrize("place", ["libexec/tool/helper", "bin/tool-1.2.x", "{site}/tool/bin/helper"])
+@pytest.mark.parametrize(
+    "place",
+    [
+        "libexec/tool/helper",
+        "bin/tool-1.2.x",
+        "{site}/tool/bin/helper",
+        "{site}/tool/sim.bin",
+        "share/tool-1.0-0/sim",
+        "opt/tool/sim.x",
+    ],
+)
 def test_a_program_counts_wherever_it_is_and_whoever_installed_it(tmp_path, place):
     prefix = tf211(tmp_path).config_vars(LD_LIBRARY_PATH=str(tmp_path / "lib"))
     link(tmp_path / "lib/loop", "..")
@@ -106,3 +116,22 @@ def test_a_program_that_is_linked_to_the_driver_does_not_keep_the_stubs_on_the_p
     prefix = tf211(tmp_path).script("export LD_LIBRARY_PATH=$CONDA_PREFIX/lib/stubs")
     build_program(tmp_path / "bin/simulate", stub)
     assert disables_the_setting(the_finding(prefix, "stub-libcuda"))
+
+
+def test_two_spellings_of_the_folder_do_not_excuse_each_other(tmp_path):
+    prefix = (
+        tf211(tmp_path).script(EXPORT).script("export LD_LIBRARY_PATH=$CONDA_PREFIX/lib/:$LD_LIBRARY_PATH\n", "z.sh")
+    )
+    build_program(tmp_path / "bin/simulate", library(tmp_path / "lib/libplugin.so.1"))
+    findings = [finding for finding in findings_in(prefix) if finding.id == "env-lib-on-path"]
+    assert len(findings) == 2 and not any(map(disables_the_setting, findings))
+
+
+@pytest.mark.parametrize(("requires", "stays"), [([], True), (["other"], False)])
+def test_a_copy_that_another_wheel_bundles_serves_only_its_dependants(tmp_path, requires, stays):
+    prefix = tf211(tmp_path).script(EXPORT)
+    plugin = library(tmp_path / "lib/libplugin.so.1")
+    extension = library(prefix.site / "tool/ext.so", needed=[plugin.name], runpath="$ORIGIN")
+    prefix.distribution("tool", "1.0", requires, [extension])
+    prefix.distribution("other", "1.0", files=[library(prefix.site / "other" / plugin.name)])
+    assert disables_the_setting(the_finding(prefix)) != stays
