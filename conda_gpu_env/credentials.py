@@ -31,7 +31,17 @@ _QUERY_ITEM = re.compile(r"""(?<=[?&])(?P<key>[\w.-]+)=[^\s&#"']+""")
 _SECRET_KEY = re.compile(r"token|key|secret|pass|pwd|credential|auth|signature|jwt|^sig$", re.IGNORECASE)
 # An environment file's "variables:" and an activation script's exports lie beside the lines that are quoted.
 _VARIABLE = re.compile(
-    r"""(?P<name>(?:TOKEN|SECRET|PASSWORD|PASSWD|_KEY)["']?(?:=|:[ ]+))(?:"[^"\n]*"|'[^'\n]*'|[^\s&]+)"""
+    r"""
+    (?P<name>
+        (?: (?:TOKEN|SECRET|PASSWORD|PASSWD|_PASS|_KEY|APIKEY)["']?(?:=|:[ ]+)
+            # In lower case only where it is plainly a name, for "unexpected token: x" is prose.
+          | (?i:(?:_token|_secret|_pass|_?api_?key|_access_key|password)["']?(?:=|:[ ]+)|\b(?:token|secret)=)
+          | (?i:authorization["']?:[ ]+["']?(?:bearer|basic|token)[ ]+)
+        )
+    )
+    (?:"[^"\n]*"|'[^'\n]*'|(?!\*{4})[^\s&]+)
+    """,
+    re.VERBOSE,
 )
 
 

@@ -123,3 +123,13 @@ def test_redact_hides_where_a_file_is(capsys, monkeypatch, command, form):
     output = output_of(capsys, *command, "-f", path, "--redact", *HOST, *form)
     assert "$FOLDER/requirements.txt" in output
     assert not [word for word in ("secret-project", "marguerite", str(Path.home())) if word in output]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["hf_token=SEC", "hf_token: SEC", "DB_PASS=SEC", "WANDB_APIKEY=SEC", "api_key='SEC'", "Authorization: Bearer SEC"],
+)
+def test_a_secret_is_masked_however_its_name_is_spelt(text):
+    assert without_secrets(f"export {text} # SyntaxError: unexpected token: x").endswith(
+        "**** # SyntaxError: unexpected token: x"
+    )
