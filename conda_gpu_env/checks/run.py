@@ -91,9 +91,11 @@ def _postponed(findings: list[Finding], remedy: str) -> list[Finding]:
 def _with_hooks_for_the_driver(findings: list[Finding], snapshot: Snapshot) -> list[Finding]:
     """In an environment that uses CUDA, the hooks put the driver's folder on the path."""
     off_path = next((finding for finding in findings if finding.id == "driver-not-on-path"), None)
-    if not off_path or not snapshot.survey.has_cuda or snapshot.hooks_off:
+    if not off_path or snapshot.hooks_off:
         return findings
     others = [finding for finding in findings if finding is not off_path]
+    if not snapshot.survey.has_cuda:  # nothing that was judged needs it
+        return [*others, off_path._replace(severity="warning")]
     return others if snapshot.hooks_present else [*others, off_path._replace(cures=(InstallHooks(),))]
 
 

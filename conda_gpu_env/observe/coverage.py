@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..activation.elf import LOADER_TOKEN
 from ..coverage import Coverage, host_questions
 from ..host.model import Host
 from ..table.lookup import COMPANIONS
@@ -19,6 +20,8 @@ def coverage_of(snapshot: Snapshot, host: Host) -> Coverage:
         (not_judged if build.other_accelerator else judged).update(dict.fromkeys(build.packages, build.label))
     if "torch" in judged:
         judged |= {name: f"{name} {distributions[name].version}" for name in COMPANIONS if name in distributions}
+    if LOADER_TOKEN.search(snapshot.target.prefix):  # the checks stop at such a path
+        judged, not_judged = {}, judged | not_judged
     others = other_gpu_packages(survey, {*judged, *not_judged, *framework_packages(survey.all_builds)})
     not_judged |= {name: f"{name} {version}".strip() for name, version in others.items()}
 

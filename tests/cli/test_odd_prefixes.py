@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from conda_gpu_env.cli.main import main
-from tests.support.checking import findings_in
+from tests.support.checking import findings_in, run_json
 from tests.support.prefixes import Prefix, tf211, torch25, write
 
 HOST = ("--driver", "580.95.05", "--gpu", "8.0")
@@ -59,3 +59,8 @@ def test_a_library_that_is_really_missing_is_still_found_out(tmp_path):
 @pytest.mark.parametrize("name", ["a:b", "a\nb"])
 def test_a_framework_that_needs_no_hooks_has_no_error_there(tmp_path, name):
     assert not [finding for finding in findings_in(torch25(tmp_path / name)) if finding.severity == "error"]
+
+
+def test_nothing_counts_as_judged_where_the_checks_stop(tmp_path, capsys):
+    report = run_json(capsys, "check", "-p", tf211(tmp_path / "$LIB"), "--driver", "535.104.05", "--gpu", "8.0")[1]
+    assert (report["judged"], report["not_judged"]) == ([], ["tensorflow"])

@@ -39,6 +39,11 @@ def test_fix_cures_it_with_the_hooks(folder, tmp_path, capsys):
     assert (code, ids(report)) == (0, [])
 
 
+def test_it_is_no_error_of_an_environment_with_no_cuda(folder, tmp_path, capsys):
+    code, report = run_json(capsys, "check", "-p", Prefix(tmp_path))
+    assert (code, ids(report)) == (0, ["driver-not-on-path"])
+
+
 def test_activation_adds_the_folder_and_takes_it_back(folder, tmp_path):
     assert sourced(torch25(tmp_path / "torch").hooks())[0]["LD_LIBRARY_PATH"] == str(folder)
     assert ours(sourced(Prefix(tmp_path / "bare").hooks())[0]) == {}
