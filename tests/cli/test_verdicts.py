@@ -135,7 +135,7 @@ def test_an_error_that_stays_is_never_called_repaired(tmp_path, capsys, monkeypa
         (SMI, [], []),
         ("torch==99.0\n", [], ["torch"]),
         ("tensorflow-cpu\nnumpy\n", [], ["tensorflow-cpu", "numpy"]),
-        ("torch==2.5.1\ntorchvision==0.20.1\nnumpy\nxformers\n", ["torch", "torchvision"], ["xformers"]),
+        ("torch==2.5.1\ntorchvision==0.20.1\nnumpy\nxformers\n", ["torch", "torchvision"], ["numpy", "xformers"]),
         ("torch==2.5.1\nxformers ; os_name == 'nt'\n", ["torch"], []),
     ],
 )

@@ -1,8 +1,9 @@
-"""A framework's dependencies in a file: what a move does to their pins."""
+"""A framework's dependencies in a file: what a move does to their pins, and when they count as judged."""
 
 import pytest
 
-from tests.support.pins import fixed, machine
+from conda_gpu_env.pins.files.coverage import coverage_of
+from tests.support.pins import contents_of, findings_of, fixed, machine
 
 AMPERE, BLACKWELL = machine(), machine("580.95.05", "RTX 5090")
 TF_220 = "tensorflow[and-cuda]==2.20.0"
@@ -38,3 +39,15 @@ def test_a_loosened_dependency_gets_the_cap_that_the_metadata_lacks():
 
 def test_dependencies_keep_their_pins_if_the_release_stays():
     assert fixed_lines([TF_220, "protobuf==5.29.4"], AMPERE) == [TF_220, "protobuf==5.29.4"]
+
+
+@pytest.mark.parametrize(
+    ("text", "not_judged"),
+    [
+        (f"{TF_220}\nprotobuf==5.29.4\nnumpy==2.1.3\n", ["protobuf"]),
+        ("tensorflow==2.9.1\nprotobuf==3.19.6\nml-dtypes==0.2.0\n", ["ml-dtypes"]),
+    ],
+)
+def test_a_dependency_is_judged_only_if_the_row_has_a_figure_for_it(text, not_judged):
+    coverage = coverage_of(contents_of(text, AMPERE, "r.txt"), AMPERE, findings_of(text, AMPERE, "r.txt"))
+    assert list(coverage.not_judged) == not_judged

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 from ...coverage import Coverage, host_questions
 from ...findings import Finding
+from ...table import load_table
 from ...table.lookup import COMPANIONS
-from ..demands import CONDA_NVIDIA, LIMITS
+from ..demands import CONDA_NVIDIA
 from ..machine import Machine
+from ..review.rules import ranged_dependencies
 from ..review.uses import TOOLKITS, uses_in
 from .correction import listing_of
 from .reading import Contents
@@ -29,7 +31,8 @@ def coverage_of(contents: Contents, machine: Machine, findings: Sequence[Finding
     others = [name for name in names if name not in judged and name not in _INSTALLERS]
     questions = []
     if judged:
-        others = [name for name in others if not _is_held_against_frameworks(name)]
+        ranged = ranged_dependencies(load_table(), listing, machine)
+        others = [name for name in others if name not in ranged and not _is_part_of_cuda(name)]
         questions += host_questions(bool(machine.driver), bool(machine.gpus))
     if contents.unnamed:
         count = len(contents.unnamed)
@@ -39,6 +42,6 @@ def coverage_of(contents: Contents, machine: Machine, findings: Sequence[Finding
     return Coverage(judged, {name: name for name in others}, tuple(questions))
 
 
-def _is_held_against_frameworks(name: str) -> bool:
-    """CUDA's own packages and the capped dependencies are judged as parts of a framework's verdict."""
-    return name in (*TOOLKITS, *LIMITS) or name in CONDA_NVIDIA or name.startswith("nvidia-")
+def _is_part_of_cuda(name: str) -> bool:
+    """CUDA's own packages are judged as parts of a framework's verdict."""
+    return name in (*TOOLKITS, "cudnn") or name in CONDA_NVIDIA or name.startswith("nvidia-")

@@ -30,6 +30,17 @@ def review(table: Table, listing: Listing, machine: Machine) -> list[Fault]:
     return firm + [Fault(as_unconfirmed(fault.finding)) for fault in doubtful]
 
 
+def ranged_dependencies(table: Table, listing: Listing, machine: Machine) -> set[str]:
+    """The packages for which the row of a build that the file would install has a range or a cap."""
+    names: set[str] = set()
+    for use in uses_in(listing):
+        resolved = Resolver(table, listing, use, machine).resolve()
+        if not isinstance(resolved, Fault):
+            build = Settled(use, resolved).chosen.build
+            names.update(build.requires, build.caps)
+    return names
+
+
 def _subject_of(fault: Fault) -> tuple[str, tuple[str, ...]]:
     return fault.finding.id, fault.finding.evidence
 
