@@ -81,7 +81,7 @@ def fix_environment(target: Target, options: argparse.Namespace) -> int:
         questions = [f"the interrupted step that had to stay ({step})" for step in _left_standing(outcome)]
         coverage = coverage.leaving_open(*questions, *question_of_running(coverage, target))
         print_verdict(result, outcome.findings, coverage, _changes(outcome))
-        _print_next_step(outcome, target)
+        _print_next_step(outcome, target, may_help=bool(coverage.judged or error_ids(seen)))
     return 1 if outcome.failure or outcome.half_changed else exit_code(outcome.findings)
 
 
@@ -97,7 +97,10 @@ def _print_json(outcome: Outcome, coverage: Coverage) -> None:
 
 def _print_problems(outcome: Outcome, options: argparse.Namespace) -> None:
     shown = [finding for plan, status in outcome.plans if status != "applied" for finding in plan.cured]
-    print_findings([finding for finding in outcome.findings if finding not in shown], options.quiet)
+    refused = [finding for finding, _ in outcome.refused]
+    left = [finding for finding in outcome.findings if finding not in shown]
+    # The remedy of a finding with cures is to run fix, which is no advice once fix has refused it.
+    print_findings([finding._replace(remedy="") if finding in refused else finding for finding in left], options.quiet)
     for finding, reason in outcome.refused:
         display.print_refusal(finding.id, reason)
     if outcome.manifest_change:
@@ -145,8 +148,10 @@ def _changed_by(action: Action) -> str:
     return "the hooks" if action.kind == "hooks" else action.path or action.summary
 
 
-def _print_next_step(outcome: Outcome, target: Target) -> None:
+def _print_next_step(outcome: Outcome, target: Target, may_help: bool) -> None:
+    """`may_help` is false where nothing was judged and no error was seen, so that no cure may be hinted at."""
     if outcome.applied:
-        say(f"Activate the environment again for this to take effect. To take it back: {target.command('undo')}")
+        way_back = f"To take it back: {target.command('undo')}"
+        say(f"Activate the environment again for this to take effect. {way_back}" if may_help else way_back)
     elif not outcome.plans and any(changes_packages(finding) for finding, _ in outcome.refused):
         say(f"For the hooks and whatever else needs no package: {target.command('fix --no-packages')}")

@@ -13,6 +13,7 @@ from ..cures import InstallPackages
 from ..errors import GpuEnvError
 from ..findings import Finding
 from .guard import Refused
+from .installers.access import without_login
 from .installers.process import InstallerError, Unreachable
 from .request import Request, is_package_cure
 from .steps import Step
@@ -40,10 +41,10 @@ class Candidate(NamedTuple):
         return f"{cure.installer}'s {spec}"
 
     @property
-    def sources(self) -> frozenset[tuple[str, str]]:
-        """Each installer that it needs, with the host of its own index, if it has one."""
-        cures = self.request.of(InstallPackages)
-        return frozenset((cure.installer, urllib.parse.urlsplit(cure.index_url).netloc) for cure in cures)
+    def index_hosts(self) -> frozenset[str]:
+        """The host of each index of its own, as opposed to the user's channels and indexes."""
+        urls = [cure.index_url for cure in self.request.of(InstallPackages) if cure.index_url]
+        return frozenset(urllib.parse.urlsplit(without_login(url)).netloc for url in urls)
 
 
 def candidates_of(finding: Finding) -> list[Candidate]:
@@ -77,6 +78,11 @@ def _obstacle(candidate: Candidate, error: GpuEnvError) -> str:
     if not isinstance(error, Unreachable):
         return f"The solver refused {candidate.label}"
     return f"{candidate.label} needs {error.outage.url}, which can't be reached, because {error.outage.reason}"
+
+
+def _brief_reason(error: GpuEnvError) -> str:
+    """A clause that can follow "because". A solver's own account takes many lines, so it is left out."""
+    return "the solver refused" if "\n" in str(error) else str(error).rstrip(".")
 
 
 class _Chooser:
@@ -128,14 +134,18 @@ class _Chooser:
         return any(map(self._take, itertools.islice(self._combinations(offers), _MOST_SOLVES)))
 
     def _combinations(self, offers: Sequence[Sequence[Candidate]]) -> Iterator[Sequence[Candidate]]:
-        """The best first. Once some sources have proved out of reach, no later one that needs them is given."""
-        out_of_reach = []
+        """The best first. An outage of a candidate's own index rules out that host; any other ends the search."""
+        out_of_reach: set[str] = set()
         for combination in sorted(itertools.product(*offers), key=lambda each: sum(one.rank for one in each)):
-            sources = frozenset().union(*(candidate.sources for candidate in combination))
-            if sources not in out_of_reach and _on_one_major([*self._choice.taken.values(), *combination]):
-                yield combination
-                if isinstance(self._errors.get(combination[0]), Unreachable):
-                    out_of_reach.append(sources)
+            own_hosts = {host for candidate in combination for host in candidate.index_hosts}
+            if own_hosts & out_of_reach or not _on_one_major([*self._choice.taken.values(), *combination]):
+                continue
+            yield combination
+            error = self._errors.get(combination[0])
+            if isinstance(error, Unreachable):
+                if error.outage.host not in own_hosts:
+                    return  # a passing network fault must not decide which build the user gets
+                out_of_reach.add(error.outage.host)
 
     def _refusal(self, candidates: Sequence[Candidate]) -> str:
         tried = [candidate for candidate in candidates if candidate in self._errors]
@@ -143,18 +153,22 @@ class _Chooser:
             return "no build of it that fits this host has the same CUDA major as the other frameworks"
         first, *others = tried
         lines = [str(self._errors[first])]
-        # A second outage is news to one who could mend only the first.
-        lines += [str(self._errors[other]) for other in others if isinstance(self._errors[other], Unreachable)]
-        unsolved = [other.label for other in others if not isinstance(self._errors[other], Unreachable)]
-        if unsolved:
-            lines.append(f"These could not be installed either: {', '.join(unsolved)}.")
+        labels_by_reason: dict[str, list[str]] = {}
+        for other in others:
+            error = self._errors[other]
+            if isinstance(error, Unreachable):  # a second outage is news to one who could mend only the first
+                lines.append(str(error))
+            else:
+                labels_by_reason.setdefault(_brief_reason(error), []).append(other.label)
+        for reason, labels in labels_by_reason.items():
+            lines.append(f"{', '.join(labels)} could not be installed either, because {reason}.")
         return "\n".join(dict.fromkeys(lines))
 
     def _passed_over(self, best: Candidate, taken: Candidate) -> str:
         error = self._errors.get(best)
         # Where frameworks move together, a candidate may have failed only for its partner's sake.
         together = sum(candidate.build is not None for candidate in self._choice.taken.values()) > 1
-        own_outage = isinstance(error, Unreachable) and any(host == error.outage.host for _, host in best.sources)
+        own_outage = isinstance(error, Unreachable) and error.outage.host in best.index_hosts
         if error is None or (together and not own_outage):
             return f"{best.label} can't be had beside the other frameworks; the plan takes {taken.label}."
         return f"{_obstacle(best, error)}; the plan takes {taken.label}."

@@ -91,7 +91,7 @@ def test_one_framework_is_cured_where_the_other_cannot_be(shop):
     shop.conda_install("pytorch=2=cpu_0", "jaxlib=2=cpu_0")
     shop.faults = [wants(shop, framework, "cuda130", "cuda129") for framework in PACKAGES]
     (refusal,) = shop.json("fix", "--yes", expect=1)["refused"]
-    assert "could not be installed either: conda's pytorch=2=*cuda129*" in refusal["reason"]
+    assert "conda's pytorch=2=*cuda129* could not be installed either, because the solver refused." in refusal["reason"]
     assert builds_installed(shop) == ["cpu_0", "cuda129_0"]
 
 
@@ -130,6 +130,58 @@ def test_an_index_out_of_reach_is_one_line_and_pypi_is_offered(shop, pip):
     assert line.endswith("which can't be reached, because the connection failed; the plan takes pip's torch==1.9.")
     assert "THIS CHANGES YOUR FRAMEWORK (pip: change torch 2.0 to 1.9)" in output
     assert not any("cu126" in change for change in shop.changes())  # the same host was not waited for twice
+
+
+@either_pip
+def test_with_no_network_a_channel_that_still_solves_does_not_replace_pips_build(shop, pip):
+    shop.use("micromamba", pip)
+    files = {"site-packages/torch/__init__.py": "conda"}
+    add_conda_package(shop.channel, "pytorch", "1.8", files, "cuda120_py_0", ["python"], [])
+    on_pypi = InstallPackages("pip", ("torch==1.9",), moves_framework="torch", cuda=12)
+    on_conda = InstallPackages("conda", ("pytorch=1.8=*cuda120*",), moves_framework="torch", cuda=12)
+    tree = shop.tree()
+    with closed_port() as own_index, closed_port() as pypi:
+        shop.use_index(f"{pypi}/simple")
+        cure = from_an_index(own_index, (on_pypi,), (RemovePackages("pip", ("torch",), "torch"), on_conda))
+        shop.faults = [fault(shop.site / "torch/__init__.py", "conda", cure)]
+        result = shop.run("fix", "--yes", expect=1)
+    assert result.stdout.count(f"can't reach {pypi}/simple") == 1
+    assert "conda's pytorch" not in result.stdout + result.stderr
+    assert shop.tree() == tree
+
+
+def test_a_refusal_says_why_the_fallbacks_failed_and_does_not_advise_fix(shop):
+    add_wheel(shop.index, "torch", "1.9")
+    add_wheel(shop.index, "lightning", "1", requires=["torch>=2"])
+    shop.pip_install("lightning")
+    best, *others = (
+        InstallPackages("pip", (f"torch=={version}",), moves_framework="torch", cuda=12)
+        for version in ("1.10", "1.9", "1.8", "1.7")
+    )
+    cure = best._replace(fallbacks=tuple((other,) for other in others))
+    broken = fault(shop.site / "torch/__init__.py", "1.9", cure)
+    shop.faults = [broken._replace(finding=broken.finding._replace(remedy="Run: gpu-env fix"))]
+    output = shop.run("fix", "--yes", expect=1).stdout
+    guarded, unsolved = [line.strip() for line in output.splitlines() if "could not be installed either" in line]
+    assert guarded.startswith("pip's torch==1.9 could")
+    assert guarded.endswith("lightning 1 needs torch>=2.")
+    assert unsolved.startswith("pip's torch==1.8, pip's torch==1.7 could")
+    assert unsolved.endswith("because the solver refused.")
+    assert broken.finding.summary in output
+    assert "Run: gpu-env fix" not in output
+
+
+def test_activation_is_advised_only_where_it_may_help(shop):
+    shop.faults = [shop.new_numpy()]
+    repaired = shop.run("fix", "--yes").stdout.splitlines()[-1]
+    assert repaired.startswith("Activate the environment again for this to take effect. To take it back: ")
+    shop.faults = []
+    shop.prefix = shop.folder / "empty"
+    (shop.prefix / "conda-meta").mkdir(parents=True)
+    (shop.prefix / "conda-meta/history").touch()
+    output = shop.run("fix", "--yes").stdout
+    assert "Judged: no package." in output
+    assert output.splitlines()[-1].startswith("To take it back: ")
 
 
 @pytest.mark.parametrize(("needed", "cured"), [("numpy", True), ("numpy>=2", False)])
