@@ -80,7 +80,7 @@ def install_hooks(prefix: str, variables: Mapping[str, str] = os.environ) -> Non
     """Copy the hooks in, unless the package has brought them, and build the view."""
     prefix = os.path.abspath(prefix)
     if package_installed(prefix):
-        run_hooks(prefix, variables)
+        run_hooks(prefix, {**variables, "GPU_ENV_HOOKS": ""})  # they were asked for, even if switched off here
         return
     files = _fix_files(Environment.at(prefix))
     written = [write_file(f"{prefix}/{path}", content) for path, content in files.items()]
@@ -96,7 +96,7 @@ def run_hooks(prefix: str, variables: Mapping[str, str] = os.environ, seconds: f
     """Activate in a child, by the environment's own script, because its hooks may be of another release than ours."""
     scripts = (f"{prefix}/{script_paths('activate.d', name)[0]}" for name in (PACKAGE_SCRIPT, FIX_SCRIPT))
     if script := next(filter(os.path.isfile, scripts), None):
-        given = {**variables, "CONDA_PREFIX": prefix, "CONDA_PYTHON_EXE": sys.executable, "GPU_ENV_HOOKS": ""}
+        given = {**variables, "CONDA_PREFIX": prefix, "CONDA_PYTHON_EXE": sys.executable}
         with contextlib.suppress(subprocess.TimeoutExpired):
             subprocess.run(["/bin/sh", script], env=given, input=b"", capture_output=True, timeout=seconds)
 
