@@ -59,10 +59,11 @@ def scratch_name(path: str) -> str:
     return os.path.join(os.path.dirname(path), f".tmp-{os.urandom(6).hex()}")
 
 
-def write_file(path: str, content: bytes, mode: int = 0o644) -> bool:
+def write_file(path: str, content: bytes, mode: int = 0o644, *, durable: bool = False) -> bool:
     """Replace the file unless it is already right, and say whether it was replaced.
 
     Readers see the old or the new file, whole; and the old one, which may be a hard link into a cache, is not edited.
+    A `durable` file is on the disk before it takes the name, so a power cut can't leave it empty.
     """
     if os.path.isfile(path) and read_bytes(path) == content:
         return False
@@ -71,6 +72,9 @@ def write_file(path: str, content: bytes, mode: int = 0o644) -> bool:
     try:
         with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600), "wb") as file:
             file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         os.chmod(scratch, mode)
         inherit(scratch)
         os.replace(scratch, path)

@@ -34,9 +34,9 @@ def replace_file(path: str, content: bytes) -> None:
     try:
         original = os.stat(path)
     except FileNotFoundError:
-        write_file(path, content)
+        write_file(path, content, durable=True)
         return
-    if write_file(path, content, stat.S_IMODE(original.st_mode)):
+    if write_file(path, content, stat.S_IMODE(original.st_mode), durable=True):
         keep_access(path, original)
 
 
