@@ -58,19 +58,19 @@ def tables(table: Table) -> Iterator[str]:
         (dotted(row.version), row.min_driver, row.shipped_driver, _span(row.ptxas_targets[0], row.ptxas_targets[-1]))
         for row in reversed(list(table.cuda_releases.values()))
     )
-    yield _section("CUDA", ("CUDA", "Oldest Linux driver", "Driver that compiles its PTX", "Capabilities"), cudas)
+    yield _section("CUDA", ("CUDA", "Oldest Linux driver", "Oldest driver for its PTX", "Capabilities"), cudas)
     floors = ((dotted(first), dotted(floor)) for first, floor in table.cudnn_floors)
     yield _section("cuDNN", ("From cuDNN", "Oldest capability"), floors)
     faults = (
         (
             f"{FRAMEWORKS[row['framework']]} {' to '.join(dict.fromkeys((row['first'], row['last'])))}",
-            row["summary"],
+            f"{row['summary'][0].upper()}{row['summary'][1:]}.",
             row["hooks_cure"],
         )
         for _, row in table.rows_of("faults")
     )
-    yield _section("Releases with known faults", ("Release", "Fault", "The hooks cure it"), faults)
-    columns = ("Releases", "Variant", "CUDA", "Oldest cuDNN", "Capabilities", "Caps that it omits", "Evidence")
+    yield _section("Releases with known faults", ("Release", "Fault", "Cured by the [hooks](activation.md)"), faults)
+    columns = ("Releases", "Variant", "CUDA", "Oldest cuDNN", "Capabilities", "Missing upper bounds", "Evidence")
     origins: dict[Origin, str] = {"pypi": "wheels", "conda": "on conda-forge"}
     for (origin, where), (framework, title) in itertools.product(origins.items(), FRAMEWORKS.items()):
         yield _section(f"{title} {where}", columns, _build_rows(table, framework, origin))
@@ -83,7 +83,7 @@ def tables(table: Table) -> Iterator[str]:
     )
     headings = ("Releases", "Variant", "Edition", "Capabilities", "Libraries", "Evidence")
     yield _section("Wheels that differ on another platform or index", headings, editions)
-    yield _section("Sources", ("Key", "Where"), ((row["key"], row["where"]) for _, row in table.rows_of("sources")))
+    yield _section("Sources", ("Key", "Source"), ((row["key"], row["where"]) for _, row in table.rows_of("sources")))
 
 
 def page() -> str:
