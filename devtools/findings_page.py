@@ -14,9 +14,15 @@ HEAD = """\
 
 <!-- Made from conda_gpu_env/data/pages.ini and data/logs/ by `python -m devtools.findings_page`. Edit those. -->
 
-Every finding has a stable id, and `gpu-env explain ID` prints its page. They are listed in the order of a report:
-causes stand before what they can cause. To find an error line's page, search this one for its words, or give the log to
-[`explain`](explain.md).
+A *finding* is one kind of fault that `check` and `explain` can report. This page gives each one's cause, its cure, and
+the error lines that it produces. To find yours, search this page for a few words of your error, or give the whole log
+to [`explain`](explain.md). Every finding has an id that doesn't change, and you can print its entry in a terminal:
+
+```sh
+gpu-env explain libdevice-not-found
+```
+
+The findings are listed in the order of a report, so a fault comes before the faults that it can cause.
 """
 
 
