@@ -1,4 +1,8 @@
-"""Prints as JSON the public names of the conda_gpu_env in the working folder, each with its parameters."""
+"""Prints as JSON the public names of the conda_gpu_env in the working folder, each with its parameters.
+
+A name is "module", "module:name" or "module:Class.member". With no argument, this lists all that the checkout defines.
+With the argument "-", it looks up the names in the JSON list on standard input, and leaves out those that are gone.
+"""
 
 import importlib
 import inspect
@@ -21,21 +25,36 @@ def parameters(value):
 
 
 def public(holder):
-    return {name: getattr(holder, name) for name in dir(holder) if not name.startswith("_")}
+    return [name for name in dir(holder) if not name.startswith("_")]
 
 
-def names_in(module, only_defined):
-    for name, value in public(module).items():
-        is_constant = name.isupper() and f"\n{name} =" in f"\n{inspect.getsource(module)}"
-        if only_defined and not is_constant and getattr(value, "__module__", None) != module.__name__:
+def is_offered_by(module, name):
+    """Whether the module defines the name or exports it, as opposed to merely importing it."""
+    if name in getattr(module, "__all__", ()) or f"\n{name} =" in f"\n{inspect.getsource(module)}":
+        return True
+    return getattr(getattr(module, name), "__module__", None) == module.__name__
+
+
+def defined_names():
+    for found in pkgutil.walk_packages(["conda_gpu_env"], "conda_gpu_env."):
+        if found.name.endswith(SCRIPTS):
             continue
-        yield f"{module.__name__}.{name}", parameters(value)
-        if inspect.isclass(value) and value.__module__.startswith("conda_gpu_env"):
-            for member, function in public(value).items():
-                yield f"{module.__name__}.{name}.{member}", parameters(function)
+        module = importlib.import_module(found.name)
+        yield found.name
+        for name in public(module):
+            if not is_offered_by(module, name):
+                continue
+            yield f"{found.name}:{name}"
+            value = getattr(module, name)
+            if inspect.isclass(value) and value.__module__.startswith("conda_gpu_env"):
+                yield from (f"{found.name}:{name}.{member}" for member in public(value))
 
 
 sys.path.insert(0, os.getcwd())
-modules = [found.name for found in pkgutil.walk_packages(["conda_gpu_env"], "conda_gpu_env.")]
-imported = [importlib.import_module(name) for name in modules if not name.endswith(SCRIPTS)]
-json.dump(dict(pair for module in imported for pair in names_in(module, "--defined" in sys.argv)), sys.stdout)
+listed = {}
+for wanted in json.load(sys.stdin) if sys.argv[1:] == ["-"] else defined_names():
+    try:
+        listed[wanted] = parameters(pkgutil.resolve_name(wanted if ":" in wanted else f"{wanted}:"))
+    except (AttributeError, ImportError):
+        continue
+json.dump(listed, sys.stdout)
