@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from conda_gpu_env.activation.versions import Version, dotted, numbers
+from conda_gpu_env.activation.reading.versions import Version, dotted, numbers
 from conda_gpu_env.table import FRAMEWORKS, Build, Table, load_table
 from conda_gpu_env.table.evidence import FIGURES
 from conda_gpu_env.table.rows import Origin

@@ -12,8 +12,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["conda_gpu_env"]):
-    from conda_gpu_env.activation.elf import constants, read_elf, symbol_names
-    from conda_gpu_env.activation.ldcache import CACHE_FILE, parse_cache
+    from conda_gpu_env.activation.reading.elf import constants, read_elf, symbol_names
+    from conda_gpu_env.activation.reading.ldcache import CACHE_FILE, parse_cache
     from conda_gpu_env.diagnosis import diagnose
     from conda_gpu_env.errors import InputError
     from conda_gpu_env.host.model import Gpu, Host

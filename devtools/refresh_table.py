@@ -24,7 +24,7 @@ from urllib.parse import urljoin
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
-from conda_gpu_env.activation.versions import dotted, numbers
+from conda_gpu_env.activation.reading.versions import dotted, numbers
 from conda_gpu_env.table import FRAMEWORKS, Table, load_table
 from conda_gpu_env.table.files import FORMAT, KEYS, SHIPPED, read_rows
 from conda_gpu_env.table.lookup import COMPANIONS

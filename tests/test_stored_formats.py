@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from conda_gpu_env.activation import record
+from conda_gpu_env.activation.variables import record
 from conda_gpu_env.table import load_table
 from tests.support.checking import run_json
 from tests.support.prefixes import Prefix, tf211, write

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .forecast import describe_settings, forecast, on_this_machine, switched_off
-from .record import undone
+from .preview import describe_settings, forecast, on_this_machine, switched_off
+from .variables.record import undone
 
 _PLUGIN = """
 To diagnose and repair more, get the conda-gpu-env plugin: run `./dev install` in a checkout of

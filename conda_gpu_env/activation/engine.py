@@ -5,17 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 
-from . import answers, companions, files, store, upgrade
-from .answers import Fields
-from .decision import view_for_cupy
-from .environment import Environment
-from .forecast import Activation, forecast_for, on_this_machine
-from .package_cache import PackageCache
-from .preloads import plan_driver_preloads, plan_preloads
-from .scripts import FIX_HOME
+from .cache import decisions
+from .cache.decisions import Fields
+from .cache.inputs import Witness
+from .cache.packages import PackageCache
+from .packages.environment import Environment
+from .preview import Activation, forecast_for, on_this_machine
+from .reading import files
+from .setup import unowned, upgrade
+from .setup.scripts import FIX_HOME
 from .survey import Survey
-from .view import View
-from .witness import Witness
+from .variables.decision import view_for_cupy
+from .variables.preloads import plan_driver_preloads, plan_preloads
+from .views import store
+from .views.layout import View
 
 _USER_SITE_VARIABLES = ("HOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
 
@@ -27,7 +30,7 @@ def refresh(prefix: str, variables: Mapping[str, str], for_startup: bool = False
     """
     # These come first, because they change folders that are about to be watched.
     upgrade.clear_leftovers(Environment.at(prefix))
-    placed = companions.place(Environment.at(prefix))
+    placed = unowned.place(Environment.at(prefix))
 
     files.denied.clear()
     witness = Witness(prefix, variables)
@@ -44,23 +47,23 @@ def refresh(prefix: str, variables: Mapping[str, str], for_startup: bool = False
         outcome = "an older view is in use" if view_path else "nothing is set"
         failure = f"neither {prefix} nor your cache folder can be written to, so {outcome}"
         if not view_path:
-            return [answers.line(_message("fail", failure))]
+            return [decisions.line(_message("fail", failure))]
 
     activation = on_this_machine(forecast_for(survey, view_path, witness), views.publish)
     actions = _actions(activation, failure)
     startup = _startup_lines(activation)
     if actions:
-        placed &= companions.place_undo_scripts(environment)
+        placed &= unowned.place_undo_scripts(environment)
     if placed and views.all_written:
         _keep(survey, witness, views.paths, actions, startup)
         if "PYTHONUSERBASE" in witness.read_variables and survey.has_cuda and _lacks_shared_answer(prefix):
             refresh(prefix, {**variables, "PYTHONNOUSERSITE": "1"})  # for the users who have no packages of their own
-    return [answers.line(fields) for fields in (actions + startup if for_startup else actions)]
+    return [decisions.line(fields) for fields in (actions + startup if for_startup else actions)]
 
 
 def _lacks_shared_answer(prefix: str) -> bool:
     state = store.shared_state(prefix)
-    return state is not None and not answers.in_force(state, prefix)
+    return state is not None and not decisions.in_force(state, prefix)
 
 
 class _Views:
@@ -123,7 +126,7 @@ def _startup_lines(activation: Activation) -> list[Fields]:
     if not activation.runnable:
         return []
     survey, witness, _, view_path, decision = activation.runnable
-    lines: list[Fields] = [("serve", module, "") for module in companions.served_modules(survey)]
+    lines: list[Fields] = [("serve", module, "") for module in unowned.served_modules(survey)]
     if view_for_cupy(survey):
         lines.append(("cupy-root", "cupy._core", view_path))
     preloads = plan_driver_preloads(survey, activation.driver) if activation.driver else []
@@ -140,11 +143,11 @@ def _keep(survey: Survey, witness: Witness, views: list[str], actions: list[Fiel
     witness.unreadable = sorted(files.denied)
     saw_everything = not any(files.is_within(path, prefix) for path in witness.unreadable)
     if saw_everything:
-        companions.note_imports(survey, witness)
-    answer = answers.compose(prefix, witness, actions, startup)
+        unowned.note_imports(survey, witness)
+    answer = decisions.compose(prefix, witness, actions, startup)
     shared = store.shared_state(prefix)
-    shareable = survey.has_cuda and not answers.is_personal(prefix, witness, actions)
-    if shared and shareable and answers.has_room(shared, prefix, witness):
+    shareable = survey.has_cuda and not decisions.is_personal(prefix, witness, actions)
+    if shared and shareable and decisions.has_room(shared, prefix, witness):
         private = None
     else:
         private = store.prepare_user_state(prefix, witness)
@@ -153,8 +156,8 @@ def _keep(survey: Survey, witness: Witness, views: list[str], actions: list[Fiel
     if saw_everything:
         survey.cache.save(shared, private)
     if answer and (state := private or shared):
-        answers.keep(answer, witness, state, prefix, answers.PRIVATE_SLOTS if private else answers.SLOTS)
-    kept = (text for state in store.readable_states(prefix, witness) for text in answers.in_force(state, prefix))
+        decisions.keep(answer, witness, state, prefix, decisions.PRIVATE_SLOTS if private else decisions.SLOTS)
+    kept = (text for state in store.readable_states(prefix, witness) for text in decisions.in_force(state, prefix))
     in_use = "".join([*views, *kept])
     for state in filter(None, (shared, private)):
         store.retire_unused(state, in_use)

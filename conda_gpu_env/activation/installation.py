@@ -8,12 +8,12 @@ import subprocess
 import sys
 from collections.abc import Mapping
 
-from . import companions, record, store, upgrade
-from .driver import CUDA_TABLE
 from .engine import refresh
-from .environment import Environment
-from .files import list_folder, read_bytes, write_file
-from .scripts import (
+from .nvidia.driver import CUDA_TABLE
+from .packages.environment import Environment
+from .reading.files import list_folder, read_bytes, write_file
+from .setup import unowned, upgrade
+from .setup.scripts import (
     FIX_HOME,
     FIX_SCRIPT,
     HERE,
@@ -25,6 +25,8 @@ from .scripts import (
     shell_scripts,
     source_file,
 )
+from .variables import record
+from .views import store
 
 _REFRESH_SECONDS = 60
 
@@ -62,7 +64,7 @@ def package_is_older(prefix: str) -> bool:
 
 
 def startup_present(environment: Environment) -> bool:
-    return all(map(os.path.isfile, companions.startup_files(environment)))
+    return all(map(os.path.isfile, unowned.startup_files(environment)))
 
 
 def hooks_state(prefix: str) -> str:
@@ -109,7 +111,7 @@ def owned_paths(prefix: str) -> list[str]:
     for python in list_folder(f"{prefix}/lib"):
         site = f"{prefix}/lib/{python}/site-packages"
         if python.startswith("python") and not os.path.islink(os.path.dirname(site)):
-            paths += [f"{site}/{companions.STARTUP_PTH}", *upgrade.startup_leftovers(site)]
+            paths += [f"{site}/{unowned.STARTUP_PTH}", *upgrade.startup_leftovers(site)]
     return [path for path in (*paths, store.environment_state(prefix)) if os.path.lexists(path)]
 
 

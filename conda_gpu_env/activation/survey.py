@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from .consumers import Consumer, dependency_closure, find_add_ons, find_consumers
-from .contents import Contents
-from .driver import Driver
-from .environment import Distribution, Environment
+from .cache.packages import PackageCache
 from .frameworks import read_builds
 from .frameworks.build import Build
-from .inventory import Copy, take_inventory
-from .package_cache import PackageCache
-from .selection import select
-from .store import environment_state
-from .view import View, lay_out
+from .nvidia.copies import Copy, take_inventory
+from .nvidia.driver import Driver
+from .packages.consumers import Consumer, dependency_closure, find_add_ons, find_consumers
+from .packages.contents import Contents
+from .packages.environment import Distribution, Environment
+from .views.layout import View, lay_out
+from .views.selection import select
+from .views.store import environment_state
 
 
 def _is_offered(copy: Copy, builds: list[Build], driver: Driver) -> bool:

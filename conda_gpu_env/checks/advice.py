@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 
-from ..activation.environment import spec_name
+from ..activation.packages.environment import spec_name
 from ..credentials import without_secrets
 from ..cures import Cure, DisableScriptLine, InstallHooks, InstallPackages, RemovePackages, UnsetConfigVariable
 from ..findings import Finding

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..activation.versions import dotted
+from ..activation.reading.versions import dotted
 from ..findings import Finding, Severity
 from ..table import FRAMEWORKS, Architectures
 from ..table.evidence import as_unconfirmed

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..activation.environment import Distribution
 from ..activation.frameworks.jax import plugins
-from ..activation.versions import dotted, numbers
+from ..activation.packages.environment import Distribution
+from ..activation.reading.versions import dotted, numbers
 from ..cures import Installer, InstallPackages
 from ..findings import Finding, Severity
 from ..table.lookup import COMPANIONS

@@ -6,9 +6,9 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from ..activation.supply import supply
-from ..activation.system import is_view
-from ..activation.versions import Version, dotted
+from ..activation.nvidia.supply import supply
+from ..activation.nvidia.system import is_view
+from ..activation.reading.versions import Version, dotted
 from ..cures import Cure, InstallPackages
 from ..findings import Finding, Severity
 from ..resolve.compiler import Search, find_cuda_home

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ..activation.decision import view_for_cupy
-from ..activation.versions import dotted, numbers
+from ..activation.reading.versions import dotted, numbers
+from ..activation.variables.decision import view_for_cupy
 from ..cures import InstallPackages
 from ..findings import Finding
 from ..resolve.compiler import find_cuda_home

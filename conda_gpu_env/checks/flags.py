@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..activation.xla_flags import DATA_DIR, XlaFlags, parse
+from ..activation.variables.xla_flags import DATA_DIR, XlaFlags, parse
 from ..findings import Finding, Severity
 from ..observe.snapshot import Snapshot
 from .advice import by_hand, cure_at, evidence_of

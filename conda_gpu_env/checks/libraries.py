@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..activation.components import COMPONENTS, component_of
-from ..activation.environment import CondaPackage
-from ..activation.inventory import Copy
-from ..activation.versions import dotted
+from ..activation.nvidia.components import COMPONENTS, component_of
+from ..activation.nvidia.copies import Copy
+from ..activation.packages.environment import CondaPackage
+from ..activation.reading.versions import dotted
 from ..cures import Cure, InstallPackages
 from ..findings import Finding, Severity
 from ..resolve.loader import Load

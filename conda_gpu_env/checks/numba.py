@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ..activation.components import COMPONENTS
-from ..activation.inventory import Copy
-from ..activation.versions import dotted
+from ..activation.nvidia.components import COMPONENTS
+from ..activation.nvidia.copies import Copy
+from ..activation.reading.versions import dotted
 from ..cures import InstallPackages
 from ..findings import Finding
 from ..resolve.compiler import LIBDEVICE

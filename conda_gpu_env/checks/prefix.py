@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..activation.elf import LOADER_TOKEN
+from ..activation.reading.elf import LOADER_TOKEN
 from ..cures import InstallHooks
 from ..findings import Finding
 from ..observe.disk import Disk

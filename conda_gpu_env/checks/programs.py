@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ..activation.components import component_of
-from ..activation.consumers import Consumer
+from ..activation.nvidia.components import component_of
+from ..activation.packages.consumers import Consumer
 from ..cures import InstallHooks
 from ..findings import Finding
 from ..observe.snapshot import Snapshot

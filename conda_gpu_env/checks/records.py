@@ -5,10 +5,10 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 
-from ..activation.environment import Distribution
-from ..activation.files import is_within
 from ..activation.frameworks import cupy, jax
-from ..activation.versions import cuda_from_tag, numbers
+from ..activation.packages.environment import Distribution
+from ..activation.reading.files import is_within
+from ..activation.reading.versions import cuda_from_tag, numbers
 from ..cures import Cure, InstallPackages, RemovePackages, RemoveStaleMetadata
 from ..findings import Finding, Severity
 from ..observe.packages import WheelFile

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..activation.versions import dotted
+from ..activation.reading.versions import dotted
 from ..cures import Cure, InstallPackages, RemovePackages
 from ..table import FRAMEWORKS
 from ..table.fit import driver_shortfall

@@ -6,9 +6,9 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from ..activation import record
-from ..activation.files import is_within
-from ..activation.witness import split_path
+from ..activation.cache.inputs import split_path
+from ..activation.reading.files import is_within
+from ..activation.variables import record
 from ..cures import InstallHooks
 from ..findings import Finding
 from ..observe.snapshot import Snapshot

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from .. import table as tables
 from ..activation.frameworks.build import Build
-from ..activation.supply import merge, supply
-from ..activation.versions import Version, dotted
+from ..activation.nvidia.supply import merge, supply
+from ..activation.reading.versions import Version, dotted
 from ..cures import Cure, InstallHooks, InstallPackages
 from ..host.model import Gpu, Host
 from ..host.visibility import visible_gpus

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from ..activation import record
-from ..activation.components import component_of
-from ..activation.cxx_runtime import LIBSTDCXX, newest_glibcxx
-from ..activation.system import is_view
-from ..activation.versions import dotted, numbers
+from ..activation.nvidia.components import component_of
+from ..activation.nvidia.system import is_view
+from ..activation.reading.versions import dotted, numbers
+from ..activation.variables import record
+from ..activation.variables.cxx_runtime import LIBSTDCXX, newest_glibcxx
 from ..cures import InstallPackages
 from ..findings import Finding, Severity
 from ..resolve.libraries import resolve_libraries

@@ -71,9 +71,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _load(diagnosis: Diagnosis, host: Host) -> LoadReport:
-    from ..activation import record
-    from ..activation.forecast import on_this_machine
-    from ..activation.store import publish
+    from ..activation.preview import on_this_machine
+    from ..activation.variables import record
+    from ..activation.views.store import publish
     from ..load import load_findings
 
     snapshot = diagnosis.snapshot

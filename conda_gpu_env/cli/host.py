@@ -6,7 +6,7 @@ import argparse
 import os
 from collections.abc import Iterator, Mapping
 
-from ..activation.versions import dotted
+from ..activation.reading.versions import dotted
 from ..checks.host import host_findings
 from ..findings import exit_code, root_cause_first
 from ..host.file import host_as_json

@@ -16,7 +16,7 @@ def add_redact_option(parser: argparse.ArgumentParser) -> None:
 def redactor_from(options: argparse.Namespace, target: Target) -> Redactor:
     if not options.redact:
         return Redactor([])
-    from ..activation.environment import Environment
+    from ..activation.packages.environment import Environment
 
     base = Environment.at(target.prefix).conda_prefix
     return Redactor(rules_for(target, base, *_identity()))

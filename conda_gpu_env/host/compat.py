@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..activation.versions import numbers
+from ..activation.reading.versions import numbers
 from .model import Gpu, Host
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ..activation.versions import dotted
+from ..activation.reading.versions import dotted
 from ..errors import InputError
 from ..table import Table
 from ..table.gpu_names import names_meant

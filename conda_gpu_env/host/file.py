@@ -7,7 +7,7 @@ import re
 import sys
 from typing import Any, get_args
 
-from ..activation.versions import dotted
+from ..activation.reading.versions import dotted
 from ..errors import InputError
 from ..report.document import SCHEMA
 from ..table.versions import pair

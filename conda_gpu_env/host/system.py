@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
-from ..activation.driver import KERNEL_MODULE_FILES, find_driver, version_in_name, version_in_text
-from ..activation.driver import WSL_FOLDER as WSL_FOLDER
-from ..activation.witness import Witness
+from ..activation.cache.inputs import Witness
+from ..activation.nvidia.driver import KERNEL_MODULE_FILES, find_driver, version_in_name, version_in_text
+from ..activation.nvidia.driver import WSL_FOLDER as WSL_FOLDER
 from .model import DriverLibrary, Host
 
 

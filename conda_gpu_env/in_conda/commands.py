@@ -25,7 +25,7 @@ def doctor(prefix: str, verbose: bool) -> None:
 
 def doctor_fix(prefix: str, arguments: argparse.Namespace, confirm: object) -> int:
     """`fix` asks by itself. A bare `conda doctor --fix` must not touch an environment with no GPU framework."""
-    from ..activation.environment import Environment
+    from ..activation.packages.environment import Environment
     from ..activation.survey import Survey
 
     if not getattr(arguments, "checks", None) and not Survey(Environment.at(prefix)).builds:

@@ -31,8 +31,8 @@ def _prefix() -> str | None:
 
 def _faults(prefix: str) -> list[str]:
     """The errors that files alone show. Asking the driver can take seconds."""
-    from ..activation.environment import Environment
     from ..activation.frameworks import read_builds
+    from ..activation.packages.environment import Environment
 
     if not any(build.gpu for build in read_builds(Environment.at(prefix))):
         return []

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ..activation.versions import Version
+from ..activation.reading.versions import Version
 from ..findings import Finding
 from ..host.measure import seconds_from
 from ..host.model import Host

@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from ..activation.components import component_of
+from ..activation.nvidia.components import component_of
 from .trial import COMPUTING_STEPS, Step, Trial
 
 _PROBE = Path(__file__).with_name("probe.py")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ..activation.components import parse_library
+from ..activation.nvidia.components import parse_library
 from ..coverage import Coverage
 from ..findings import SEVERITIES, Finding
 from ..pages import load_pages

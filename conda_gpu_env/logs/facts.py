@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..activation.versions import dotted, numbers
+from ..activation.reading.versions import dotted, numbers
 from ..table import FRAMEWORKS, Architectures, Table
 from ..table.fit import gpu_fit
 from ..table.versions import Pair, pair

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..activation.elf import LOADER_TOKEN
+from ..activation.reading.elf import LOADER_TOKEN
 from ..coverage import Coverage, host_questions
 from ..host.model import Host
 from ..table.lookup import COMPANIONS

@@ -7,13 +7,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from ..activation.components import COMPONENTS, parse_library
-from ..activation.consumers import binaries_among, files_of
-from ..activation.cxx_runtime import offered_by
-from ..activation.elf import Elf, constants_range, read_elf, symbol_names
-from ..activation.environment import CondaPackage, Distribution
-from ..activation.files import list_folder, open_regular, read_text
-from ..activation.versions import Version, numbers
+from ..activation.nvidia.components import COMPONENTS, parse_library
+from ..activation.packages.consumers import binaries_among, files_of
+from ..activation.packages.environment import CondaPackage, Distribution
+from ..activation.reading.elf import Elf, constants_range, read_elf, symbol_names
+from ..activation.reading.files import list_folder, open_regular, read_text
+from ..activation.reading.versions import Version, numbers
+from ..activation.variables.cxx_runtime import offered_by
 
 _PROGRAM_LIMIT = 1 << 27
 _CHUNK, _OVERLAP = 1 << 20, 256

@@ -6,10 +6,10 @@ import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from ..activation.components import COMPONENTS, WHEELS_FROM_13
-from ..activation.consumers import dependency_closure
-from ..activation.environment import CondaPackage, Distribution, canonical
-from ..activation.files import read_text
+from ..activation.nvidia.components import COMPONENTS, WHEELS_FROM_13
+from ..activation.packages.consumers import dependency_closure
+from ..activation.packages.environment import CondaPackage, Distribution, canonical
+from ..activation.reading.files import read_text
 from ..activation.survey import Survey
 
 _LIBRARY_WHEELS = {component.wheel for component in COMPONENTS.values()} | set(WHEELS_FROM_13.values())

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..activation.components import component_of
-from ..activation.environment import Distribution, Requirement
-from ..activation.files import list_folder, open_regular, read_text
 from ..activation.frameworks.build import Build
-from ..activation.inventory import WheelOwners
+from ..activation.nvidia.components import component_of
+from ..activation.nvidia.copies import WheelOwners
+from ..activation.packages.environment import Distribution, Requirement
+from ..activation.reading.files import list_folder, open_regular, read_text
+from ..activation.reading.versions import Version
 from ..activation.survey import Survey
-from ..activation.versions import Version
 from ..table.lookup import COMPANIONS
 
 _SHARED = ("numpy", "protobuf", "ml-dtypes")

@@ -6,11 +6,12 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..activation import installation, record
-from ..activation.environment import Environment
-from ..activation.forecast import Activation, Forecast, forecast, on_this_machine, switched_off
-from ..activation.ldcache import default_folders
+from ..activation import installation
+from ..activation.packages.environment import Environment
+from ..activation.preview import Activation, Forecast, forecast, on_this_machine, switched_off
+from ..activation.reading.ldcache import default_folders
 from ..activation.survey import Survey
+from ..activation.variables import record
 from ..target import Target
 from .disk import Disk
 from .packages import Packages, read_packages

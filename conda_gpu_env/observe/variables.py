@@ -8,10 +8,10 @@ import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from ..activation import record
-from ..activation.environment import Environment
-from ..activation.files import list_folder, read_bytes, read_text
-from ..activation.witness import split_path
+from ..activation.cache.inputs import split_path
+from ..activation.packages.environment import Environment
+from ..activation.reading.files import list_folder, read_bytes, read_text
+from ..activation.variables import record
 from .shell_text import Expander, Files
 
 WATCHED = (*record.VARIABLES, "CUDA_VISIBLE_DEVICES", "PATH")

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..activation.environment import canonical
-from ..activation.versions import Version, dotted, numbers
+from ..activation.packages.environment import canonical
+from ..activation.reading.versions import Version, dotted, numbers
 from ..table import FRAMEWORKS, Build, Fault, Table
 from ..table.fit import driver_shortfall, gpu_fit, is_jetson
 from ..table.rows import OWN_INDEX, Origin

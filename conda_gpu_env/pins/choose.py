@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..activation.versions import numbers
+from ..activation.reading.versions import numbers
 from ..table import FRAMEWORKS, Table
 from .candidates import Candidate, candidates
 from .demands import Demands

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from packaging.specifiers import InvalidSpecifier, Specifier
 from packaging.version import Version
 
-from ..activation.versions import dotted, numbers
+from ..activation.reading.versions import dotted, numbers
 
 _CONDA_CLAUSE = re.compile(r"(==|!=|>=|<=|~=|>|<|=|)([0-9][0-9A-Za-z._]*?)(\.?\*)?")
 _AROUND_OPERATORS = re.compile(r"\s*([<>=!~,|]+)\s*")

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..activation.components import COMPONENTS
-from ..activation.environment import canonical
-from ..activation.versions import cuda_from_tag, dotted
+from ..activation.nvidia.components import COMPONENTS
+from ..activation.packages.environment import canonical
+from ..activation.reading.versions import cuda_from_tag, dotted
 from ..errors import InputError
 from ..table import FRAMEWORKS, Build
 from ..table.lookup import COMPANIONS

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..activation.versions import dotted
+from ..activation.reading.versions import dotted
 from ..host.model import Host
 from ..table import Table
 from ..table.platforms import this_platform as this_platform

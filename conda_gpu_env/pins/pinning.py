@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..activation.environment import Environment
-from ..activation.versions import dotted, numbers
+from ..activation.packages.environment import Environment
+from ..activation.reading.versions import dotted, numbers
 from ..errors import GpuEnvError, InputError
 from .constraint import Constraint
 from .demands import Demand

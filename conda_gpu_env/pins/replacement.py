@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ..activation.supply import wheel_name
-from ..activation.versions import numbers
+from ..activation.nvidia.supply import wheel_name
+from ..activation.reading.versions import numbers
 from ..cures import Installer, InstallPackages
 from ..host.model import Host
 from ..table import Table

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ..activation.environment import canonical
+from ..activation.packages.environment import canonical
 from ..cures import Installer
 from ..errors import InputError
 from .constraint import ANY, Constraint

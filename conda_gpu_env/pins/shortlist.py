@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..activation.versions import dotted, numbers
+from ..activation.reading.versions import dotted, numbers
 from ..errors import GpuEnvError
 from ..table import FRAMEWORKS, Table
 from ..table.fit import driver_floor

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..activation.components import COMPONENTS
-from ..activation.supply import wheel_name
-from ..activation.versions import dotted, numbers
+from ..activation.nvidia.components import COMPONENTS
+from ..activation.nvidia.supply import wheel_name
+from ..activation.reading.versions import dotted, numbers
 from ..table import Table
 from ..table.versions import Pair
 from .candidates import USES_XLA, Candidate, faults_of, needs_ptx

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from ..activation.versions import dotted
+from ..activation.reading.versions import dotted
 from ..table import Build, Table
 from ..table.versions import Pair
 from .candidates import Candidate, python_span, serving_cudas

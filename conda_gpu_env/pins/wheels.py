@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..activation.components import COMPONENTS, MATH_LIBRARIES
-from ..activation.supply import wheel_name
-from ..activation.versions import dotted, numbers
+from ..activation.nvidia.components import COMPONENTS, MATH_LIBRARIES
+from ..activation.nvidia.supply import wheel_name
+from ..activation.reading.versions import dotted, numbers
 from ..table import Build, Table
 from ..table.versions import Pair
 from .candidates import Candidate, serving_cudas

@@ -6,7 +6,7 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 
-from ..activation.files import make_folder
+from ..activation.reading.files import make_folder
 from ..credentials import without_secrets
 from ..errors import GpuEnvError
 from . import backup, history

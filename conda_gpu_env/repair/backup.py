@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..activation.files import make_folder
+from ..activation.reading.files import make_folder
 from ..errors import GpuEnvError
 from .sharing import keep_access
 

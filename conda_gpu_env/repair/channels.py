@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from ..activation.environment import canonical
+from ..activation.packages.environment import canonical
 from .guard import CUDA_PACKAGE
 from .installers.access import Outage
 from .installers.channel_settings import ChannelSettings

@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ..activation.environment import spec_name
+from ..activation.packages.environment import spec_name
 from . import history
 from .channels import Channels
 from .channels import sibling_channels as sibling_channels

@@ -7,7 +7,7 @@ import hashlib
 import os
 import stat
 
-from ..activation.files import write_file
+from ..activation.reading.files import write_file
 from .sharing import keep_access
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..activation.environment import canonical, spec_name
+from ..activation.packages.environment import canonical, spec_name
 from ..errors import GpuEnvError
 from .inventory import Inventory
 from .packages import Change, Package, pypi_name

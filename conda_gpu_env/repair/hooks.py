@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..activation import installation
-from ..activation.files import scratch_name
+from ..activation.reading.files import scratch_name
 from ..errors import GpuEnvError
 from .backup import files_under
 from .inventory import Inventory

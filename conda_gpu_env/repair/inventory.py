@@ -11,8 +11,8 @@ from functools import cached_property
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from ..activation.environment import CondaPackage, Distribution, Environment, canonical
-from ..activation.files import read_text
+from ..activation.packages.environment import CondaPackage, Distribution, Environment, canonical
+from ..activation.reading.files import read_text
 from ..cures import Installer
 from .backup import files_under, is_inside
 from .installers.conda import channel_of

@@ -7,9 +7,9 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from ..activation.environment import Environment
-from ..activation.files import make_folder
-from ..activation.ownership import inherit
+from ..activation.packages.environment import Environment
+from ..activation.posix.ownership import inherit
+from ..activation.reading.files import make_folder
 from ..errors import GpuEnvError
 from ..report.terminal import warn
 from .journal import sweep

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..activation.environment import canonical
+from ..activation.packages.environment import canonical
 from ..cures import Installer
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from packaging.version import InvalidVersion
 
-from ..activation.environment import spec_name
+from ..activation.packages.environment import spec_name
 from ..pins.constraint import Constraint
 from ..pins.requirement import parse_conda
 from .guard import Refused

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from ..activation.environment import spec_name
+from ..activation.packages.environment import spec_name
 from .guard import Refused, protected
 from .installers.pip import WheelInstaller
 from .installers.process import InstallerError

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from ..activation import installation
-from ..activation.environment import canonical
+from ..activation.packages.environment import canonical
 from ..cures import DisableScriptLine, InstallHooks, RemovePackages, RemoveStaleMetadata, UnsetConfigVariable
 from ..findings import Finding
 from ..host.model import Host

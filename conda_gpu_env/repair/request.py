@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ..activation.environment import canonical, spec_name
+from ..activation.packages.environment import canonical, spec_name
 from ..cures import Cure, Installer, InstallPackages, RemovePackages, RemoveStaleMetadata
 from ..findings import Finding
 

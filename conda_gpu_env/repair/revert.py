@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ..activation import installation
-from ..activation.environment import canonical
+from ..activation.packages.environment import canonical
 from ..errors import GpuEnvError
 from . import backup, history
 from .conda_steps import BYPRODUCTS

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterable
 from contextlib import suppress
 
-from ..activation.ownership import inherit
+from ..activation.posix.ownership import inherit
 
 _READ_BY_OTHERS = stat.S_IRGRP | stat.S_IROTH
 

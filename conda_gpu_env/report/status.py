@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ..activation.components import COMPONENTS, component_of
-from ..activation.forecast import describe_settings
 from ..activation.frameworks.build import Build
-from ..activation.versions import dotted
+from ..activation.nvidia.components import COMPONENTS, component_of
+from ..activation.preview import describe_settings
+from ..activation.reading.versions import dotted
 from ..observe.snapshot import Snapshot
 from ..resolve.loader import Place
 from ..resolve.resolution import copy_at, resolve, version_at

@@ -6,11 +6,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..activation import xla_flags
+from ..activation.cache.inputs import split_path
 from ..activation.frameworks.build import Build
-from ..activation.versions import Version, numbers
-from ..activation.witness import split_path
-from ..activation.xla_search import candidate_roots
+from ..activation.reading.versions import Version, numbers
+from ..activation.variables import xla_flags
+from ..activation.variables.xla_search import candidate_roots
 from ..observe.snapshot import Snapshot
 from .loader import Place
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 
-from ..activation.components import COMPONENTS, component_of
-from ..activation.cxx_runtime import LIBSTDCXX
 from ..activation.frameworks.build import Build
+from ..activation.nvidia.components import COMPONENTS, component_of
+from ..activation.variables.cxx_runtime import LIBSTDCXX
 from ..observe.snapshot import Snapshot
 from ..table import Table
 from ..table.versions import Pair

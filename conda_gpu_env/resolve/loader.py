@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..activation.elf import expand_origin
+from ..activation.reading.elf import expand_origin
 from ..observe.disk import Disk
 
 

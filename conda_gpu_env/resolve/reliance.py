@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..activation.consumers import dependency_closure
-from ..activation.cxx_runtime import LIBSTDCXX
-from ..activation.elf import expand_origin
-from ..activation.files import is_within
-from ..activation.witness import split_path
+from ..activation.cache.inputs import split_path
+from ..activation.packages.consumers import dependency_closure
+from ..activation.reading.elf import expand_origin
+from ..activation.reading.files import is_within
+from ..activation.variables.cxx_runtime import LIBSTDCXX
 from ..observe.disk import Disk
 from ..observe.snapshot import Snapshot
 from .loader import Load, Loader

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..activation.frameworks.build import Build
-from ..activation.inventory import Copy
-from ..activation.versions import Version, dotted
+from ..activation.nvidia.copies import Copy
+from ..activation.reading.versions import Version, dotted
 from ..observe.snapshot import Snapshot
 from ..table import Table
 from .compiler import Search, find_libdevice, find_ptxas

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from ..activation.versions import dotted, numbers
+from ..activation.reading.versions import dotted, numbers
 from .lookup import Table
 from .rows import Architectures
 from .versions import Pair

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TypeVar
 
-from ..activation.versions import Version, numbers
+from ..activation.reading.versions import Version, numbers
 from ..errors import InputError
 from . import rows
 from .evidence import amended, is_weak

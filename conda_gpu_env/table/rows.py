@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
-from ..activation.versions import Version, numbers
+from ..activation.reading.versions import Version, numbers
 from .evidence import FIGURES, unconfirmed_in
 from .versions import Pair, between, pair
 

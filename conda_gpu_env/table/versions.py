@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..activation.versions import Version, numbers
+from ..activation.reading.versions import Version, numbers
 
 Pair = tuple[int, int]  # a CUDA version, a compute capability or a Python version
 

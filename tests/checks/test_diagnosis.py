@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from conda_gpu_env.activation import record
-from conda_gpu_env.activation.forecast import forecast
+from conda_gpu_env.activation.preview import forecast
+from conda_gpu_env.activation.variables import record
 from conda_gpu_env.checks import run
 from conda_gpu_env.cures import DisableScriptLine, InstallHooks, InstallPackages, UnsetConfigVariable
 from conda_gpu_env.diagnosis import rediagnoser

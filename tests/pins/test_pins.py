@@ -5,7 +5,7 @@ from conda.models.match_spec import MatchSpec
 from packaging.requirements import Requirement
 from ruamel.yaml import YAML
 
-from conda_gpu_env.activation.versions import numbers
+from conda_gpu_env.activation.reading.versions import numbers
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.pins.demands import read_demands
 from conda_gpu_env.pins.replacement import replacement_for

@@ -5,7 +5,7 @@ import os
 from hypothesis import HealthCheck, assume, given, seed, settings
 from hypothesis import strategies as st
 
-from conda_gpu_env.activation.versions import dotted, numbers
+from conda_gpu_env.activation.reading.versions import dotted, numbers
 from conda_gpu_env.pins.demands import read_demands
 from conda_gpu_env.pins.formats import render
 from conda_gpu_env.pins.shortlist import NoPins

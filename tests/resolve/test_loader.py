@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from conda_gpu_env.activation.ldcache import default_folders, parse_cache
+from conda_gpu_env.activation.reading.ldcache import default_folders, parse_cache
 from conda_gpu_env.observe.disk import Disk
 from conda_gpu_env.resolve.loader import Loader
 from tests.support.prefixes import library, link, write

@@ -12,7 +12,7 @@ import types
 from pathlib import Path
 from typing import NamedTuple
 
-from conda_gpu_env.activation import answers
+from conda_gpu_env.activation.cache import decisions
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.findings import Finding
 
@@ -49,7 +49,9 @@ def _watch(script):
         writing = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if not (writing or event in _CHANGES) or str(script.prefix) not in str(arguments[:2]):
             return
-        if answers.FOLDER in str(arguments[:2]):  # a stamp for each distinct time, so their number varies between runs
+        if decisions.FOLDER in str(
+            arguments[:2]
+        ):  # a stamp for each distinct time, so their number varies between runs
             return
         count += 1
         os.write(log, f"{event} {arguments[:2]}\n".encode())

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
-from conda_gpu_env.activation import record
+from conda_gpu_env.activation.variables import record
 from tests.support.prefixes import write
 from tests.support.tools import tool
 

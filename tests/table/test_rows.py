@@ -6,7 +6,7 @@ import os
 import pytest
 from packaging.requirements import Requirement
 
-from conda_gpu_env.activation.versions import dotted, numbers
+from conda_gpu_env.activation.reading.versions import dotted, numbers
 from conda_gpu_env.table import FRAMEWORKS
 from conda_gpu_env.table.files import KEYS, SHIPPED, read_rows
 from conda_gpu_env.table.versions import at_least, between

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..environment import Environment
+from ..packages.environment import Environment
 from . import cupy, jax, numba, onnxruntime, tensorflow, torch
 from .build import Build
 

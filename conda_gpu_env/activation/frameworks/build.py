@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ..components import COMPONENTS, parse_library
-from ..environment import CondaPackage, Distribution, Environment
-from ..inventory import Copy
-from ..versions import Version, cuda_from_tag, numbers
+from ..nvidia.components import COMPONENTS, parse_library
+from ..nvidia.copies import Copy
+from ..packages.environment import CondaPackage, Distribution, Environment
+from ..reading.versions import Version, cuda_from_tag, numbers
 
 
 class Xla(NamedTuple):

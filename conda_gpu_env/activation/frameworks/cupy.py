@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ..components import MATH_LIBRARIES
-from ..environment import Distribution, Environment
-from ..files import list_folder, read_text
-from ..versions import cuda_from_tag, numbers
+from ..nvidia.components import MATH_LIBRARIES
+from ..packages.environment import Distribution, Environment
+from ..reading.files import list_folder, read_text
+from ..reading.versions import cuda_from_tag, numbers
 from .build import Build, conda_needs, conda_owner
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from ..elf import read_elf
-from ..environment import CondaPackage, Distribution, Environment
-from ..files import read_text
-from ..versions import Version, cuda_from_tag, numbers
+from ..packages.environment import CondaPackage, Distribution, Environment
+from ..reading.elf import read_elf
+from ..reading.files import read_text
+from ..reading.versions import Version, cuda_from_tag, numbers
 from .build import Build, Xla, conda_needs, conda_owner, cudnn_floor
 
 _PLUGIN = re.compile(r"jax-cuda\d+-(plugin|pjrt)")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..environment import Environment
+from ..packages.environment import Environment
 from .build import Build, conda_owner
 
 _INSTALLED_FOR_IT = ("cudatoolkit", "cuda-nvcc", "cuda-nvcc-impl", "cuda-nvrtc")  # by its installation guide

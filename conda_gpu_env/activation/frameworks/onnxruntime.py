@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ..elf import read_elf
-from ..environment import Environment
-from ..versions import numbers
+from ..packages.environment import Environment
+from ..reading.elf import read_elf
+from ..reading.versions import numbers
 from .build import Build, conda_needs, conda_owner, cudnn_floor, linked_needs
 
 _NAMES = ("onnxruntime-gpu", "onnxruntime")

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 
-from ..components import COMPONENTS, MATH_LIBRARIES
-from ..elf import expand_origin, read_elf
-from ..environment import Environment
-from ..files import read_text
-from ..versions import Version, cuda_from_tag, numbers
+from ..nvidia.components import COMPONENTS, MATH_LIBRARIES
+from ..packages.environment import Environment
+from ..reading.elf import expand_origin, read_elf
+from ..reading.files import read_text
+from ..reading.versions import Version, cuda_from_tag, numbers
 from .build import Build, Xla, conda_needs, conda_owner, cudnn_floor, first_distribution
 
 _NAMES = ("tensorflow", "tensorflow-gpu", "tensorflow-cpu", "tf-nightly", "tensorflow-rocm", "tensorflow-cpu-aws")

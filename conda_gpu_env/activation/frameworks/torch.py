@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ..elf import read_elf
-from ..environment import Environment
-from ..files import read_text
-from ..versions import numbers
+from ..packages.environment import Environment
+from ..reading.elf import read_elf
+from ..reading.files import read_text
+from ..reading.versions import numbers
 from .build import Build, conda_needs, conda_owner, cudnn_floor, first_distribution, linked_needs
 
 

@@ -23,7 +23,7 @@ def _run_file(name: str) -> "Any":
     return module
 
 
-recall, record = _run_file("startup/recall.py"), _run_file("record.py")
+recall, record = _run_file("startup/recall.py"), _run_file("variables/record.py")
 
 
 def served_modules(prefix: str) -> "set[str]":

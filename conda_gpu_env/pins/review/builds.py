@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...activation.versions import dotted, numbers
+from ...activation.reading.versions import dotted, numbers
 from ...table import FRAMEWORKS, Table
 from ...table.lookup import COMPANIONS
 from ..candidates import (

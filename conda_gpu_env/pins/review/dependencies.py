@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...activation.versions import dotted
+from ...activation.reading.versions import dotted
 from ...table import Table
 from ..candidates import Candidate, faults_of
 from ..constraint import Constraint, satisfiable

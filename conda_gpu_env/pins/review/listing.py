@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...activation.versions import dotted
+from ...activation.reading.versions import dotted
 from ...cures import Installer
 from ...findings import Finding, Severity
 from ...table.versions import pair

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ...activation.components import COMPONENTS
-from ...activation.versions import dotted, numbers
+from ...activation.nvidia.components import COMPONENTS
+from ...activation.reading.versions import dotted, numbers
 from ...table import Table
 from ...table.lookup import COMPANIONS
 from ..candidates import Candidate, faults_of, from_torch_index, nearest

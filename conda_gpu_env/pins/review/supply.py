@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...activation.supply import wheel_name
-from ...activation.versions import dotted, numbers
+from ...activation.nvidia.supply import wheel_name
+from ...activation.reading.versions import dotted, numbers
 from ...findings import Severity
 from ...table import Table
 from ...table.versions import Pair

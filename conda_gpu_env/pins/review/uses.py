@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...activation.versions import cuda_from_tag, dotted, numbers
+from ...activation.reading.versions import cuda_from_tag, dotted, numbers
 from ...cures import Installer
 from ...table import Build, Table
 from ...table.rows import Origin

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Collection
 
-from ...activation.files import list_folder
+from ...activation.reading.files import list_folder
 
 _MASK = re.compile(r"(?<=/t/)(\*{5,}|<TOKEN>)")
 

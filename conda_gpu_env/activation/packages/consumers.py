@@ -1,0 +1,89 @@
+"""Installed programs that want NVIDIA's libraries although no table lists them, found from their own binaries."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..cache.packages import PackageCache
+from ..frameworks.build import Build
+from ..nvidia.components import COMPONENTS, component_of
+from .contents import binaries_among, files_of
+from .environment import Distribution, Environment
+
+__all__ = ["Consumer", "binaries_among", "dependency_closure", "files_of", "find_add_ons", "find_consumers"]
+
+_RUNTIME_WHEELS = {component.wheel: name for name, component in COMPONENTS.items() if component.lead}
+
+
+class Consumer(NamedTuple):
+    name: str
+    modules: tuple[str, ...]
+    sonames: tuple[str, ...]
+    components: tuple[str, ...]
+    binaries: tuple[tuple[str, tuple[str, ...]], ...]  # each file that names a library, with the names
+
+
+def dependency_closure(environment: Environment, names: Iterable[str], cache: PackageCache | None = None) -> set[str]:
+    """These distributions and all that they may have brought. NVIDIA's wheels often come through an extra."""
+    cache = cache or PackageCache(environment)
+    closure: set[str] = set()
+    waiting = list(names)
+    while waiting:
+        name = waiting.pop()
+        if name not in closure and name in environment.distributions:
+            closure.add(name)
+            wanted = cache.requirements(environment.distributions[name])
+            waiting += (item.name for item in wanted if not item.optional or item.name.startswith("nvidia-"))
+    return closure
+
+
+def find_consumers(environment: Environment, builds: list[Build], cache: PackageCache | None = None) -> list[Consumer]:
+    """The programs that stand alone, and so must find the libraries by themselves."""
+    return _find(environment, builds, cache or PackageCache(environment), add_ons=False)
+
+
+def find_add_ons(environment: Environment, builds: list[Build], cache: PackageCache) -> list[Consumer]:
+    """The programs that require a framework, and so run after it has loaded the usual libraries."""
+    return _find(environment, builds, cache, add_ons=True)
+
+
+def _find(environment: Environment, builds: list[Build], cache: PackageCache, add_ons: bool) -> list[Consumer]:
+    frameworks = {name for build in builds if build.gpu for name in build.packages}
+    brought = dependency_closure(environment, frameworks, cache)
+    found = []
+    for name, distribution in environment.distributions.items():
+        if name in brought or _is_nvidias(name):
+            continue
+        if consumer := _examine(distribution, cache):
+            required = {item.name for item in cache.requirements(distribution) if not item.optional}
+            if bool(required & frameworks) == add_ons:
+                found.append(consumer)
+    return found
+
+
+def _is_nvidias(name: str) -> bool:
+    return bool(name == "cuda-toolkit" or re.match(r"nvidia-.*-cu\d\d$", name) or _wheel_component(name))
+
+
+def _wheel_component(name: str) -> str:
+    return _RUNTIME_WHEELS.get(re.sub(r"^nvidia-|-cu\d\d$", "", name), "") if name.startswith("nvidia-") else ""
+
+
+def _examine(distribution: Distribution, cache: PackageCache) -> Consumer | None:
+    contents = cache.contents(distribution)
+    if contents.by_conda:
+        return None
+    sonames = {soname for _, names in contents.wanted for soname in names}
+    required = (item.name for item in cache.requirements(distribution) if not item.optional)
+    components = {*map(component_of, sonames), *map(_wheel_component, required)} - {""}
+    if not components:
+        return None
+    return Consumer(
+        name=distribution.name,
+        modules=contents.modules,
+        sonames=tuple(sorted(sonames)),
+        components=tuple(sorted(components)),
+        binaries=tuple((f"{distribution.site}/{name}", names) for name, names in contents.wanted),
+    )

@@ -1,0 +1,1 @@
+"""What the engine knows of POSIX alone: file ownership, and how paths and libraries are spelt."""

@@ -1,0 +1,55 @@
+"""Taking over from the hooks of release 0.1.0."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from ..packages.environment import Environment
+from ..posix.ownership import inherit
+from ..reading.files import list_folder
+from ..views import store
+from .unowned import STARTUP_MODULE
+
+# The script that 0.1.0's `fix` installed runs these from the gpu-env-hooks package if that is there. Here they make it
+# do nothing. The package's own script runs next, and its engine removes the older one.
+STAND_INS_FOR_OLDER_FIX = {
+    "shell/undo.sh": b"# See upgrade.py.\n",
+    "shell/recall.sh": b"# See upgrade.py.\n_gpu_word=end\n",
+    "shell/act.sh": b"# See upgrade.py.\n",
+}
+_OLD_STATE = ("bytecode", "answers-1", "imports-1")
+
+
+def startup_leftovers(site: str) -> list[str]:
+    """The older start-up hook's module, and the bytecode that Python wrote for it."""
+    stem = STARTUP_MODULE.removesuffix("py")
+    compiled = (name for name in list_folder(f"{site}/__pycache__") if name.startswith(stem))
+    return [f"{site}/{STARTUP_MODULE}", *(f"{site}/__pycache__/{name}" for name in compiled)]
+
+
+def clear_leftovers(environment: Environment) -> None:
+    """Remove what the older hooks wrote, as far as this user may. Their views stay, for jobs may be running on them."""
+    site, state = environment.site_packages, store.environment_state(environment.prefix)
+    leftovers = [f"{state}/{name}" for name in _OLD_STATE]
+    if site and os.path.exists(f"{site}/{STARTUP_MODULE}"):
+        leftovers += startup_leftovers(site)
+    leftovers = list(filter(os.path.lexists, leftovers))
+    for path in leftovers:
+        store.remove_tree(path)
+        with contextlib.suppress(OSError):
+            os.unlink(path)
+    if leftovers:
+        _mend_ownership(state, environment.prefix)
+
+
+def _mend_ownership(state: str, prefix: str) -> None:
+    """The older hooks left their folders with the owner and group of whoever activated first."""
+    with contextlib.suppress(OSError):
+        var = os.path.dirname(state)
+        if os.listdir(var) == [os.path.basename(state)] or os.stat(var).st_uid != os.stat(prefix).st_uid:
+            inherit(var)
+    inherit(state)
+    for folder, folders, files in os.walk(state):
+        for name in (*folders, *files):
+            inherit(f"{folder}/{name}")

@@ -1,0 +1,33 @@
+"""libstdc++. A process has one, and conda's packages need conda's, but a wheel with a RUNPATH loads the system's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ..cache.inputs import Witness
+from ..packages.environment import Environment
+from ..reading.elf import read_elf, symbol_names
+from ..reading.versions import Version, numbers
+
+LIBSTDCXX = "libstdc++.so.6"
+
+
+def newest_glibcxx(versions: Iterable[str]) -> Version:
+    return max((numbers(name.removeprefix("GLIBCXX_")) for name in versions), default=())
+
+
+def offered_by(path: str) -> Version:
+    return newest_glibcxx(name.decode() for name in re.findall(rb"GLIBCXX_[\d.]+", symbol_names(path, read_elf(path))))
+
+
+def newer_own_copy(environment: Environment, witness: Witness) -> str | None:
+    """The environment's, if it serves all that the one from outside does, and more."""
+    own = f"{environment.conda_prefix}/lib/{LIBSTDCXX}"
+    offered = offered_by(own)
+    if not offered:
+        return None
+    other = witness.on_library_path(LIBSTDCXX) or witness.loader_cache.get(LIBSTDCXX)
+    if other and witness.exists(other) and offered_by(witness.real_path(other)) >= offered:
+        return None
+    return own
