@@ -15,18 +15,18 @@ with atheris.instrument_imports(include=["conda_gpu_env"]):
     from conda_gpu_env.activation.reading.elf import constants, read_elf, symbol_names
     from conda_gpu_env.activation.reading.ldcache import CACHE_FILE, parse_cache
     from conda_gpu_env.diagnosis import diagnose
+    from conda_gpu_env.envfile.correction import correct
+    from conda_gpu_env.envfile.reading import read_contents
     from conda_gpu_env.errors import InputError
     from conda_gpu_env.host.model import Gpu, Host
     from conda_gpu_env.logs import find_hits
     from conda_gpu_env.logs.decode import read_blocks
     from conda_gpu_env.logs.reason import findings_from
     from conda_gpu_env.pages import load_pages
-    from conda_gpu_env.pins.files.correction import correct
-    from conda_gpu_env.pins.files.reading import read_contents
-    from conda_gpu_env.pins.files.text import decode
-    from conda_gpu_env.pins.machine import machine_of
+    from conda_gpu_env.rules.machine import machine_of
     from conda_gpu_env.table import load_table
     from conda_gpu_env.target import Target
+    from conda_gpu_env.text.documents import decode
 
 from tests.support.prefixes import library, tf211
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from ..activation.reading.versions import dotted
 from ..findings import Finding, Severity
+from ..rules.unconfirmed import as_unconfirmed
 from ..table import FRAMEWORKS, Architectures
-from ..table.evidence import as_unconfirmed
 from ..table.fit import driver_floor, driver_shortfall, gpu_fit, is_jetson
 from .advice import SPARE_THAT_GPU
 from .replacement import CPU_ONLY, replacement

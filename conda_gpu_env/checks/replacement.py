@@ -29,7 +29,7 @@ def replacement(subject: Subject) -> tuple[Cure, ...]:
 
 def _candidates(subject: Subject) -> list[InstallPackages]:
     """From where the build came. Where the best needs an index of its own, conda-forge's follow."""
-    from ..pins.replacement import replacements_for  # slow to import, and a sound environment has no use for it
+    from ..rules.replacement import replacements_for  # slow to import, and a sound environment has no use for it
 
     build, environment = subject.build, subject.survey.environment
     companions = [name for name in COMPANIONS if name in environment.distributions]

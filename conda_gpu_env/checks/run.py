@@ -10,10 +10,10 @@ from ..errors import GpuEnvError
 from ..findings import Finding, root_cause_first
 from ..host.model import Host
 from ..observe.snapshot import Snapshot
+from ..rules.host import host_findings
 from ..table import Table
 from . import builds, companions, compiler, cupy, flags, libraries, numba, prefix, programs, records, setup, versions
 from .advice import with_remedy
-from .host import host_findings
 from .subject import Subject
 
 _ENVIRONMENT_CHECKS = (

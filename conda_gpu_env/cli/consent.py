@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import GpuEnvError
+from ..posix.signals import Terminated, interruptible
 from ..repair import lock
-from ..repair.signals import Terminated, interruptible
 from ..report.terminal import warn
 from .options import consented
 

@@ -6,14 +6,14 @@ import argparse
 import os
 import shlex
 
+from ..create import create_environment, prefix_for_name, require_vacant
 from ..errors import GpuEnvError, InputError
 from ..findings import exit_code
-from ..pins.creation import create_environment, prefix_for_name, require_vacant
-from ..pins.formats import render
+from ..installers.conda import Conda, find_conda
+from ..installers.process import InstallerError, Runner
 from ..pins.specs import Pins
-from ..repair.installers.conda import Conda, find_conda
-from ..repair.installers.process import InstallerError, Runner
 from ..report.document import print_document
+from ..report.pins import render
 from ..report.terminal import say, warn
 from ..report.text import print_findings
 from ..report.verdict import check_result, print_verdict, question_of_running

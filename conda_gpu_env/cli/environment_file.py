@@ -21,9 +21,9 @@ from .options import StoreOnce, command_line, consented, host_words
 from .redaction import file_redactor_from
 
 if TYPE_CHECKING:
-    from ..pins.files.reading import Contents
-    from ..pins.machine import Machine
-    from ..pins.review.listing import Edit
+    from ..envfile.reading import Contents
+    from ..envfile.review.listing import Edit
+    from ..rules.machine import Machine
 
 _DIFF_STYLES = {"+": "good", "-": "error", "@": "faint"}
 
@@ -65,8 +65,8 @@ def check_file(options: argparse.Namespace) -> int:
 
 
 def fix_file(options: argparse.Namespace) -> int:
-    from ..pins.files.correction import correct
-    from ..pins.files.text import STANDARD_INPUT, write_document
+    from ..envfile.correction import correct
+    from ..text.documents import STANDARD_INPUT, write_document
 
     if options.file == STANDARD_INPUT:
         raise InputError("fix needs a file to write; standard input can only be checked")
@@ -103,9 +103,9 @@ def _open(options: argparse.Namespace) -> tuple[Table, Contents, Machine]:
     if getattr(options, "name", None) or getattr(options, "prefix", None):
         raise InputError("-f judges a file, not an environment, so it does not go with -n or -p")
     pending_host = begin_host(options)
-    from ..pins.files.reading import read_contents
-    from ..pins.files.text import read_document
-    from ..pins.machine import machine_of
+    from ..envfile.reading import read_contents
+    from ..rules.machine import machine_of
+    from ..text.documents import read_document
 
     table = load_table()
     machine = machine_of(table, pending_host(), options.platform)
@@ -154,8 +154,8 @@ def _fix_command(options: argparse.Namespace) -> str:
 def _review(
     options: argparse.Namespace, redactor: Redactor, table: Table, contents: Contents, machine: Machine
 ) -> _Review:
-    from ..pins.files.correction import findings_in
-    from ..pins.files.coverage import coverage_of
+    from ..envfile.correction import findings_in
+    from ..envfile.coverage import coverage_of
 
     findings = root_cause_first([*findings_in(table, contents, machine), *_host_gaps(options, machine)])
     return _Review([redactor.finding(finding) for finding in findings], coverage_of(contents, machine, findings))

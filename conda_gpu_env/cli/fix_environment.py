@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from ..coverage import Coverage
 from ..diagnosis import rediagnoser
 from ..findings import Finding, error_ids, exit_code
+from ..installers.process import Runner
 from ..observe.coverage import coverage_of
 from ..observe.snapshot import observe
-from ..repair import display
-from ..repair.installers.process import Runner
 from ..repair.plan import Plan
 from ..repair.request import changes_packages
 from ..repair.revert import Reversal
 from ..repair.rounds import Diagnosis, Outcome, Repair
 from ..repair.steps import Action
+from ..report import plans
 from ..report.document import print_document
 from ..report.terminal import say, warn
 from ..report.text import print_findings
@@ -36,7 +36,7 @@ class _Terminal:
     def approves_recovery(self, reversal: Reversal) -> bool:
         if not self.options.json:
             say("An earlier run was interrupted.")
-            display.print_reversal("Its unfinished work must be taken back first:", reversal)
+            plans.print_reversal("Its unfinished work must be taken back first:", reversal)
         return self.consent.given("Take it back?")
 
     def approves(self, plan: Plan) -> bool:
@@ -44,7 +44,7 @@ class _Terminal:
             if not self.options.quiet:
                 for finding in plan.cured:
                     say(f"{finding.severity}: {finding.id}: {finding.summary}")
-            display.print_plan(plan)
+            plans.print_plan(plan)
         return self.consent.given("Apply this plan?")
 
     def tell(self, progress: str) -> None:
@@ -86,8 +86,8 @@ def fix_environment(target: Target, options: argparse.Namespace) -> int:
 
 
 def _print_json(outcome: Outcome, coverage: Coverage) -> None:
-    actions = display.reversal_as_json(*outcome.recovery) if outcome.recovery else []
-    actions += [row for plan, status in outcome.plans for row in display.plan_as_json(plan, status)]
+    actions = plans.reversal_as_json(*outcome.recovery) if outcome.recovery else []
+    actions += [row for plan, status in outcome.plans for row in plans.plan_as_json(plan, status)]
     refused = [{"id": finding.id, "reason": reason} for finding, reason in outcome.refused]
     notes = [note for plan, _ in outcome.plans for note in plan.notes]
     optional = {"manifest_change": outcome.manifest_change, "error": outcome.failure}
@@ -102,7 +102,7 @@ def _print_problems(outcome: Outcome, options: argparse.Namespace) -> None:
     # The remedy of a finding with cures is to run fix, which is no advice once fix has refused it.
     print_findings([finding._replace(remedy="") if finding in refused else finding for finding in left], options.quiet)
     for finding, reason in outcome.refused:
-        display.print_refusal(finding.id, reason)
+        plans.print_refusal(finding.id, reason)
     if outcome.manifest_change:
         say(f"pixi manages this environment's packages. Make this change:\n\n{outcome.manifest_change}\n")
     if outcome.failure:

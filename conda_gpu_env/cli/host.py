@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterator, Mapping
 
 from ..activation.reading.versions import dotted
-from ..checks.host import host_findings
 from ..findings import exit_code, root_cause_first
 from ..host.file import host_as_json
 from ..host.model import Host
@@ -15,6 +14,7 @@ from ..host.visibility import visible_gpus
 from ..report.document import print_document
 from ..report.terminal import say
 from ..report.text import print_findings
+from ..rules.host import host_findings
 from .host_options import add_host_options, host_from
 
 

@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         print_document(**pins._replace(reasons=pins.reasons + notes)._asdict(), written=written)
         return 0
-    from ..pins.formats import render
+    from ..report.pins import render
 
     say(render(pins._replace(reasons=[]) if options.quiet else pins, options.format, options.name).rstrip("\n"))
     for note in notes:
@@ -63,16 +63,16 @@ def choose_pins(
     """None once it has said why there are none. `prefix` is an environment that they are for."""
     # Imported only now, so that the driver is asked meanwhile.
     from ..pins.demands import read_demands
-    from ..pins.machine import machine_of, with_assumptions
     from ..pins.shortlist import NoPins
     from ..pins.specs import pins_for
+    from ..rules.machine import machine_of, with_assumptions
 
     table, demands = load_table(), read_demands(options.specs)
     machine, assumed = with_assumptions(table, machine_of(table, host(), platform))
     if assumed and options.require_gpu:
         raise InputError("no driver and GPU were found here; describe the host with --driver and --gpu")
     if prefix and "python" not in demands.limits:
-        from ..pins.pinning import standing_python
+        from ..pinning import standing_python
 
         python = standing_python(prefix)
         if python:
@@ -100,9 +100,9 @@ def _refuse(options: argparse.Namespace, refusal: NoPins, assumed: list[str]) ->
 
 def _write(prefix: str, pins: Pins, dry_run: bool) -> tuple[list[str], list[str]]:
     """The files written, and what the user should know."""
-    from ..pins.files.text import write_document
-    from ..pins.formats import PINS_DO_NOT_BIND_PIP
-    from ..pins.pinning import plan_pinning
+    from ..pinning import plan_pinning
+    from ..report.pins import PINS_DO_NOT_BIND_PIP
+    from ..text.documents import write_document
 
     pinning = plan_pinning(prefix, pins)
     for document, text in () if dry_run else pinning.changes:

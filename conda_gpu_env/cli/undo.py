@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 
 from ..repair import journal as journals
-from ..repair.display import print_reversal, reversal_as_json
 from ..repair.inventory import read_inventory
 from ..repair.revert import plan_reversal, revert
 from ..report.document import print_document
+from ..report.plans import print_reversal, reversal_as_json
 from ..report.terminal import say
 from .consent import Consent
 from .options import add_consent_options, add_target_options, target_from

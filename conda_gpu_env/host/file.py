@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from ..activation.reading.versions import dotted
 from ..errors import InputError
-from ..report.document import SCHEMA
+from ..schema import SCHEMA
 from ..table.versions import pair
 from .model import DriverLibrary, DriverState, Gpu, Host
 

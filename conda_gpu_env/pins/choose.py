@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..activation.reading.versions import numbers
+from ..rules.candidates import Candidate, candidates
+from ..rules.machine import Machine
+from ..rules.stack import Stack
 from ..table import FRAMEWORKS, Table
-from .candidates import Candidate, candidates
 from .demands import Demands
-from .machine import Machine
 from .shortlist import NoPins, Option, Shortlist, Sieve
-from .stack import Stack
 
 # Who gets its newest release first. The choosiest lead, and the order of the specs makes no difference.
 _PRECEDENCE = ("tensorflow", "torch", "jax", "onnxruntime", "cupy")

@@ -6,14 +6,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..activation.nvidia.components import COMPONENTS
 from ..activation.packages.environment import canonical
 from ..activation.reading.versions import cuda_from_tag, dotted
 from ..errors import InputError
+from ..rules.constraint import ANY, Constraint, satisfiable
+from ..rules.spelling import CONDA_NVIDIA
 from ..table import FRAMEWORKS, Build
 from ..table.lookup import COMPANIONS
 from ..table.rows import Origin
-from .constraint import ANY, Constraint, satisfiable
 
 _ALIASES = {
     **dict.fromkeys(("tf", "tensorflow-gpu"), "tensorflow"),
@@ -32,8 +32,6 @@ _NEXT_SPEC = re.compile(r"[,\s]+(?=[A-Za-z][^\]]*(?:\[|$))")  # not between extr
 _GLUED = re.compile(r"([a-z]+?)-?v?([0-9][0-9.]*)")
 _BARE_VERSION = re.compile(r"v?([0-9][0-9.]*)")
 _NOT_FOR_CUDA = re.compile(r"\b(?:cpu|cpuonly|tpu|rocm)\b")
-# On PyPI these names are missing or are someone else's.
-CONDA_NVIDIA = frozenset(name for component in COMPONENTS.values() for name in component.conda)
 
 
 class Demand(NamedTuple):

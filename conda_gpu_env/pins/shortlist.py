@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 from ..activation.reading.versions import dotted, numbers
 from ..errors import GpuEnvError
-from ..table import FRAMEWORKS, Table
-from ..table.fit import driver_floor
-from ..table.versions import Pair
-from .candidates import (
+from ..rules.candidates import (
     Candidate,
     Obstacle,
     candidates,
@@ -20,11 +17,14 @@ from .candidates import (
     gpu_obstacle,
     nearest,
 )
-from .constraint import ANY, Constraint, satisfiable
+from ..rules.constraint import ANY, Constraint, satisfiable
+from ..rules.machine import Machine
+from ..rules.spelling import FIRST_SPLIT_CUDA, companion_version, cudnn_releases
+from ..rules.stack import Stack, cudnn_for_gpus, cudnn_for_several_gpus, fixes_libraries, stack_of
+from ..table import FRAMEWORKS, Table
+from ..table.fit import driver_floor
+from ..table.versions import Pair
 from .demands import Demand, Demands
-from .machine import Machine
-from .stack import Stack, cudnn_for_gpus, cudnn_for_several_gpus, fixes_libraries, stack_of
-from .wheels import FIRST_SPLIT_CUDA, companion_version, cudnn_releases
 
 _Rejection = tuple[Candidate, int, Obstacle]  # with the number of stages that it passed
 

@@ -9,16 +9,12 @@ from typing import NamedTuple
 from ..activation.nvidia.components import COMPONENTS
 from ..activation.nvidia.supply import wheel_name
 from ..activation.reading.versions import dotted, numbers
-from ..table import Table
-from ..table.versions import Pair
-from .candidates import USES_XLA, Candidate, faults_of, needs_ptx
-from .choose import Choice, choose
-from .constraint import ANY, Constraint, all_of
-from .demands import CONDA_NVIDIA, Demands
-from .machine import Machine
-from .stack import cudnn_for_gpus, cudnn_range, cuts_into, fixes_libraries
-from .wheels import (
+from ..rules.candidates import USES_XLA, Candidate, faults_of, needs_ptx
+from ..rules.constraint import ANY, Constraint, all_of
+from ..rules.machine import Machine
+from ..rules.spelling import (
     CONDA_LIBRARIES,
+    CONDA_NVIDIA,
     FIRST_SPLIT_CUDA,
     companion_spec,
     companion_version,
@@ -31,6 +27,11 @@ from .wheels import (
     toolkit_name,
     version_spec,
 )
+from ..rules.stack import cudnn_for_gpus, cudnn_range, cuts_into, fixes_libraries
+from ..table import Table
+from ..table.versions import Pair
+from .choose import Choice, choose
+from .demands import Demands
 
 _TENSORFLOW_LIBRARIES = [COMPONENTS[name].conda[0] for name in ("cupti", "nvjitlink")]
 

@@ -11,11 +11,11 @@ from functools import cached_property
 from typing import TypeVar
 
 from ..activation.packages.environment import canonical
+from ..installers.access import Outage
+from ..installers.channel_settings import ChannelSettings
+from ..installers.conda import Conda
+from ..installers.process import InstallerError, Unreachable
 from .guard import CUDA_PACKAGE
-from .installers.access import Outage
-from .installers.channel_settings import ChannelSettings
-from .installers.conda import Conda
-from .installers.process import InstallerError, Unreachable
 from .inventory import Inventory
 
 _Result = TypeVar("_Result")

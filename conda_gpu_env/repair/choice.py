@@ -12,9 +12,9 @@ from typing import NamedTuple
 from ..cures import InstallPackages
 from ..errors import GpuEnvError
 from ..findings import Finding
+from ..installers.access import without_login
+from ..installers.process import InstallerError, Unreachable
 from .guard import Refused
-from .installers.access import without_login
-from .installers.process import InstallerError, Unreachable
 from .request import Request, is_package_cure
 from .steps import Step
 

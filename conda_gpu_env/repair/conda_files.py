@@ -10,10 +10,10 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from ..installers.packages import Package
 from .files import read_bytes
 from .history import HISTORY, removal_entry
 from .inventory import Inventory
-from .packages import Package
 
 _REQUESTS = (HISTORY, "conda-meta/pinned")
 _SETTINGS = (".condarc", "condarc", "condarc.d", ".mambarc")

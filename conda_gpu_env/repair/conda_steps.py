@@ -7,16 +7,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ..activation.packages.environment import spec_name
+from ..installers.conda import Conda
+from ..installers.packages import Change, Package, paired
+from ..installers.process import InstallerError
 from . import history
 from .channels import Channels
 from .channels import sibling_channels as sibling_channels
 from .conda_files import cached_paths, stand_in
 from .files import draft_of
 from .guard import Refused, harmful_moves, protected, refuse_any
-from .installers.conda import Conda
-from .installers.process import InstallerError
 from .inventory import Inventory
-from .packages import Change, Package, paired
 from .request import Request
 from .steps import Footprint, Step
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 from ..cures import DisableScriptLine, RemoveStaleMetadata, UnsetConfigVariable
 from ..errors import GpuEnvError
+from ..installers.packages import Change
 from .backup import files_under, is_inside
 from .files import read_bytes, replace_file
 from .guard import Refused
 from .inventory import Inventory
-from .packages import Change
 from .steps import Action, Footprint, Step
 
 _STATE = os.path.join("conda-meta", "state")

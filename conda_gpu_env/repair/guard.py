@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..activation.packages.environment import canonical, spec_name
 from ..errors import GpuEnvError
+from ..installers.packages import Change, Package, pypi_name
 from .inventory import Inventory
-from .packages import Change, Package, pypi_name
 from .request import Request
 
 # A framework comes as several packages, which move together. What is merely named after it is the user's own.

@@ -14,9 +14,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from ..activation.packages.environment import CondaPackage, Distribution, Environment, canonical
 from ..activation.reading.files import read_text
 from ..cures import Installer
+from ..installers.conda import channel_of
+from ..installers.packages import Package, wheel_package
 from .backup import files_under, is_inside
-from .installers.conda import channel_of
-from .packages import Package, wheel_package
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import InputError
+from ..installers.packages import Package
 from .backup import Backup, is_inside
 from .files import read_bytes, replace_file
 from .history import Mark
-from .packages import Package
 from .state import STATE_FOLDER
 
 FORMAT = 1

@@ -11,9 +11,9 @@ from ..activation.packages.environment import Environment
 from ..activation.posix.ownership import inherit
 from ..activation.reading.files import make_folder
 from ..errors import GpuEnvError
+from ..posix.signals import uninterrupted
 from ..report.terminal import warn
 from .journal import sweep
-from .signals import uninterrupted
 from .state import LOCK_FILE, STATE_FOLDER
 
 

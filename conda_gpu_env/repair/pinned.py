@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from packaging.version import InvalidVersion
 
 from ..activation.packages.environment import spec_name
-from ..pins.constraint import Constraint
-from ..pins.requirement import parse_conda
+from ..installers.packages import Incoming, Package
+from ..installers.process import InstallerError, Unreachable
+from ..rules.constraint import Constraint
+from ..rules.requirement import parse_conda
 from .guard import Refused
-from .installers.process import InstallerError, Unreachable
-from .packages import Incoming, Package
 
 
 def _versions(pin: str) -> Constraint | None:

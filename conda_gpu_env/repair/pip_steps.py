@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from packaging.requirements import InvalidRequirement, Requirement
 
 from ..activation.packages.environment import spec_name
+from ..installers.packages import Change, Incoming, Package, pypi_name, wheel_package
+from ..installers.pip import WheelInstaller
+from ..installers.process import InstallerError
 from .guard import Refused, protected
-from .installers.pip import WheelInstaller
-from .installers.process import InstallerError
 from .inventory import Installed, Inventory
-from .packages import Change, Incoming, Package, pypi_name, wheel_package
 from .pinned import as_constraint as as_constraint
 from .pinned import solve_within_pins
 from .request import Request

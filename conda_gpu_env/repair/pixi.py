@@ -10,8 +10,8 @@ import shlex
 from packaging.requirements import Requirement
 
 from ..cures import InstallPackages, RemoveStaleMetadata
+from ..installers.packages import split_conda_spec
 from .files import read_bytes
-from .packages import split_conda_spec
 from .request import Request
 
 

@@ -11,14 +11,14 @@ from ..activation.packages.environment import canonical
 from ..cures import DisableScriptLine, InstallHooks, RemovePackages, RemoveStaleMetadata, UnsetConfigVariable
 from ..findings import Finding
 from ..host.model import Host
+from ..installers.conda import Conda, find_conda
+from ..installers.pip import WheelInstaller, find_pip
+from ..installers.process import Runner
 from .choice import choose
 from .conda_steps import conda_steps
 from .edits import metadata_steps, script_steps, variable_steps
 from .guard import Refused, harm_to_others, harmful_moves, refuse_any
 from .hooks import SetUpHooks
-from .installers.conda import Conda, find_conda
-from .installers.pip import WheelInstaller, find_pip
-from .installers.process import Runner
 from .inventory import Inventory
 from .pip_steps import handed_to_conda, pip_steps
 from .request import Request, changes_packages

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from ..activation import installation
 from ..activation.packages.environment import canonical
 from ..errors import GpuEnvError
+from ..installers.packages import Incoming, paired
+from ..posix.signals import uninterrupted
 from . import backup, history
 from .conda_steps import BYPRODUCTS
 from .files import digest, is_out_of_space, read_bytes
 from .inventory import Installed, Inventory
 from .journal import Entry, Journal
-from .packages import Incoming, paired
-from .signals import uninterrupted
 from .steps import package_action
 
 

@@ -11,16 +11,16 @@ from ..cures import Cure, InstallHooks
 from ..errors import GpuEnvError
 from ..findings import Finding
 from ..host.model import Host
+from ..installers.process import Runner
+from ..posix.signals import Terminated, uninterrupted
 from . import journal as journals
 from . import pixi
 from .apply import apply
-from .installers.process import Runner
 from .inventory import Inventory, read_inventory
 from .journal import Entry, Journal
 from .plan import Plan, Planner
 from .request import Request, changes_packages
 from .revert import Reversal, plan_reversal, revert
-from .signals import Terminated, uninterrupted
 
 MOST_ROUNDS = 4
 

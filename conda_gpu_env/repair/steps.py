@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..installers.packages import Change
 from .inventory import Inventory
-from .packages import Change
 
 
 class Action(NamedTuple):

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable
 
 from ..credentials import without_secrets
 from ..findings import Finding
-
-SCHEMA = 1
+from ..schema import SCHEMA
 
 
 def finding_as_json(finding: Finding) -> dict[str, object]:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..findings import Finding
-
 WEAK_EVIDENCE = ("derived", "unverified")
 # The columns of a build that can be in doubt. The others name the build, or say how it is installed.
 FIGURES = ("cudnn", "architectures", "requires", "caps")
@@ -32,12 +30,3 @@ def amended(row: Mapping[str, str], changes: Mapping[str, str]) -> dict[str, str
         if is_weak(result) and not doubts:
             result["evidence"] = "secondary"
     return result
-
-
-def as_unconfirmed(finding: Finding) -> Finding:
-    """The finding as it may be reported when it rests on an unconfirmed figure."""
-    return finding._replace(
-        severity="warning" if finding.severity == "error" else finding.severity,
-        evidence=(*finding.evidence, "this rests on a figure in the table that is not confirmed"),
-        cures=(),
-    )

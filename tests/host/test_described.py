@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from conda_gpu_env.checks.host import host_findings
 from conda_gpu_env.cli.host_options import add_host_options, host_from
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.errors import InputError
+from conda_gpu_env.rules.host import host_findings
 from tests.support.driver import A100, RTX_4090
 from tests.support.tools import ROOT
 

@@ -6,10 +6,10 @@ import time
 
 import pytest
 
-from conda_gpu_env.checks.host import host_findings
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.errors import InputError
 from conda_gpu_env.host.measure import Measurement
+from conda_gpu_env.rules.host import host_findings
 from tests.support.driver import A100, GTX_1080, RTX_4090, driver_variables, install_library
 
 

@@ -8,9 +8,9 @@ from ruamel.yaml import YAML
 from conda_gpu_env.activation.reading.versions import numbers
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.pins.demands import read_demands
-from conda_gpu_env.pins.replacement import replacement_for
 from conda_gpu_env.pins.shortlist import NoPins
 from conda_gpu_env.pins.specs import pins_for
+from conda_gpu_env.rules.replacement import replacement_for
 from conda_gpu_env.table.versions import pair
 from tests.support.checking import run_json
 from tests.support.pins import TABLE, host, machine

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from conda_gpu_env.cures import InstallPackages, RemovePackages
-from conda_gpu_env.pins.replacement import replacements_for
+from conda_gpu_env.rules.replacement import replacements_for
 from conda_gpu_env.table import load_table
 from tests.support.checking import host_with
 from tests.support.server import closed_port

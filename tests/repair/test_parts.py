@@ -9,12 +9,12 @@ import pytest
 
 from conda_gpu_env.cures import DisableScriptLine, InstallPackages
 from conda_gpu_env.errors import GpuEnvError
+from conda_gpu_env.installers.masked_paths import unmasked
+from conda_gpu_env.installers.packages import Change, Package
+from conda_gpu_env.installers.wheels import download_size
 from conda_gpu_env.repair import backup
 from conda_gpu_env.repair.edits import without_lines
 from conda_gpu_env.repair.guard import Refused, harmful_moves
-from conda_gpu_env.repair.installers.masked_paths import unmasked
-from conda_gpu_env.repair.installers.wheels import download_size
-from conda_gpu_env.repair.packages import Change, Package
 from conda_gpu_env.repair.pip_steps import as_constraint
 from conda_gpu_env.repair.pixi import manifest_change
 from conda_gpu_env.repair.request import Request

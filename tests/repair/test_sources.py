@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from conda_gpu_env.cures import DisableScriptLine
-from conda_gpu_env.repair.installers.access import Outage, outage_in
+from conda_gpu_env.installers.access import Outage, outage_in
 from tests.support.server import PASSWORD, SECRETS, TOKEN, closed_port, mirror_of
 from tests.support.tools import tool
 from tests.support.workshop import Workshop, fault

@@ -1,11 +1,11 @@
 """Calling `pins` and the file rules, in this process."""
 
+from conda_gpu_env.envfile.correction import correct, findings_in
+from conda_gpu_env.envfile.reading import read_contents
 from conda_gpu_env.host.model import Gpu, Host
-from conda_gpu_env.pins.files.correction import correct, findings_in
-from conda_gpu_env.pins.files.reading import read_contents
-from conda_gpu_env.pins.files.text import Document
-from conda_gpu_env.pins.machine import machine_of
+from conda_gpu_env.rules.machine import machine_of
 from conda_gpu_env.table import load_table
+from conda_gpu_env.text.documents import Document
 
 TABLE = load_table(overrides=())
 

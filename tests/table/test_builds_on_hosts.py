@@ -5,9 +5,9 @@ import pytest
 from conda_gpu_env.cures import InstallPackages
 from conda_gpu_env.host.model import Gpu, Host
 from conda_gpu_env.pins.demands import read_demands
-from conda_gpu_env.pins.machine import machine_of, with_assumptions
 from conda_gpu_env.pins.shortlist import NoPins
 from conda_gpu_env.pins.specs import pins_for
+from conda_gpu_env.rules.machine import machine_of, with_assumptions
 from conda_gpu_env.table import Architectures
 from conda_gpu_env.table.fit import gpu_fit
 from tests.checks.cases import jax_on_wheels

@@ -3,7 +3,7 @@
 import pytest
 
 from conda_gpu_env.activation.reading.versions import dotted
-from conda_gpu_env.pins.files.correction import correct, findings_in
+from conda_gpu_env.envfile.correction import correct, findings_in
 from conda_gpu_env.table import FRAMEWORKS, Table, load_table
 from conda_gpu_env.table.evidence import is_weak, unconfirmed_in
 from conda_gpu_env.table.files import KEYS

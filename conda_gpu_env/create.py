@@ -1,0 +1,110 @@
+"""Making an environment from pins: all of it, or nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+
+from .activation.installation import install_hooks
+from .errors import GpuEnvError, InputError
+from .installers.conda import Conda
+from .installers.pip import find_pip
+from .installers.process import InstallerError
+from .pins.specs import Pins
+from .posix.signals import interruptible, uninterrupted
+
+CHANNEL = "conda-forge"
+
+
+def prefix_for_name(conda: Conda, name: str) -> str:
+    """Where this installer would put an environment of that name, and find it again."""
+    if not name or name in ("base", "root", ".", "..") or re.search(r"[/\s:#]", name):
+        raise InputError(f"{name!r} can't be a new environment's name")
+    folders = conda.environment_folders()
+    if not folders:
+        raise InstallerError(f"{conda.name} did not say where it keeps environments; give a folder with -p")
+    paths = [os.path.join(folder, name) for folder in folders]
+    usable = [*filter(os.path.lexists, paths), *(path for path in paths if os.access(_existing_parent(path), os.W_OK))]
+    if not usable:
+        raise GpuEnvError(f"none of {', '.join(folders)} can be written; give a folder with -p")
+    return usable[0]
+
+
+def _existing_parent(path: str) -> str:
+    return path if os.path.lexists(path) else _existing_parent(os.path.dirname(path))
+
+
+def require_vacant(prefix: str) -> None:
+    if os.path.lexists(prefix):
+        raise InputError(f"{prefix} exists already; create makes only new environments")
+
+
+def _channel_options(conda: Conda) -> list[str]:
+    """conda-forge alone, from the user's mirror of it if the settings list one.
+
+    A configured `defaults` is not needed, and would stop the run at its terms of service.
+    """
+    settings = conda.channel_settings()
+    mirror = next((url for url in settings.searched if url.endswith(f"/{CHANNEL}")), None)
+    channel = CHANNEL if mirror is None or CHANNEL in settings.channels else settings.argument_for(mirror)
+    if channel is None:  # only the settings hold the mirror's login
+        return []
+    if not settings.may_override:
+        return [f"--channel={channel}"]
+    return ["--override-channels", f"--channel={channel}"]
+
+
+def create_environment(conda: Conda, prefix: str, pins: Pins, tell: Callable[[str], None]) -> None:
+    with _removed_on_failure(conda, prefix):
+        tell(f"{conda.name} is making {prefix}")
+        conda.create(prefix, pins.conda, (), *_channel_options(conda))
+        if pins.pip:
+            pip = find_pip(conda.runner, os.path.join(prefix, "bin", "python"))
+            tell(f"{pip.name} is installing {' '.join(pins.pip)}")
+            options = [option.split() for option in pins.pip_options]
+            indexes = [url for flag, url in options if flag == "--extra-index-url"]
+            pip.install(pins.pip, indexes, *(f"{flag}={url}" for flag, url in options if url not in indexes))
+        tell("adding the hooks")
+        install_hooks(prefix, conda.runner.environ)
+
+
+@contextlib.contextmanager
+def _removed_on_failure(conda: Conda, prefix: str) -> Iterator[None]:
+    """The claim beside the prefix keeps a second `create` from failing and taking this one's work with it."""
+    from filelock import FileLock, Timeout
+
+    standing = _existing_parent(prefix)
+    parent, name = os.path.split(prefix)
+    os.makedirs(parent, exist_ok=True)
+    claim = FileLock(os.path.join(parent, f".{name}.gpu-env-create"))
+    try:
+        claim.acquire(timeout=0)
+    except Timeout:
+        raise GpuEnvError(f"another command is creating {prefix}") from None
+    try:
+        require_vacant(prefix)
+        with interruptible():
+            try:
+                yield
+            except BaseException:
+                with uninterrupted():
+                    _remove(conda, prefix)
+                raise
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(claim.lock_file)
+        claim.release()
+        with contextlib.suppress(OSError):
+            while len(parent) > len(standing):
+                os.rmdir(parent)  # only while empty, so only after a failure
+                parent = os.path.dirname(parent)
+
+
+def _remove(conda: Conda, prefix: str) -> None:
+    if os.path.isdir(os.path.join(prefix, "conda-meta")):  # the installer also takes it off its list
+        with contextlib.suppress(InstallerError):
+            conda.runner.capture([*conda.command, "env", "remove", "--yes", "--prefix", prefix])
+    shutil.rmtree(prefix, ignore_errors=True)

@@ -1,0 +1,266 @@
+"""Whether a file gives a build the CUDA libraries, the cuDNN and the ptxas that it needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ...activation.nvidia.supply import wheel_name
+from ...activation.reading.versions import dotted, numbers
+from ...findings import Severity
+from ...rules.candidates import USES_XLA, Candidate, first_compiler, serving_cudas
+from ...rules.constraint import Constraint, satisfiable
+from ...rules.machine import Machine
+from ...rules.requirement import Requirement
+from ...rules.spelling import (
+    CONDA_LIBRARIES,
+    FIRST_SPLIT_CUDA,
+    conda_cudnn,
+    conda_series,
+    cudnn_releases,
+    ptxas_wheel,
+    toolkit_for,
+    toolkit_name,
+)
+from ...rules.stack import cudnn_for_gpus, cudnn_for_several_gpus, cudnn_range, cuts_into
+from ...table import Table
+from ...table.versions import Pair
+from .listing import Edit, Fault, Listing, allowed_by, fault, set_exactly, set_version
+from .uses import TOOLKITS, Use, toolkit_allows
+
+_CONDA_COMPILERS = ("cuda-nvcc", "cuda-nvcc-tools", "cuda-nvcc-impl", "cuda-compiler", "cuda-toolkit", "cuda")
+_CONDA_SOURCES = (*(name for name in TOOLKITS if name != "cuda-version"), "libcublas")
+_FIRST_FATAL_WITHOUT_PTXAS = (2, 11)  # earlier TensorFlow lets the driver compile
+
+
+class Settled(NamedTuple):
+    use: Use
+    options: list[Candidate]  # what the installer could settle on, its first choice first
+
+    @property
+    def chosen(self) -> Candidate:
+        return self.options[0]
+
+    @property
+    def brings_wheels(self) -> bool:
+        if self.use.installer == "conda" or self.chosen.build.libraries not in ("pinned", "ranges"):
+            return False
+        extras = self.use.extras
+        if self.use.framework == "jax":
+            before_plugin_only = numbers(self.chosen.version) < (0, 4, 30)
+            pattern = r"with-cuda|cuda\d+(-pip)?" + "|cuda" * (not before_plugin_only)
+            return any(re.fullmatch(pattern, extra) for extra in extras)
+        return self.chosen.extras <= extras
+
+
+class Supply:
+    def __init__(
+        self, table: Table, listing: Listing, own: Settled, everyone: Sequence[Settled], machine: Machine
+    ) -> None:
+        self.table, self.listing, self.own, self.machine = table, listing, own, machine
+        self.build, self.title, self.lines = own.chosen.build, own.chosen.title, own.use.lines
+        self.major = self.build.cuda[0]
+        self.cudas = serving_cudas(table, self.build) or [self.build.cuda]
+        kin = [each for each in everyone if each.chosen.build.cuda[0] == self.major]
+        self.suppliers = sorted((each for each in kin if each.brings_wheels), key=lambda each: each is not own)
+        self.conda_builds = [each for each in kin if each.use.origin == "conda"]
+        self.inside_torch = [each.chosen.build.cudnn[:1] for each in kin if each.use.framework == "torch"]
+        # A requirements file can't name a toolkit, and one may well come from conda or the system.
+        self.lack: Severity = "error" if listing.has_conda else "warning"
+
+    def faults(self) -> Iterator[Fault]:
+        if self.build.libraries == "bundled" or self.own.use.pytorch_channel:
+            return
+        if self.own.use.installer == "pip" and not self.own.brings_wheels:
+            lacking = self._libraries()
+            if lacking:
+                yield lacking
+            if lacking and self.build.libraries != "none" and any(edit.old in self.lines for edit in lacking.edits):
+                return  # the extra brings the rest too
+        yield from filter(None, (self._cudnn() if self.build.cudnn else None, self._ptxas(), self._ptxas_age()))
+
+    def _needed(self) -> str:
+        later = f" or a later {self.major}" * (len(self.cudas) > 1)
+        return f"{self.title} needs CUDA {dotted(self.cudas[0])}{later}"
+
+    def _toolkit(self) -> Pair:
+        allowed = [cuda for cuda in self.cudas if toolkit_allows(self.listing, cuda)]
+        return toolkit_for(self.table, allowed or self.cudas, self.machine)
+
+    def _libraries(self) -> Fault | None:
+        wheels = self.listing.installed("pip", wheel_name("cublas", self.major), "cuda-toolkit")
+        if wheels or (self.suppliers and self.major >= FIRST_SPLIT_CUDA):
+            return None
+        toolkits = self.listing.named("conda", *TOOLKITS)
+        fitting = any(toolkit_allows(self.listing, cuda) for cuda in self.cudas)
+        if fitting and (self.conda_builds or self.listing.named("conda", *_CONDA_SOURCES)):
+            if self.major < FIRST_SPLIT_CUDA or not self.listing.named("conda", "cudatoolkit"):
+                return self._toolkit_left_open(toolkits)
+            fitting = False  # cudatoolkit ends at 11.8
+        consequence = "It will not find its libraries" + (", unless the system has that CUDA." if fitting else ".")
+        summary = f"{self._needed()}, and the file gives " + ("none." if fitting else "another.")
+        remedy = f"Install {toolkit_name(self._toolkit())}={dotted(self._toolkit())} with conda."
+        edits = self._library_edits(toolkits)
+        return fault("library-missing", summary, [*self.lines, *toolkits], consequence, edits, remedy, self.lack)
+
+    def _toolkit_left_open(self, toolkits: list[Requirement]) -> Fault | None:
+        """The solver takes the newest that the lines allow."""
+        last = (FIRST_SPLIT_CUDA, 0) if self.listing.named("conda", "cudatoolkit") else (99, 0)
+        allowed = [cuda for cuda in self.table.cuda_releases if cuda < last and toolkit_allows(self.listing, cuda)]
+        if self.conda_builds or not allowed or allowed[-1] in self.cudas:
+            return None
+        summary = f"{self._needed()}, and conda is free to install {dotted(allowed[-1])}."
+        pin = dotted(self._toolkit())
+        edits = [set_exactly(line, pin) for line in toolkits] or [Edit("conda", f"cuda-version={pin}")]
+        return fault("library-missing", summary, [*self.lines, *toolkits], "It will not find its libraries.", edits)
+
+    def _library_edits(self, toolkits: list[Requirement]) -> list[Edit]:
+        cuda = self._toolkit()
+        front = next((line for line in self.lines if line.name == self.build.package.partition("[")[0]), None)
+        if self.own.chosen.extras and front:
+            return [set_version(front, str(front.version), self.build.package)]
+        edits = [set_exactly(line, dotted(cuda)) for line in toolkits if not line.version.touches(dotted(cuda))]
+        if not self.listing.has_conda:
+            return []
+        if self.major < FIRST_SPLIT_CUDA:
+            named = self.listing.named("conda", "cudatoolkit")
+            return edits + [Edit("conda", f"cudatoolkit={dotted(cuda)}")] * (not named)
+        pin = f"cuda-version={dotted(cuda)}"
+        retired = self.listing.named("conda", "cudatoolkit")
+        edits = [edit for edit in edits if edit.old not in retired] + [Edit("conda", pin, line) for line in retired]
+        missing = [name for name in CONDA_LIBRARIES if not self.listing.named("conda", name)]
+        return edits + [Edit("conda", text) for text in [pin] * (not toolkits) + missing]
+
+    def _cudnn(self) -> Fault | None:
+        wheel = wheel_name("cudnn", self.major)
+        pip_lines, conda_lines = self.listing.named("pip", wheel), self.listing.named("conda", "cudnn", "libcudnn")
+        lenders = [each for each in self.suppliers if each.chosen.build.cudnn]
+        if self.major < FIRST_SPLIT_CUDA and conda_lines and not self.own.brings_wheels:
+            lenders = []
+        if self.own.use.installer == "conda":
+            return self._conda_cudnn(conda_lines)
+        pinning = next((each for each in lenders if each.chosen.build.libraries == "pinned"), None)
+        if pinning:
+            return self._pinned_cudnn(pinning, pip_lines)
+        if lenders:
+            metadata = cudnn_range(lenders[0].chosen.build)
+            uncapped = wheel in lenders[0].chosen.build.caps
+            return self._judge_cudnn(pip_lines, Constraint.from_pip(">=8") if uncapped else metadata, "pip")
+        if any(line.installs for line in pip_lines):
+            return self._judge_cudnn(pip_lines, Constraint(), "pip")
+        implied = next((cudnn_range(each.chosen.build) for each in self.conda_builds if each.chosen.build.cudnn), None)
+        if conda_lines or implied:
+            return self._judge_cudnn(conda_lines, implied or Constraint(), "conda")
+        summary = f"{self._needed_cudnn()}, and the file gives none."
+        consequence = "It will ignore the GPU or fail at its first convolution, unless the system has that cuDNN."
+        edits = self._cudnn_edits([], "conda" if self.listing.has_conda else "pip")
+        if self.build.framework == "onnxruntime" and self.build.cudnn[:1] in self.inside_torch:
+            consequence = "It will find PyTorch's own only if torch is imported first."
+            return fault("cudnn-missing", summary, self.lines, consequence, edits, "Install that cuDNN.", "warning")
+        return fault("cudnn-missing", summary, self.lines, consequence, edits, "Install that cuDNN.", self.lack)
+
+    def _conda_cudnn(self, lines: list[Requirement]) -> Fault | None:
+        """A row has the floor of a release's last rebuild. Earlier ones take an earlier cuDNN of the same major."""
+        pinned, cap = allowed_by(lines).pinned, cudnn_for_gpus(self.table, self.machine)
+        cap = cap.both(self._for_several_gpus())
+        if pinned and len(numbers(pinned)) > 1 and numbers(pinned)[0] == self.build.cudnn[0] and cap.allows(pinned):
+            return None
+        return self._judge_cudnn(lines, cudnn_range(self.build), "conda")
+
+    def _needed_cudnn(self) -> str:
+        return f"{self.title} needs cuDNN {dotted(self.build.cudnn[:2])} or a later {self.build.cudnn[0]}"
+
+    def _serving_cudnn(self) -> Constraint:
+        """The minor decides, as it does for XLA and PyTorch."""
+        by_minor = self.build._replace(cudnn=self.build.cudnn[:2])
+        return cudnn_range(by_minor).both(cudnn_for_gpus(self.table, self.machine)).both(self._for_several_gpus())
+
+    def _for_several_gpus(self) -> Constraint:
+        """Wheels of cuBLAS, where there are any, are what a framework loads; a toolkit's has the toolkit's version."""
+        wheels = self.listing.named("pip", wheel_name("cublas", self.major))
+        from_conda = [] if self.suppliers else self.listing.named("conda", "libcublas", *TOOLKITS)
+        cublas = allowed_by(wheels or from_conda)
+        return cudnn_for_several_gpus(self.table, self.own.chosen, self.machine, cublas)
+
+    def _pinned_cudnn(self, pinning: Settled, lines: list[Requirement]) -> Fault | None:
+        version = dotted(pinning.chosen.build.cudnn)
+        if pinning is not self.own or all(line.version.touches(version) for line in lines):
+            return None  # one framework's pin against another's need is judged with the pair
+        summary = f"{self.title} pins cuDNN {version}, and the file asks for another."
+        edits = [set_version(line, f"=={version}.*" if version.count(".") < 3 else f"=={version}") for line in lines]
+        return fault("cudnn-version-mismatch", summary, [*self.lines, *lines], "pip will refuse the two.", edits)
+
+    def _judge_cudnn(self, lines: list[Requirement], metadata: Constraint, installer: str) -> Fault | None:
+        allowed, serving = allowed_by(lines).both(metadata), self._serving_cudnn()
+        # Where the table has no such release, the lines' own bounds stand in for it.
+        taken = cudnn_releases(self.table, installer, self.major, allowed) or [
+            version for version in allowed.witnesses() if version != "0"
+        ]
+        if taken and serving.allows(taken[-1]):
+            return None
+        edits, cited = self._cudnn_edits(lines, installer), [*self.lines, *lines]
+        cap = cudnn_for_gpus(self.table, self.machine)
+        if taken and cuts_into(cap, self.build) and cudnn_range(self.build).allows(taken[-1]):
+            gpu = self.machine.gpus[0][0]
+            summary = f"{self.title} would get cuDNN {taken[-1]}, and only cudnn{cap} serves {gpu}."
+            return fault("gpu-too-old", summary, cited, "The first convolution will fail.", edits)
+        given = f"cuDNN {allowed_by(lines).pinned or taken[-1]}" if taken else "another"
+        summary = f"{self._needed_cudnn()}, and would get {given}."
+        if taken and cudnn_range(self.build).allows(taken[-1]) and not self._for_several_gpus().allows(taken[-1]):
+            summary = f"On several GPUs, {self.title} needs cudnn{self._for_several_gpus()}, and would get {given}."
+        return fault("cudnn-version-mismatch", summary, cited, "It will refuse that cuDNN, or not find it.", edits)
+
+    def _cudnn_edits(self, lines: list[Requirement], installer: str) -> list[Edit]:
+        serving = self._serving_cudnn().both(cudnn_range(self.build))
+        if installer == "pip":
+            listed = cudnn_releases(self.table, "pip", self.major, serving)
+            if not listed:
+                return []
+            added = Edit("pip", f"{wheel_name('cudnn', self.major)}=={listed[-1]}")
+            return [set_exactly(line, listed[-1]) for line in lines] or [added]
+        version = conda_cudnn(self.table, [self.build], self._toolkit(), serving)
+        spec = conda_series(version, serving) if version else str(serving)
+        return [set_version(line, spec) for line in lines] or [Edit("conda", f"cudnn{spec}")] * satisfiable(serving)
+
+    def _ptxas(self) -> Fault | None:
+        if self.build.framework not in USES_XLA or self.major < 11:
+            return None
+        wheels = self.listing.installed("pip", *(wheel_name("ptxas", major) for major in (11, 12, 13)))
+        brought = any(each.use.framework in USES_XLA for each in self.suppliers)
+        brought |= self.major >= FIRST_SPLIT_CUDA and any(each.use.framework in USES_XLA for each in self.conda_builds)
+        brought |= any("nvcc" in line.extras for line in self.listing.installed("pip", "cuda-toolkit"))
+        if wheels or brought or self.listing.named("conda", *_CONDA_COMPILERS, "cudatoolkit-dev"):
+            return None
+        fatal = self.build.framework == "jax" or numbers(self.own.chosen.version) >= _FIRST_FATAL_WITHOUT_PTXAS
+        summary = f"{self.title} compiles GPU code at run time with ptxas, and the file gives none."
+        consequence = 'Training will abort with "Failed to launch ptxas".' if fatal else "Some kernels will be slow."
+        edits = [Edit("pip", ptxas_wheel(self.major))]
+        return fault(
+            "ptxas-missing", summary, self.lines, consequence, edits, severity=self.lack if fatal else "warning"
+        )
+
+    def _ptxas_age(self) -> Fault | None:
+        """XLA compiles with the ptxas that the file pins, and fails on a GPU that came after it."""
+        first = first_compiler(self.table, self.build, self.machine)
+        if first is None or self.build.framework not in USES_XLA:
+            return None
+        lines = self.listing.named("pip", wheel_name("ptxas", self.major))
+        if not lines and not any(each.use.framework in USES_XLA for each in self.suppliers):
+            lines = self._conda_ptxas_lines()
+        knowing = Constraint.from_pip(f">={dotted(first)},<{self.major + 1}")
+        too_old = [line for line in lines if not satisfiable(line.version.both(knowing))]
+        if not too_old:
+            return None
+        gpu = self.machine.gpus[-1][0]
+        summary = f"{self.title} compiles with ptxas, and none before CUDA {dotted(first)} knows {gpu}."
+        edits = [set_version(line, str(knowing)) for line in too_old]
+        return fault("ptxas-too-old", summary, [*self.lines, *too_old], "Compiling for that GPU will fail.", edits)
+
+    def _conda_ptxas_lines(self) -> list[Requirement]:
+        """The lines that decide the version of conda's ptxas, if it installs one."""
+        compilers = self.listing.named("conda", *_CONDA_COMPILERS)
+        brought = any(each.use.framework in USES_XLA for each in self.conda_builds)
+        if self.major < FIRST_SPLIT_CUDA or not (compilers or brought):
+            return []
+        return compilers + self.listing.named("conda", "cuda-version")

@@ -1,0 +1,79 @@
+"""All the rules together, and their edits applied until none is left."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+
+from ...rules.machine import Machine
+from ...rules.unconfirmed import as_unconfirmed
+from ...table import Table
+from .builds import Resolver
+from .dependencies import cap_faults, hook_notes, open_python
+from .libraries import Settled, Supply
+from .listing import Edit, Fault, Listing
+from .sharing import pair_fault
+from .uses import uses_in
+
+_MAX_ROUNDS = 40
+
+
+def review(table: Table, listing: Listing, machine: Machine) -> list[Fault]:
+    """In the order in which to cure them. A framework whose build is wrong is not judged on what that build needs.
+
+    A fault that shows only by the table's unconfirmed figures is a warning, and has no edits.
+    """
+    listing = listing.on(machine)
+    firm = list(_faults(table.confirmed, listing, machine))
+    known = {_subject_of(fault) for fault in firm}
+    doubtful = [fault for fault in _faults(table, listing, machine) if _subject_of(fault) not in known]
+    return firm + [Fault(as_unconfirmed(fault.finding)) for fault in doubtful]
+
+
+def ranged_dependencies(table: Table, listing: Listing, machine: Machine) -> set[str]:
+    """The packages for which the row of a build that the file would install has a range or a cap."""
+    names: set[str] = set()
+    for use in uses_in(listing):
+        resolved = Resolver(table, listing, use, machine).resolve()
+        if not isinstance(resolved, Fault):
+            build = Settled(use, resolved).chosen.build
+            names.update(build.requires, build.caps)
+    return names
+
+
+def _subject_of(fault: Fault) -> tuple[str, tuple[str, ...]]:
+    return fault.finding.id, fault.finding.evidence
+
+
+def _faults(table: Table, listing: Listing, machine: Machine) -> Iterator[Fault]:
+    everyone = []
+    for use in uses_in(listing):
+        resolved = Resolver(table, listing, use, machine).resolve()
+        if isinstance(resolved, Fault):
+            yield resolved
+        else:
+            everyone.append(Settled(use, resolved))
+    quarrels = [pair_fault(table, listing, *two, machine) for two in itertools.combinations(everyone, 2)]
+    if any(quarrels):
+        yield from filter(None, quarrels)
+        return
+    for own in everyone:
+        yield from open_python(table, listing, own)
+        yield from Supply(table, listing, own, everyone, machine).faults()
+        yield from cap_faults(table, listing, own, everyone)
+        yield from hook_notes(table, own)
+
+
+def corrected(table: Table, listing: Listing, machine: Machine, possible: Callable[[Edit], bool]) -> Listing:
+    """One fault at a time, since a cure can change what else is needed. Cures that undo each other are not made."""
+    states = [listing]
+    for _ in range(_MAX_ROUNDS):
+        cures = (each.edits for each in _faults(table.confirmed, states[-1].on(machine), machine) if each.edits)
+        edits = next((edits for edits in cures if all(map(possible, edits))), None)
+        if edits is None:
+            return states[-1]
+        state = states[-1].after(edits)
+        if state in states:
+            return states[states.index(state)]
+        states.append(state)
+    return listing

@@ -1,0 +1,109 @@
+"""Running an installer: its output kept or shown, and its failure turned into a message."""
+
+from __future__ import annotations
+
+import subprocess
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from ..credentials import without_secrets
+from ..errors import GpuEnvError
+from ..posix.processes import stop
+from ..posix.signals import uninterrupted
+from ..report.terminal import warn
+from .access import Outage, outage_in
+
+_LINES_KEPT = 15
+# The caller's Python settings must not decide what an installer takes to be installed, or where it installs.
+_DROPPED = ("PYTHONPATH", "PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON", "UV_SYSTEM_PYTHON")
+_SET = {
+    "GPU_ENV_FIXING": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONNOUSERSITE": "1",
+    "UV_NO_WRAP": "1",  # a URL that is broken over two lines can't be masked
+}
+_PIP_RETRY = "WARNING: Retrying (Retry("
+
+
+class InstallerError(GpuEnvError):
+    """An installer is missing, or could not do what it was asked."""
+
+
+class Unreachable(InstallerError):
+    """An installer could not use a channel or an index."""
+
+    def __init__(self, tool: str, outage: Outage) -> None:
+        super().__init__(without_secrets(f"{tool} can't reach {outage.url}, because {outage.reason}."))
+        self.outage = outage
+
+
+def failure(tool: str, code: int, output: str) -> InstallerError:
+    outage = outage_in(output)
+    if outage:
+        return Unreachable(tool, outage)
+    lines = [line.rstrip() for line in without_secrets(output).splitlines() if line.strip() and _PIP_RETRY not in line]
+    ending = f"was ended by signal {-code}" if code < 0 else f"failed with exit code {code}"
+    return InstallerError("\n  ".join([f"{tool} {ending}{':' if lines else ''}", *lines[-_LINES_KEPT:]]))
+
+
+@dataclass(frozen=True)
+class Runner:
+    environ: Mapping[str, str]
+    quiet: bool = False
+    held_files: tuple[int, ...] = ()  # inherited by the child, so that a lock lasts as long as an orphaned installer
+
+    def with_variables(self, **variables: str) -> Runner:
+        return replace(self, environ={**self.environ, **variables})
+
+    def capture(self, command: Sequence[str]) -> subprocess.CompletedProcess[str]:
+        with self._started(command, subprocess.PIPE) as child:
+            output, errors = child.communicate()
+        return subprocess.CompletedProcess(command, child.returncode, output, errors)
+
+    def checked(self, tool: str, command: Sequence[str]) -> subprocess.CompletedProcess[str]:
+        result = self.capture(command)
+        if result.returncode:
+            raise failure(tool, result.returncode, f"{result.stdout}\n{result.stderr}")
+        return result
+
+    def show(self, tool: str, command: Sequence[str]) -> None:
+        """Relays the installer's progress to standard error, which leaves standard output to --json.
+
+        The installer never gets the terminal itself, because it may print a URL with its token.
+        """
+        last_lines: deque[str] = deque(maxlen=_LINES_KEPT * 4)
+        with self._started(command, subprocess.STDOUT) as child:
+            for line in child.stdout or ():
+                last_lines.append(line)
+                if line.strip() and not self.quiet:
+                    with suppress(OSError):  # the terminal may be gone
+                        warn(f"    {without_secrets(line.rstrip())}")
+            child.wait()
+        if child.returncode:
+            raise failure(tool, child.returncode, "".join(last_lines))
+
+    @contextmanager
+    def _started(self, command: Sequence[str], errors: int) -> Iterator[subprocess.Popen[str]]:
+        with ExitStack() as stack:
+            with uninterrupted():  # or the child could be started and never stopped
+                child = stack.enter_context(self._start(command, errors))
+                stack.callback(uninterrupted()(stop), child)
+            yield child
+
+    def _start(self, command: Sequence[str], errors: int) -> subprocess.Popen[str]:
+        environ = {name: value for name, value in self.environ.items() if name not in _DROPPED} | _SET
+        try:
+            return subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=environ,
+                pass_fds=self.held_files,
+                encoding="utf-8",
+                errors="replace",
+            )
+        except OSError as error:
+            raise InstallerError(f"{command[0]} can't be started: {error.strerror}") from error

@@ -1,0 +1,1 @@
+"""What the plugin knows of POSIX alone: locks, signals and child processes."""

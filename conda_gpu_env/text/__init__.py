@@ -1,0 +1,1 @@
+"""Text as people and tools save it: its encoding, its line ends, and what stands around it."""
