@@ -1,6 +1,6 @@
 # gpu-env-hooks: shows this environment's CUDA to the programs of this shell. GPU_ENV_HOOKS=off turns it off.
 # A Python program, the engine, decides what to set, and keeps each decision in a file with the inputs that it rested on
-# (see its answers.py). While those are unchanged, this script reads the decision back, as data, and starts no process.
+# (see its cache/decisions.py). While those are unchanged, this script reads the decision back, as data, and starts no process.
 # Start at _gpu_env_activate, below. The deactivation script supplies $_variables, $_tab, $_newline and the helpers
 # that are not defined here, which return text in $_value and $_separator.
 # shellcheck shell=sh disable=SC1090,SC2034,SC2154,SC2329 # it can't see what the two scripts share
@@ -77,7 +77,7 @@ _gpu_env_reuse() {
 
 # Tries each decision that is kept in a state folder. They are numbered from 0.
 _gpu_env_recall() {
-    local _cache="$1/answers-2" _number=0
+    local _cache="$1/decisions-2" _number=0
     while [ -r "$_cache/$_number" ]; do
         if _gpu_env_reuse <"$_cache/$_number"; then return 0; fi
         _number=$((_number + 1))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from conda_gpu_env.activation.reading.versions import Version, dotted, numbers
-from conda_gpu_env.table import FRAMEWORKS, Build, Table, load_table
+from conda_gpu_env.table import FRAMEWORKS, BuildRow, Table, load_table
 from conda_gpu_env.table.evidence import FIGURES
 from conda_gpu_env.table.rows import Origin
 
@@ -24,17 +24,17 @@ def _span(first: Version, last: Version) -> str:
     return dotted(first) if first == last else f"{dotted(first)} to {dotted(last)}"
 
 
-def _capabilities(build: Build) -> str:
+def _capabilities(build: BuildRow) -> str:
     binary, ptx = build.architectures
     return " ".join(f"{dotted(capability)}+PTX" if capability in ptx else dotted(capability) for capability in binary)
 
 
-def _evidence(build: Build) -> str:
+def _evidence(build: BuildRow) -> str:
     doubts = [figure for figure in FIGURES if figure in build.unconfirmed]
     return f"{build.evidence}; unconfirmed: {', '.join(doubts)}" if 0 < len(doubts) < len(FIGURES) else build.evidence
 
 
-def _needs(build: Build) -> tuple[str, ...]:
+def _needs(build: BuildRow) -> tuple[str, ...]:
     return (
         build.variant + " (own index)" * bool(build.index_url),
         dotted(build.cuda),

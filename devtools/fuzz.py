@@ -16,7 +16,7 @@ with atheris.instrument_imports(include=["conda_gpu_env"]):
     from conda_gpu_env.activation.reading.ldcache import CACHE_FILE, parse_cache
     from conda_gpu_env.diagnosis import diagnose
     from conda_gpu_env.envfile.correction import correct
-    from conda_gpu_env.envfile.reading import read_contents
+    from conda_gpu_env.envfile.reading import read_env_file
     from conda_gpu_env.errors import InputError
     from conda_gpu_env.host.model import Gpu, Host
     from conda_gpu_env.logs import find_hits
@@ -78,7 +78,7 @@ def environment_file(folder):
     machine = machine_of(table, HOST, "linux-64")
 
     def read(data):
-        correct(table, read_contents(decode(str(folder / "input"), data), machine.platform), machine)
+        correct(table, read_env_file(decode(str(folder / "input"), data), machine.platform), machine)
 
     return read, [
         b"channels: [conda-forge]\ndependencies:\n  - python=3.9\n  - cudnn=9\n  - pip:\n    - tensorflow==2.11.*\n",

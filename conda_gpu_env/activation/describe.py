@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .preview import describe_settings, forecast, on_this_machine, switched_off
+from .preview import describe_settings, on_this_machine, preview_activation, switched_off
 from .variables.record import undone
 
 _PLUGIN = """
@@ -13,7 +13,7 @@ its source, then `conda gpu-env check`. GPU_ENV_HOOKS=off turns these hooks off.
 
 
 def describe(prefix: str, variables: Mapping[str, str]) -> list[str]:
-    activation = on_this_machine(forecast(prefix, undone(variables)))
+    activation = on_this_machine(preview_activation(prefix, undone(variables)))
     mood = "would set, if GPU_ENV_HOOKS did not turn it off" if switched_off(variables) else "sets"
     lines = [f"What activating {prefix} {mood}:", "", *describe_settings(activation.settings)]
     if activation.message:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from .cache.inputs import Witness
+from .cache.inputs import Inputs
 from .cache.packages import PackageCache
 from .frameworks.build import Build
 from .nvidia.driver import Driver, find_driver, oldest_driver
@@ -15,25 +15,35 @@ from .reading.ldcache import CACHE_FILE
 from .reading.versions import dotted
 from .survey import Survey
 from .variables.decision import Decision, Setting, decide
-from .variables.missing import shortfall
+from .variables.missing import line_about_missing
 from .views import store
 from .views.layout import View
 
 OFF_VALUES = ("off", "0", "false", "no")
 
 
-class Forecast(NamedTuple):
+class Preview(NamedTuple):
     """The decision for an environment, supposing a driver that runs all of its builds."""
 
     survey: Survey
-    witness: Witness
+    inputs: Inputs
     system: System
     view_path: str
     decision: Decision
 
     @property
+    def missing_line(self) -> str:
+        return line_about_missing(self.survey, self.decision, self.view_path, self.inputs, self.system)
+
+    @property
+    def witness(self) -> Inputs:
+        """The released name of `inputs`."""
+        return self.inputs
+
+    @property
     def shortfall(self) -> str:
-        return shortfall(self.survey, self.decision, self.view_path, self.witness, self.system)
+        """The released name of `missing_line`."""
+        return self.missing_line
 
     def lines(self) -> list[str]:
         return describe_settings(self.decision.settings)
@@ -44,7 +54,7 @@ class Activation(NamedTuple):
 
     settings: tuple[Setting, ...]
     message: str  # the one line that it prints, if any
-    runnable: Forecast | None  # for the builds whose libraries it offers
+    runnable: Preview | None  # for the builds whose libraries it offers
     driver: Driver | None
 
 
@@ -60,33 +70,33 @@ def switched_off(variables: Mapping[str, str]) -> bool:
     return variables.get("GPU_ENV_HOOKS") in OFF_VALUES
 
 
-def forecast(prefix: str, variables: Mapping[str, str]) -> Forecast:
+def preview_activation(prefix: str, variables: Mapping[str, str]) -> Preview:
     """`variables` are the user's own."""
-    witness = Witness(prefix, variables)
+    inputs = Inputs(prefix, variables)
     environment = Environment(prefix, variables.get)
-    survey = Survey(environment, PackageCache(environment, store.readable_states(prefix, witness)))
-    return forecast_for(survey, store.predict_path(survey.view, environment, witness), witness)
+    survey = Survey(environment, PackageCache(environment, store.readable_states(prefix, inputs)))
+    return preview_for(survey, store.predict_path(survey.view, environment, inputs), inputs)
 
 
-def forecast_for(survey: Survey, view_path: str, witness: Witness) -> Forecast:
-    system = System(survey.environment.prefix, witness)
-    return Forecast(survey, witness, system, view_path, decide(survey, view_path, witness, system))
+def preview_for(survey: Survey, view_path: str, inputs: Inputs) -> Preview:
+    system = System(survey.environment.prefix, inputs)
+    return Preview(survey, inputs, system, view_path, decide(survey, view_path, inputs, system))
 
 
-def on_this_machine(whole: Forecast, place_view: Callable[[View], str | None] | None = None) -> Activation:
+def on_this_machine(whole: Preview, place_view: Callable[[View], str | None] | None = None) -> Activation:
     """`place_view` writes a view and gives its path; without it, nothing is written.
 
     TensorFlow runs on the CPU if it can't load its libraries, but crashes if it loads them on too old a driver. With
     no driver they are set, because a login node's variables travel to its jobs.
     """
-    survey, witness = whole.survey, whole.witness
-    driver = find_driver(witness) if survey.has_cuda else None
+    survey, inputs = whole.survey, whole.inputs
+    driver = find_driver(inputs) if survey.has_cuda else None
     refused = [build for build in survey.builds if driver and not driver.runs(build.cuda)]
     settings = {setting.variable: setting for setting in whole.decision.settings}
-    runnable: Forecast | None = whole
+    runnable: Preview | None = whole
     if driver and refused:
-        witness.watch(witness.system(CACHE_FILE))  # ldconfig can bring a newer libcuda, and leave the old one in place
-        insisted = witness.variable("GPU_ENV_HOOKS") == "all"
+        inputs.watch(inputs.system(CACHE_FILE))  # ldconfig can bring a newer libcuda, and leave the old one in place
+        insisted = inputs.variable("GPU_ENV_HOOKS") == "all"
         withheld = [build for build in refused if not build.loads_at_import and not insisted]
         message = _line_about((withheld or refused)[0], driver, is_withheld=bool(withheld))
         if withheld:
@@ -94,13 +104,15 @@ def on_this_machine(whole: Forecast, place_view: Callable[[View], str | None] | 
             settings["LD_LIBRARY_PATH"] = Setting("LD_LIBRARY_PATH", _too_old(withheld[0], driver))
             settings |= _settings_for_the_rest(runnable)
     else:
-        message = shortfall(survey, whole.decision, whole.view_path, witness, whole.system, has_driver=bool(driver))
+        message = line_about_missing(
+            survey, whole.decision, whole.view_path, inputs, whole.system, has_driver=bool(driver)
+        )
     if driver and driver.off_path and (not refused or len(refused) < len(survey.builds)):
         settings["LD_LIBRARY_PATH"] = _with_driver(settings["LD_LIBRARY_PATH"], driver.off_path)
     return Activation(tuple(settings.values()), message, runnable, driver)
 
 
-def _for_the_rest(whole: Forecast, driver: Driver, place_view: Callable[[View], str | None] | None) -> Forecast | None:
+def _for_the_rest(whole: Preview, driver: Driver, place_view: Callable[[View], str | None] | None) -> Preview | None:
     """The forecast for the builds and programs that the driver does run, if any. They get a view of their own."""
     rest = Survey(whole.survey.environment, whole.survey.cache, driver)
     if not rest.builds and not rest.view.has_libraries:
@@ -108,11 +120,11 @@ def _for_the_rest(whole: Forecast, driver: Driver, place_view: Callable[[View], 
     if place_view and rest.view.links:
         view_path = place_view(rest.view)
     else:
-        view_path = store.predict_path(rest.view, rest.environment, whole.witness)
-    return forecast_for(rest, view_path, whole.witness) if view_path else None
+        view_path = store.predict_path(rest.view, rest.environment, whole.inputs)
+    return preview_for(rest, view_path, whole.inputs) if view_path else None
 
 
-def _settings_for_the_rest(rest: Forecast | None) -> dict[str, Setting]:
+def _settings_for_the_rest(rest: Preview | None) -> dict[str, Setting]:
     """Those that say what is loaded and compiled at run time. CUDA_HOME is for building, which needs no driver."""
     if rest is None:
         return {}

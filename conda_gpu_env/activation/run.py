@@ -1,6 +1,6 @@
 """The program that run.sh starts: run.py activate|start-up|describe PREFIX.
 
-It prints lines in the format of `answers`, then "end". Without that line, run.sh tries the next Python.
+It prints lines in the format of cache/decisions.py, then "end". Without that line, run.sh tries the next Python.
 """
 
 import os

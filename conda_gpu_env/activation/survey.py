@@ -7,7 +7,7 @@ from functools import cached_property
 from .cache.packages import PackageCache
 from .frameworks import read_builds
 from .frameworks.build import Build
-from .nvidia.copies import Copy, take_inventory
+from .nvidia.copies import Copy, find_copies
 from .nvidia.driver import Driver
 from .packages.consumers import Consumer, dependency_closure, find_add_ons, find_consumers
 from .packages.contents import Contents
@@ -33,7 +33,7 @@ class Survey:
     ) -> None:
         self.environment = environment
         self.cache = cache or PackageCache(environment, [environment_state(environment.prefix)])
-        self.copies = take_inventory(environment)
+        self.copies = find_copies(environment)
         self.all_builds = read_builds(environment)
         self.builds = [build for build in self.all_builds if build.gpu]
         offered = self.copies

@@ -8,7 +8,7 @@ from ..activation.reading.versions import dotted
 from ..findings import Finding, Severity
 from ..rules.unconfirmed import as_unconfirmed
 from ..table import FRAMEWORKS, Architectures
-from ..table.fit import driver_floor, driver_shortfall, gpu_fit, is_jetson
+from ..table.fit import driver_floor, gpu_fit, is_jetson, why_driver_is_too_old
 from .advice import SPARE_THAT_GPU
 from .replacement import CPU_ONLY, replacement
 from .subject import Subject
@@ -64,14 +64,14 @@ def cpu_build(subject: Subject) -> Iterator[Finding]:
 
 def driver_fit(subject: Subject) -> Iterator[Finding]:
     cuda, host = subject.cuda, subject.host
-    shortfall = driver_shortfall(subject.table, cuda, host.driver, host.cuda) if cuda else ""
-    if not cuda or not shortfall:
+    too_old = why_driver_is_too_old(subject.table, cuda, host.driver, host.cuda) if cuda else ""
+    if not cuda or not too_old:
         return
     needed = f"{driver_floor(subject.table, cuda)} or later" if host.driver else f"one for CUDA {cuda[0]}"
     yield Finding(
         "driver-too-old",
         "error",
-        f"{subject.build.label} is built for CUDA {dotted(cuda)}, which {shortfall}.",
+        f"{subject.build.label} is built for CUDA {dotted(cuda)}, which {too_old}.",
         consequence=f"It will list no GPU. The driver must become {needed}, or the build must change.",
         remedy=f"Upgrade the NVIDIA driver to {needed}.",
         cures=replacement(subject),

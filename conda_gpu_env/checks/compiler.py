@@ -13,7 +13,7 @@ from ..cures import Cure, InstallPackages
 from ..findings import Finding, Severity
 from ..resolve.compiler import Search, find_cuda_home
 from ..resolve.loader import Place
-from ..resolve.resolution import copy_at, describe
+from ..resolve.resolution import copy_at, describe_file
 from ..table.fit import ptxas_knows
 from .advice import by_hand, cure_at, evidence_of
 from .subject import Subject
@@ -42,7 +42,7 @@ def libdevice(subject: Subject) -> Iterator[Finding]:
         return
     if hooked.winner:
         summary = f"{build.label} compiles GPU code with libdevice, and does not look where it is."
-        evidence = (f"it is at {describe(hooked.winner.path, subject.snapshot)}", *_trail(search))
+        evidence = (f"it is at {describe_file(hooked.winner.path, subject.snapshot)}", *_trail(search))
     else:
         summary = f"{build.label} compiles GPU code with libdevice, and finds none."
         evidence = _trail(search)
@@ -72,7 +72,7 @@ def ptxas(subject: Subject) -> Iterator[Finding]:
     if own:
         summary = f"{build.label} compiles GPU code at run time with ptxas, and does not look where it is."
         cures = subject.hooks if hooked.winner else ()
-        evidence = (f"it is at {describe(own.path, subject.snapshot)}", "not on PATH", *_trail(search))
+        evidence = (f"it is at {describe_file(own.path, subject.snapshot)}", "not on PATH", *_trail(search))
     else:
         toolkit = subject.survey.selection.get("cudart")
         where = f"{toolkit.label} has none" if toolkit and toolkit.package == "cudatoolkit" else "there is none"
@@ -131,7 +131,7 @@ def _ptxas_age(subject: Subject, search: Search) -> Iterator[Finding]:
         "ptxas-too-old",
         severity,
         f"{subject.build.label} would use ptxas {dotted(search.version)}, which {why}.",
-        (f"{describe(path, snapshot)}, by way of {via}", *evidence_of(source)),
+        (f"{describe_file(path, snapshot)}, by way of {via}", *evidence_of(source)),
         "Compiling will fail, or fall back on the driver and fail there.",
         remedy,
         cures,
@@ -140,7 +140,7 @@ def _ptxas_age(subject: Subject, search: Search) -> Iterator[Finding]:
 
 def _ours(home: Place, subject: Subject) -> bool:
     """Whether hooks set it: this environment's, or another's."""
-    return is_view(home.path) or home.path == subject.snapshot.forecast.decision.value(home.via)
+    return is_view(home.path) or home.path == subject.snapshot.preview.decision.value(home.via)
 
 
 def extension_toolkit(subject: Subject) -> Iterator[Finding]:
@@ -156,7 +156,7 @@ def extension_toolkit(subject: Subject) -> Iterator[Finding]:
     chosen = bool(home and home.via.startswith("CUDA_") and not _ours(home, subject))
     if not (meant or ninja or chosen):
         return
-    hooked = snapshot.forecast.decision.value("CUDA_HOME")
+    hooked = snapshot.preview.decision.value("CUDA_HOME")
     hooks_cure = bool(hooked) and snapshot.disk.exists(f"{hooked}/bin/nvcc") and not snapshot.hooks_act
     source = snapshot.user.blame(home.via) if home and chosen else None
     get_one = f"To build extensions, install nvcc for CUDA {dotted(build.cuda)}."
@@ -169,14 +169,14 @@ def extension_toolkit(subject: Subject) -> Iterator[Finding]:
             "cuda-home-wrong" if chosen else "cuda-home-unset",
             severity,
             summary if home else "CUDA_HOME is not set, and no nvcc is on PATH.",
-            (*((f"nvcc is at {describe(nvcc.path, snapshot)}",) if nvcc else ()), *evidence_of(source)),
+            (*((f"nvcc is at {describe_file(nvcc.path, snapshot)}",) if nvcc else ()), *evidence_of(source)),
             f"{build.label} runs, but can't build a CUDA extension.",
             by_hand(source, f"Unset {home.via}") if home and chosen else get_one,
             subject.hooks if hooks_cure else cure_at(source),
         )
         return
-    own = copy_at(f"{home.path}/bin/nvcc", snapshot) or (nvcc if home.path == snapshot.forecast.view_path else None)
-    toolkit = None if own else snapshot.forecast.system.toolkit_at(home.path)
+    own = copy_at(f"{home.path}/bin/nvcc", snapshot) or (nvcc if home.path == snapshot.preview.view_path else None)
+    toolkit = None if own else snapshot.preview.system.toolkit_at(home.path)
     version = own.cuda if own else toolkit.version if toolkit else ()
     if version and version[0] != build.cuda[0]:
         yield Finding(

@@ -11,7 +11,7 @@ from ..activation.reading.versions import dotted
 from ..cures import Cure, InstallPackages
 from ..findings import Finding, Severity
 from ..resolve.loader import Load
-from ..resolve.resolution import copy_at, describe, version_at
+from ..resolve.resolution import copy_at, describe_file, version_at
 from .subject import Subject
 
 NO_GPU = "It will list no GPU, or stop when it first needs one of them."
@@ -36,7 +36,7 @@ def unfound(subject: Subject) -> Iterator[Finding]:
             "library-not-on-path",
             severity,
             f"{build.label} needs {_count(reachable)} installed where it does not look.",
-            (*(describe(subject.hooked.loads[load.name].path, snapshot) for load in reachable), *faults),
+            (*(describe_file(subject.hooked.loads[load.name].path, snapshot) for load in reachable), *faults),
             'It will report "cannot open shared object file" and list no GPU.',
             cures=subject.hooks,
         )
@@ -91,7 +91,9 @@ def _unfitting(subject: Subject, components: set[str]) -> list[Copy]:
 
 def _missing(subject: Subject, loads: list[Load]) -> Finding:
     components = list(dict.fromkeys(component_of(load.name) for load in loads))
-    instead = (f"not a fit: {describe(copy.path, subject.snapshot)}" for copy in _unfitting(subject, set(components)))
+    instead = (
+        f"not a fit: {describe_file(copy.path, subject.snapshot)}" for copy in _unfitting(subject, set(components))
+    )
     if "cublas" in components:  # there is no toolkit to speak of, so also bring what a program may ask for later
         present = {copy.component for copy in subject.survey.copies if subject.build.accepts(copy)}
         components += (name for name in subject.build.may_use if COMPONENTS[name].in_toolkit and name not in present)
@@ -117,7 +119,7 @@ def _cudnn_missing(subject: Subject, load: Load) -> Finding:
         summary = f"{wanted}, and neither the environment nor the system has it."
         return Finding("cudnn-missing", "error", summary, (), consequence, cures=cures)
     summary = f"{wanted}, and the environment has {others[0].label}."
-    evidence = tuple(describe(copy.path, subject.snapshot) for copy in others)
+    evidence = tuple(describe_file(copy.path, subject.snapshot) for copy in others)
     finding = Finding("cudnn-version-mismatch", "error", summary, evidence, consequence, cures=cures)
     return sparing_other_builds(finding, subject, others[0])
 
@@ -158,7 +160,7 @@ def damaged(subject: Subject) -> Iterator[Finding]:
                 "library-missing",
                 "error",
                 f"{label} needs {load.name}, and the copy that it finds can't be loaded: {load.problem}.",
-                (describe(load.path, snapshot),),
+                (describe_file(load.path, snapshot),),
                 NO_GPU,
                 f"Replace {load.path} with a whole copy, or remove it.",
                 _reinstall(copy_at(load.path, snapshot)),
@@ -186,7 +188,7 @@ def too_old(subject: Subject) -> Iterator[Finding]:
             "library-missing",
             "error",
             f"{build.label} needs CUDA {dotted(row.min_cuda)} or later, and finds {dotted(version)}.",
-            (describe(runtime.path, subject.snapshot),),
+            (describe_file(runtime.path, subject.snapshot),),
             "It will refuse to start on the GPU.",
             f"Install the libraries of CUDA {dotted(row.min_cuda)} or a later {row.min_cuda[0]}.",
             (InstallPackages("conda", (spec,)),) if copy and copy.origin == "conda" else (),

@@ -10,7 +10,7 @@ from ..activation.reading.versions import dotted
 from ..cures import InstallPackages
 from ..findings import Finding
 from ..resolve.compiler import LIBDEVICE
-from ..resolve.resolution import describe
+from ..resolve.resolution import describe_file
 from .subject import Subject
 
 _IN_A_TOOLKIT = {"nvvm": [f"nvvm/lib64/libnvvm.so{number}" for number in ("", ".4")], "libdevice": [LIBDEVICE]}
@@ -26,9 +26,7 @@ def _unfound(subject: Subject, variables: Mapping[str, str]) -> list[str]:
     if _own(subject, "nvvm"):
         return [] if _own(subject, "libdevice") else ["libdevice"]
     snapshot = subject.snapshot
-    home = (
-        variables.get("CUDA_HOME") or variables.get("CUDA_PATH") or snapshot.forecast.witness.system("/usr/local/cuda")
-    )
+    home = variables.get("CUDA_HOME") or variables.get("CUDA_PATH") or snapshot.preview.inputs.system("/usr/local/cuda")
     return [
         name
         for name, paths in _IN_A_TOOLKIT.items()
@@ -60,7 +58,7 @@ def ptx_version(subject: Subject) -> Iterator[Finding]:
             "error" if subject.build.is_plain_numba else "note",  # numba-cuda can link with nvJitLink instead
             f"{subject.build.label} hands the driver PTX from CUDA {dotted(nvvm.cuda)}, "
             f"and this one compiles up to {dotted(newest)}.",
-            (describe(nvvm.path, subject.snapshot),),
+            (describe_file(nvvm.path, subject.snapshot),),
             'Kernels will fail with "CUDA_ERROR_UNSUPPORTED_PTX_VERSION".',
             f"Upgrade the driver, or install CUDA {dotted(newest)}.",
             (InstallPackages("conda", (toolkit,)),) if nvvm.origin == "conda" else (),

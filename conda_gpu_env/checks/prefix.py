@@ -36,7 +36,7 @@ def as_hooks_would_act(snapshot: Snapshot) -> Snapshot:
     if not _separator_in(prefix):
         return snapshot
     # LD_LIBRARY_PATH can't name the view, but the start-up hook loads the view's libraries by path, to the same effect.
-    view, links = snapshot.forecast.view_path, snapshot.survey.view.links
+    view, links = snapshot.preview.view_path, snapshot.survey.view.links
     aliases = {f"{root}/{name}": path for name, path in links.items() for root in (view, _PRELOADED)}
     folders = filter(None, (f"{_PRELOADED}/lib64", snapshot.hooked.get("LD_LIBRARY_PATH")))
     return snapshot._replace(disk=Disk(aliases), hooked={**snapshot.hooked, "LD_LIBRARY_PATH": ":".join(folders)})

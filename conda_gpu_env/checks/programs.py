@@ -10,7 +10,7 @@ from ..cures import InstallHooks
 from ..findings import Finding
 from ..observe.snapshot import Snapshot
 from ..resolve.libraries import python_loader
-from ..resolve.resolution import describe
+from ..resolve.resolution import describe_file
 
 _ESSENTIAL = ("cudart", "cublas", "cudnn")  # the others are often optional
 
@@ -32,7 +32,7 @@ def unlisted(snapshot: Snapshot) -> Iterator[Finding]:
                 "library-not-on-path",
                 "warning",  # its Python code may find them, which can't be told from here
                 f"{consumer.name} asks for {', '.join(missed)}, and does not look where the environment has it.",
-                tuple(describe(path, snapshot) for path in missed.values()),
+                tuple(describe_file(path, snapshot) for path in missed.values()),
                 "It will fail on the GPU, unless it or an earlier import loads the library by path.",
                 cures=(InstallHooks(),),
             )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..activation.reading.versions import dotted
 from ..cures import Cure, InstallPackages, RemovePackages
 from ..table import FRAMEWORKS
-from ..table.fit import driver_shortfall
+from ..table.fit import why_driver_is_too_old
 from ..table.lookup import COMPANIONS
 from ..table.rows import Origin
 from .subject import Subject
@@ -72,7 +72,7 @@ def _other_frameworks(subject: Subject) -> list[Subject]:
 def _lasting_major(subject: Subject, candidates: Sequence[InstallPackages]) -> int | None:
     """The CUDA major of a GPU build, unless this host forces the framework off it."""
     cuda, host = subject.cuda, subject.host
-    if not subject.build.gpu or not cuda or driver_shortfall(subject.table, cuda, host.driver, host.cuda):
+    if not subject.build.gpu or not cuda or why_driver_is_too_old(subject.table, cuda, host.driver, host.cuda):
         return None
     if candidates and all(each.cuda != cuda[0] for each in candidates):
         return None

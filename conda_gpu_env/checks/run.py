@@ -12,7 +12,7 @@ from ..host.model import Host
 from ..observe.snapshot import Snapshot
 from ..rules.host import host_findings
 from ..table import Table
-from . import builds, companions, compiler, cupy, flags, libraries, numba, prefix, programs, records, setup, versions
+from . import builds, compiler, cupy, dependencies, flags, libraries, numba, prefix, programs, records, setup, versions
 from .advice import with_remedy
 from .subject import Subject
 
@@ -27,7 +27,12 @@ _ENVIRONMENT_CHECKS = (
     setup.unread_scripts,
     setup.activation,
 )
-_ANY_BUILD_CHECKS = (builds.unverified, companions.jax_parts, companions.torch_companions, companions.dependencies)
+_ANY_BUILD_CHECKS = (
+    builds.unverified,
+    dependencies.jax_parts,
+    dependencies.torch_companions,
+    dependencies.dependencies,
+)
 _GPU_BUILD_CHECKS = (
     builds.known_faults,
     libraries.unfound,

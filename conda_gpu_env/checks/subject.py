@@ -30,7 +30,7 @@ class Subject:
         return cuda_of(self.build, self.snapshot, self.table)
 
     @cached_property
-    def whole_row(self) -> tables.Build | None:
+    def whole_row(self) -> tables.BuildRow | None:
         """The build's row in the table, with its unconfirmed figures. Those may only warn."""
         if self.build.key not in tables.FRAMEWORKS:
             return None
@@ -39,7 +39,7 @@ class Subject:
         return row and row.edition(this_platform())._replace(faults=row.faults, companions=row.companions)
 
     @cached_property
-    def row(self) -> tables.Build | None:
+    def row(self) -> tables.BuildRow | None:
         """What is confirmed of the build's row."""
         return self.whole_row and self.whole_row.confirmed()
 

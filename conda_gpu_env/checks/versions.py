@@ -14,7 +14,7 @@ from ..cures import InstallPackages
 from ..findings import Finding, Severity
 from ..resolve.libraries import resolve_libraries
 from ..resolve.loader import Load
-from ..resolve.resolution import copy_at, describe, version_at
+from ..resolve.resolution import copy_at, describe_file, version_at
 from .advice import SPARE_THAT_GPU, by_hand, cure_at, evidence_of
 from .libraries import sparing_other_builds
 from .subject import Subject
@@ -76,7 +76,7 @@ def shadowed(subject: Subject) -> Iterator[Finding]:
         loads = resolve_libraries(subject.build, snapshot, subject.table, snapshot.caller)
         intruders = _intruders(subject, loads)
     # The system's toolkit is put first on purpose, where the environment's is partial.
-    meant = snapshot.forecast.decision.library_folders
+    meant = snapshot.preview.decision.library_folders
     intruders = [(load, own) for load, own in intruders if os.path.dirname(load.path) not in meant]
     if not intruders:
         return
@@ -93,7 +93,7 @@ def shadowed(subject: Subject) -> Iterator[Finding]:
         f"{subject.build.label} would load {worst.name} from {_whose(folder, subject)} by way of {via}, "
         "instead of the environment's own.",
         (
-            *(f"{describe(load.path, snapshot)} beats {describe(own, snapshot)}" for load, own in intruders),
+            *(f"{describe_file(load.path, snapshot)} beats {describe_file(own, snapshot)}" for load, own in intruders),
             *evidence_of(source),
         ),
         "That is so only in this shell, and the hooks put the right copy first." if cured else consequence,
@@ -114,7 +114,7 @@ def linker_too_old(subject: Subject) -> Iterator[Finding]:
                 "library-missing",
                 "error",
                 f"The cuSPARSE that {subject.build.label} loads needs nvJitLink {needed} or later.",
-                (f"not a fit: {describe(load.path, snapshot)}",),
+                (f"not a fit: {describe_file(load.path, snapshot)}",),
                 f'It will fail with "undefined symbol: {min(unmet)}".',
                 f"Install nvJitLink {needed} or later.",
                 (InstallPackages("conda" if copy.origin == "conda" else "pip", (spec,)),) if copy.package else (),
@@ -127,7 +127,7 @@ def cudnn_version(subject: Subject) -> Iterator[Finding]:
     version = version_at(load.path, snapshot) if load and load.ok else ()
     if not load or len(version) < 2:
         return
-    evidence, copy = (describe(load.path, snapshot),), copy_at(load.path, snapshot)
+    evidence, copy = (describe_file(load.path, snapshot),), copy_at(load.path, snapshot)
     refused = any(version[: len(bad)] == bad for bad in (subject.row.refused_cudnn if subject.row else ()))
     least = subject.table.confirmed.cudnn_min_capability(version)
     if version[:2] < floor or refused:

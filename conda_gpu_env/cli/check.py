@@ -79,10 +79,10 @@ def _load(diagnosis: Diagnosis, host: Host) -> LoadReport:
     snapshot = diagnosis.snapshot
     survey, variables = snapshot.survey, snapshot.variables
     if snapshot.hooks_act:  # do as activation would
-        place_view = partial(publish, environment=survey.environment, witness=snapshot.forecast.witness)
+        place_view = partial(publish, environment=survey.environment, inputs=snapshot.preview.inputs)
         if survey.view.links:
             place_view(survey.view)
-        settings = on_this_machine(snapshot.forecast, place_view).settings
+        settings = on_this_machine(snapshot.preview, place_view).settings
         variables = record.applied(snapshot.user.values, settings, snapshot.target.prefix)
     built_for = {build.key: build.cuda for build in survey.all_builds}
     target = snapshot.target

@@ -21,7 +21,7 @@ from .options import StoreOnce, command_line, consented, host_words
 from .redaction import file_redactor_from
 
 if TYPE_CHECKING:
-    from ..envfile.reading import Contents
+    from ..envfile.reading import EnvFile
     from ..envfile.review.listing import Edit
     from ..rules.machine import Machine
 
@@ -99,17 +99,17 @@ def fix_file(options: argparse.Namespace) -> int:
     return exit_code(after.findings)
 
 
-def _open(options: argparse.Namespace) -> tuple[Table, Contents, Machine]:
+def _open(options: argparse.Namespace) -> tuple[Table, EnvFile, Machine]:
     if getattr(options, "name", None) or getattr(options, "prefix", None):
         raise InputError("-f judges a file, not an environment, so it does not go with -n or -p")
     pending_host = begin_host(options)
-    from ..envfile.reading import read_contents
+    from ..envfile.reading import read_env_file
     from ..rules.machine import machine_of
     from ..text.documents import read_document
 
     table = load_table()
     machine = machine_of(table, pending_host(), options.platform)
-    return table, read_contents(read_document(options.file), machine.platform), machine
+    return table, read_env_file(read_document(options.file), machine.platform), machine
 
 
 def _diff(path: str, old: str, new: str) -> list[str]:
@@ -152,7 +152,7 @@ def _fix_command(options: argparse.Namespace) -> str:
 
 
 def _review(
-    options: argparse.Namespace, redactor: Redactor, table: Table, contents: Contents, machine: Machine
+    options: argparse.Namespace, redactor: Redactor, table: Table, contents: EnvFile, machine: Machine
 ) -> _Review:
     from ..envfile.correction import findings_in
     from ..envfile.coverage import coverage_of

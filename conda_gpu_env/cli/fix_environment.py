@@ -16,7 +16,7 @@ from ..observe.snapshot import observe
 from ..repair.plan import Plan
 from ..repair.request import changes_packages
 from ..repair.revert import Reversal
-from ..repair.rounds import Diagnosis, Outcome, Repair
+from ..repair.rounds import Diagnosed, Outcome, Repair
 from ..repair.steps import Action
 from ..report import plans
 from ..report.document import print_document
@@ -58,7 +58,7 @@ def fix_environment(target: Target, options: argparse.Namespace) -> int:
     diagnose_again = rediagnoser(target, host, os.environ, options.require_gpu)
     seen: list[Finding] = []  # by any of the checks, because a cure can uncover the next error
 
-    def diagnose() -> Diagnosis:
+    def diagnose() -> Diagnosed:
         diagnosis = diagnose_again()
         seen.extend(diagnosis.findings)
         return diagnosis

@@ -12,18 +12,18 @@ from ..rules.requirement import Requirement
 from ..rules.spelling import index_option
 from ..table import Table
 from .editing import comment_mark, edited
-from .reading import Contents, read_contents
+from .reading import EnvFile, read_env_file
 from .review.listing import Edit, Listing
 from .review.run import corrected, review
 
 
-def listing_of(contents: Contents) -> Listing:
+def listing_of(contents: EnvFile) -> Listing:
     return Listing(
         tuple(contents.requirements), tuple(contents.indexes), tuple(contents.channels), contents.installer == "conda"
     )
 
 
-def can_make(contents: Contents, edit: Edit) -> bool:
+def can_make(contents: EnvFile, edit: Edit) -> bool:
     """Not in another file, not among hashes or addresses that we can't supply, and not for another installer."""
     if contents.hashed and edit.installer == "pip":
         return False
@@ -37,7 +37,7 @@ def can_make(contents: Contents, edit: Edit) -> bool:
     return place.path == contents.document.path and bool(edit.text or comment_mark(contents.document.text, place))
 
 
-def findings_in(table: Table, contents: Contents, machine: Machine) -> list[Finding]:
+def findings_in(table: Table, contents: EnvFile, machine: Machine) -> list[Finding]:
     """A finding has cures only if they can be made in this file."""
     findings = [
         finding._replace(cures=tuple(EditFile(str(edit)) for edit in edits))
@@ -51,7 +51,7 @@ def findings_in(table: Table, contents: Contents, machine: Machine) -> list[Find
     return findings
 
 
-def correct(table: Table, contents: Contents, machine: Machine) -> tuple[Contents, list[Edit]]:
+def correct(table: Table, contents: EnvFile, machine: Machine) -> tuple[EnvFile, list[Edit]]:
     """The file as it should be, read back from its new text, and the edits that make it so."""
     before = listing_of(contents)
     after = corrected(table, before, machine, lambda edit: can_make(contents, edit))
@@ -68,7 +68,7 @@ def correct(table: Table, contents: Contents, machine: Machine) -> tuple[Content
     replaced = {edit.old.place: edit.text for edit in edits if edit.old and edit.old.place}
     conda, pip = ([edit.text for edit in added if edit.installer == installer] for installer in ("conda", "pip"))
     text = edited(contents, replaced, conda, pip)
-    result = read_contents(contents.document._replace(text=text), machine.platform)
+    result = read_env_file(contents.document._replace(text=text), machine.platform)
     if _texts(after.requirements) - _texts(result.requirements):
         raise GpuEnvError(
             f"{contents.document.path} is laid out in a way that can't be edited safely; it was left alone"

@@ -11,14 +11,14 @@ from ..rules.spelling import CONDA_NVIDIA
 from ..table import load_table
 from ..table.lookup import COMPANIONS
 from .correction import listing_of
-from .reading import Contents
+from .reading import EnvFile
 from .review.run import ranged_dependencies
 from .review.uses import TOOLKITS, uses_in
 
 _INSTALLERS = ("python", "pip")
 
 
-def coverage_of(contents: Contents, machine: Machine, findings: Sequence[Finding]) -> Coverage:
+def coverage_of(contents: EnvFile, machine: Machine, findings: Sequence[Finding]) -> Coverage:
     listing = listing_of(contents).on(machine)
     unknown = {line for finding in findings if finding.id == "not-verified" for line in finding.evidence}
     judged: dict[str, str] = {}

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ..rules.requirement import Place
+from ..rules.requirement import Location
 from ..text.documents import LINE_END
-from .reading import Contents
+from .reading import EnvFile
 from .yaml_quoting import yaml_scalar
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Splice = tuple[int, int, str]  # start, end, and what goes there
 
 
-def edited(contents: Contents, replaced: Mapping[Place, str], conda: Sequence[str], pip: Sequence[str]) -> str:
+def edited(contents: EnvFile, replaced: Mapping[Location, str], conda: Sequence[str], pip: Sequence[str]) -> str:
     text = contents.document.text
     marks = (comment_mark(text, place) for place, new in replaced.items() if not new)
     splices = list(filter(None, marks))
@@ -33,7 +33,7 @@ def edited(contents: Contents, replaced: Mapping[Place, str], conda: Sequence[st
     return text
 
 
-def comment_mark(text: str, place: Place) -> Splice | None:
+def comment_mark(text: str, place: Location) -> Splice | None:
     """What turns an entry into a comment, if it has a line to itself and no anchor."""
     before, after = _line_before(text, place.start), text[place.end : _line_end(text, place.end)]
     source = text[place.start : place.end]
@@ -43,7 +43,7 @@ def comment_mark(text: str, place: Place) -> Splice | None:
     return at, at, "# "
 
 
-def _appended(contents: Contents, lines: Sequence[str]) -> list[Splice]:
+def _appended(contents: EnvFile, lines: Sequence[str]) -> list[Splice]:
     end = _line_end(contents.document.text, len(contents.document.text.rstrip()))
     return [(end, end, "".join(contents.document.newline + line for line in lines))]
 
@@ -72,7 +72,7 @@ def _quoted(new: str, style: str, in_flow: bool) -> str:
     return yaml_scalar(new, in_flow)
 
 
-def _rewritten(text: str, dependencies: Node, replaced: Mapping[Place, str]) -> Iterator[Splice]:
+def _rewritten(text: str, dependencies: Node, replaced: Mapping[Location, str]) -> Iterator[Splice]:
     nodes = {node.start: (node, in_flow) for node, in_flow in _scalars(dependencies)}
     for place, new in replaced.items():
         node, in_flow = nodes[place.start]
@@ -81,7 +81,7 @@ def _rewritten(text: str, dependencies: Node, replaced: Mapping[Place, str]) -> 
         yield node.start + properties, node.start + len(source.rstrip()), _quoted(new, node.style, in_flow)
 
 
-def _inserted(contents: Contents, conda: Sequence[str], pip: Sequence[str]) -> Iterator[Splice]:
+def _inserted(contents: EnvFile, conda: Sequence[str], pip: Sequence[str]) -> Iterator[Splice]:
     dependencies = contents.dependencies
     assert dependencies is not None
     if conda:
@@ -107,7 +107,7 @@ def _dash(text: str, entries: Node) -> str:
     return " " * len(_line_before(text, found.start())) + found[0].ljust(2)
 
 
-def _new_entries(contents: Contents, entries: Node, lines: Sequence[str]) -> Splice:
+def _new_entries(contents: EnvFile, entries: Node, lines: Sequence[str]) -> Splice:
     """After the list's last package, in its manner of quoting if all are quoted alike."""
     text, newline = contents.document.text, contents.document.newline
     own = [item for item in entries.items if item.kind == "scalar" and item.value and item.start >= entries.start]

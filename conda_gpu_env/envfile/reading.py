@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..cures import Installer
 from ..errors import InputError
-from ..rules.requirement import Place, Requirement, parse
+from ..rules.requirement import Location, Requirement, parse
 from ..text.documents import Document, read_document
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _SELECTORS = {"sel(linux)": "linux", "sel(unix)": "linux", "sel(win)": "win"}
 
 
 @dataclass
-class Contents:
+class EnvFile:
     document: Document
     installer: Installer = "pip"  # whose lines the file holds at its top level
     requirements: list[Requirement] = field(default_factory=list)
@@ -45,8 +45,8 @@ class Contents:
     unnamed: list[str] = field(default_factory=list)  # paths, repositories and any other text that names no package
 
 
-def read_contents(document: Document, platform: str) -> Contents:
-    reader = _Reader(Contents(document), platform)
+def read_env_file(document: Document, platform: str) -> EnvFile:
+    reader = _Reader(EnvFile(document), platform)
     named_yaml = document.path.lower().endswith((".yml", ".yaml"))
     if named_yaml or re.search(r"""(?:^|[\r{])[ \t]*["']?dependencies["']?[ \t]*:""", document.text, re.MULTILINE):
         reader.read_environment()
@@ -57,7 +57,7 @@ def read_contents(document: Document, platform: str) -> Contents:
 
 
 class _Reader:
-    def __init__(self, contents: Contents, platform: str) -> None:
+    def __init__(self, contents: EnvFile, platform: str) -> None:
         self.contents, self.platform = contents, platform
         self.path = contents.document.path
         self.seen = {os.path.realpath(self.path)}
@@ -109,7 +109,7 @@ class _Reader:
         selector = _COMMENT_SELECTOR.match(self.contents.document.text, node.end)
         if selector and (self.platform.partition("-")[0] in selector[2].replace("unix", "linux")) == bool(selector[1]):
             return
-        self._add(installer, node.value.strip(), Place(self.path, node.line, node.start, node.end), installs=True)
+        self._add(installer, node.value.strip(), Location(self.path, node.line, node.start, node.end), installs=True)
 
     def read_lines(self, document: Document, installer: Installer, installs: bool) -> None:
         number, entries = 1, 0
@@ -121,10 +121,12 @@ class _Reader:
                 if entries > MAX_LINES:
                     raise InputError(f"{document.path} has over {MAX_LINES:,} entries, which no environment has")
                 start = line.start() + len(content) - len(content.lstrip())
-                self._add(installer, text, Place(document.path, number, start, start + len(content.strip())), installs)
+                self._add(
+                    installer, text, Location(document.path, number, start, start + len(content.strip())), installs
+                )
             number += 1 + joins
 
-    def _add(self, installer: Installer, text: str, place: Place, installs: bool) -> None:
+    def _add(self, installer: Installer, text: str, place: Location, installs: bool) -> None:
         if installer == "pip" and "--hash" in text:
             self.contents.hashed, text = True, text.partition("--hash")[0].strip()
         if len(text) > MAX_SPEC:
@@ -142,7 +144,7 @@ class _Reader:
         else:
             self.contents.unnamed.append(text)
 
-    def _obey(self, option: str, value: str, place: Place) -> None:
+    def _obey(self, option: str, value: str, place: Location) -> None:
         if option in _INDEXES:
             self.contents.indexes.append((value, _INDEXES[option]))
         elif option in ("-e", "--editable"):

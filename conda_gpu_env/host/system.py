@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
-from ..activation.cache.inputs import Witness
+from ..activation.cache.inputs import Inputs
 from ..activation.nvidia.driver import KERNEL_MODULE_FILES, find_driver, version_in_name, version_in_text
 from ..activation.nvidia.driver import WSL_FOLDER as WSL_FOLDER
 from .model import DriverLibrary, Host
@@ -37,7 +37,7 @@ def driver_library(path: str) -> DriverLibrary:
 
 def driver_off_path(variables: Mapping[str, str]) -> str | None:
     """The folder of the driver's libraries, if a program with these variables would not look there."""
-    driver = find_driver(Witness("", variables))
+    driver = find_driver(Inputs("", variables))
     return driver.off_path if driver and driver.off_path else None
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..activation.nvidia.components import component_of
-from .trial import COMPUTING_STEPS, Step, Trial
+from .trial import COMPUTING_STEPS, Trial, TrialStep
 
 _PROBE = Path(__file__).with_name("probe.py")
 _MOST_OUTPUT = 1 << 20
@@ -56,7 +56,7 @@ def _one_child(
         try:
             code = _run([python, str(_PROBE), framework, str(report), *steps], settings, folder, log, seconds)
         except OSError as error:
-            return Trial(framework, (Step("import", "failed", f"{python} can't be run: {error.strerror}"),))
+            return Trial(framework, (TrialStep("import", "failed", f"{python} can't be run: {error.strerror}"),))
         records = [json.loads(line) for line in report.read_bytes().split(b"\n")[:-1]]
         if not records or records[-1]["outcome"] == "started":
             records.append({"step": records[-1]["step"] if records else "import", **_sudden_end(code, seconds)})
@@ -98,7 +98,7 @@ def _trial(framework: str, records: list[dict[str, Any]], log: IO[bytes]) -> Tri
         end = record.get("log_size", os.fstat(log.fileno()).st_size)
         length = max(0, min(end - start, _MOST_OUTPUT))
         output = os.pread(log.fileno(), length, end - length).decode(errors="replace")
-        steps.append(Step(record["step"], record["outcome"], record.get("error", ""), output))
+        steps.append(TrialStep(record["step"], record["outcome"], record.get("error", ""), output))
         if record["outcome"] == "failed":
             start = end
     libraries = [path for path in facts.get("libraries", ()) if _is_nvidias(os.path.basename(path))]

@@ -14,7 +14,7 @@ STEPS = {
 COMPUTING_STEPS = tuple(STEPS)[2:]
 
 
-class Step(NamedTuple):
+class TrialStep(NamedTuple):
     name: str
     outcome: str  # passed, failed, crashed, timed-out, no-gpu, cpu-build, wrong-value or not-offered
     error: str = ""
@@ -23,7 +23,7 @@ class Step(NamedTuple):
 
 class Trial(NamedTuple):
     framework: str
-    steps: tuple[Step, ...]
+    steps: tuple[TrialStep, ...]
     version: str = ""
     devices: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()  # NVIDIA's, as the kernel lists them for the process

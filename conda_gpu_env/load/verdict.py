@@ -10,7 +10,7 @@ from ..logs import find_hits
 from ..logs.reason import findings_from
 from ..logs.scan import Hit
 from ..target import Target
-from .trial import COMPUTING_STEPS, STEPS, Step, Trial
+from .trial import COMPUTING_STEPS, STEPS, Trial, TrialStep
 
 _LAST_LINES = 6
 _CONSEQUENCE = "Your own programs will meet the same."
@@ -62,13 +62,13 @@ def _remedy(hits: list[Hit], target: Target, sufficient_driver: str) -> str:
     return f"Its output names no cause that fits. Cure any other error, then run: {target.command('check --load')}"
 
 
-def _fact(trial: Trial, step: Step) -> str:
+def _fact(trial: Trial, step: TrialStep) -> str:
     if step.name == "devices":
         return f"{trial.title} lists no GPU, though the driver has one."
     return f"The {STEPS[step.name]} of {trial.title} failed."
 
 
-def _last_words(step: Step) -> tuple[str, ...]:
+def _last_words(step: TrialStep) -> tuple[str, ...]:
     lines = [line[:300] for line in without_secrets(step.output).splitlines() if line.strip()][-_LAST_LINES:]
     headline = without_secrets(step.error).partition("\n")[0][:200]
     return (*lines, headline) if headline and not any(headline in line for line in lines) else tuple(lines)

@@ -10,7 +10,7 @@ from ..pages import Page
 from ..table import FRAMEWORKS, Table
 from ..target import Target
 from . import facts
-from .weigh import Suspect
+from .rank import Suspect
 
 _REPAIRED_BY_FIX = f"{', '.join(FRAMEWORKS.values())} or Numba"
 

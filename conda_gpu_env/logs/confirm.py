@@ -10,7 +10,7 @@ from ..coverage import Coverage
 from ..findings import SEVERITIES, Finding
 from ..pages import load_pages
 from . import facts
-from .weigh import Suspect
+from .rank import Suspect
 
 _CURED_BY_ACTIVATION = {"library-not-on-path", "libdevice-not-found", "cuda-home-unset", "ptxas-missing"}
 _LIBRARY = re.compile(r"lib[\w-]+\.so(?:\.\d+)*")

@@ -13,8 +13,8 @@ from ..target import Target
 from . import facts
 from .advice import Adviser, reads_environments
 from .confirm import as_diagnosed
+from .rank import Suspect, rank_suspects
 from .scan import Hit
-from .weigh import Suspect, weigh
 
 _MOST_LINES = 5
 
@@ -36,7 +36,7 @@ def findings_from(
     if age := facts.gpu_age(fields, table):
         clues.pop("old-gpu", None)  # a capability outranks a GPU's name
         clues[age] = ""
-    suspects = weigh(hits, clues)
+    suspects = rank_suspects(hits, clues)
     adviser = Adviser(
         target=target or _named_in_log(suspects, hits, program),
         table=table,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..activation.frameworks.build import Build
 from ..activation.nvidia.components import component_of
 from ..activation.nvidia.copies import WheelOwners
-from ..activation.packages.environment import Distribution, Requirement
+from ..activation.packages.environment import Dependency, Distribution
 from ..activation.reading.files import list_folder, open_regular, read_text
 from ..activation.reading.versions import Version
 from ..activation.survey import Survey
@@ -36,7 +36,7 @@ class Packages(NamedTuple):
     stale: tuple[tuple[Distribution, Distribution], ...]  # a record, and the one whose files are there instead
     hidden: tuple[tuple[Distribution, Distribution], ...]  # a distribution, and one in an earlier folder
     wheel_files: tuple[WheelFile, ...]
-    requirements: dict[str, list[Requirement]]
+    requirements: dict[str, list[Dependency]]
     by_conda: frozenset[str]
     companion_cuda: dict[str, Version]  # empty for a CPU build
 

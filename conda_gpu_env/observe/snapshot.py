@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..activation import installation
 from ..activation.packages.environment import Environment
-from ..activation.preview import Activation, Forecast, forecast, on_this_machine, switched_off
+from ..activation.preview import Activation, Preview, on_this_machine, preview_activation, switched_off
 from ..activation.reading.ldcache import default_folders
 from ..activation.survey import Survey
 from ..activation.variables import record
@@ -20,7 +20,7 @@ from .variables import UserVariables, user_variables
 
 class Snapshot(NamedTuple):
     target: Target
-    forecast: Forecast
+    forecast: Preview  # the field keeps its released name; read it as `preview`
     user: UserVariables
     hooked: dict[str, str]  # the variables with the hooks at work, whether or not they are installed
     hooks_present: bool
@@ -34,12 +34,17 @@ class Snapshot(NamedTuple):
     hooks_are_older: bool = False
 
     @property
+    def preview(self) -> Preview:
+        """What activation would decide for this environment."""
+        return self.forecast
+
+    @property
     def survey(self) -> Survey:
-        return self.forecast.survey
+        return self.preview.survey
 
     def activation(self) -> Activation:
         """What the hooks set with this machine's driver. The checks suppose one that runs every build."""
-        return on_this_machine(self.forecast)
+        return on_this_machine(self.preview)
 
     @property
     def hooks_act(self) -> bool:
@@ -56,22 +61,22 @@ def observe(target: Target, environ: Mapping[str, str]) -> Snapshot:
     present = installation.hooks_present(prefix)
     user = user_variables(environment, environ)
     own = user.values
-    outlook = forecast(prefix, own)
-    links = {os.path.normpath(f"{outlook.view_path}/{name}"): path for name, path in outlook.survey.view.links.items()}
-    if nvcc := links.get(f"{outlook.view_path}/libexec/nvcc"):
-        links[f"{outlook.view_path}/bin/nvcc"] = nvcc
+    preview = preview_activation(prefix, own)
+    links = {os.path.normpath(f"{preview.view_path}/{name}"): path for name, path in preview.survey.view.links.items()}
+    if nvcc := links.get(f"{preview.view_path}/libexec/nvcc"):
+        links[f"{preview.view_path}/bin/nvcc"] = nvcc
     return Snapshot(
         target,
-        outlook,
+        preview,
         user,
-        record.applied(own, outlook.decision.settings, prefix),
+        record.applied(own, preview.decision.settings, prefix),
         present,
         switched_off(own),
         installation.startup_present(environment),
         environ,
-        read_packages(outlook.survey),
+        read_packages(preview.survey),
         Disk(links),
-        outlook.witness.loader_cache,
-        tuple(map(outlook.witness.system, default_folders())),
+        preview.inputs.loader_cache,
+        tuple(map(preview.inputs.system, default_folders())),
         installation.package_is_older(prefix),
     )

@@ -11,7 +11,7 @@ from ..activation.reading.versions import cuda_from_tag, dotted
 from ..errors import InputError
 from ..rules.constraint import ANY, Constraint, satisfiable
 from ..rules.spelling import CONDA_NVIDIA
-from ..table import FRAMEWORKS, Build
+from ..table import FRAMEWORKS, BuildRow
 from ..table.lookup import COMPANIONS
 from ..table.rows import Origin
 
@@ -41,7 +41,7 @@ class Demand(NamedTuple):
     origin: Origin = "pypi"
     cuda: tuple[int, ...] = ()  # the variant asked for: (12,) or (12, 6)
 
-    def accepts(self, build: Build) -> bool:
+    def accepts(self, build: BuildRow) -> bool:
         return build.cuda[: len(self.cuda)] == self.cuda
 
     def asking_for(self, version: str) -> str:

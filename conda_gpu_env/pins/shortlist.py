@@ -168,7 +168,7 @@ class Sieve:
 
     def _unlisted(self, demand: Demand, offered: list[Candidate]) -> NoPins:
         title, platform = FRAMEWORKS[demand.name], self.machine.platform
-        bound = next((each for each in demand.version.witnesses() if each != "0"), "0")
+        bound = next((each for each in demand.version.boundary_versions() if each != "0"), "0")
         elsewhere = "Use WSL2, with --platform linux-64." if self.machine.windows else ""
         way_out = self._other_release(demand, offered, bound) or elsewhere or f"No {title} in the table fits this host."
         if self.table.is_newer(demand.name, bound):

@@ -143,7 +143,7 @@ class _Speller:
         if self.exact not in self.suppliers and any(each in self.suppliers + self.borrowers for each in needing):
             theirs = all_of([cap, *(cudnn_range(each.build) for each in needing if each not in self.on_conda)])
             wheels = cudnn_releases(self.table, "pip", self.major, allowed)
-            version = wheels[-1] if wheels else version or theirs.witnesses()[0]
+            version = wheels[-1] if wheels else version or theirs.boundary_versions()[0]
             self.specs["pip"].append(wheel_name("cudnn", self.major) + (f"=={version}" if wheels else str(theirs)))
         if self.exact is None and any(cuts_into(cap, each.build) for each in needing):
             self.reasons.append(f"cuDNN is held to {cap}: later releases do not serve {self.machine.gpus[0][0]}.")

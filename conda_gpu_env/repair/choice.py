@@ -21,7 +21,7 @@ from .steps import Step
 _MOST_SOLVES = 12  # for one finding, or for the frameworks that move together
 
 
-class Candidate(NamedTuple):
+class Alternative(NamedTuple):
     """One way to cure a finding."""
 
     finding: Finding
@@ -47,31 +47,33 @@ class Candidate(NamedTuple):
         return frozenset(urllib.parse.urlsplit(without_login(url)).netloc for url in urls)
 
 
-def candidates_of(finding: Finding) -> list[Candidate]:
+def candidates_of(finding: Finding) -> list[Alternative]:
     others = tuple(cure for cure in finding.cures if not is_package_cure(cure))
     fallbacks = [cures for cure in finding.cures if isinstance(cure, InstallPackages) for cures in cure.fallbacks]
     ways = [finding.cures, *((*cures, *others) for cures in fallbacks)]
-    return [Candidate(finding, rank, Request(cures)) for rank, cures in enumerate(ways)]
+    return [Alternative(finding, rank, Request(cures)) for rank, cures in enumerate(ways)]
 
 
 @dataclass
-class Choice:
-    taken: dict[Finding, Candidate] = field(default_factory=dict)
+class ChosenCures:
+    taken: dict[Finding, Alternative] = field(default_factory=dict)
     steps: Sequence[Step] = ()
     refused: dict[Finding, str] = field(default_factory=dict)
     passed_over: list[str] = field(default_factory=list)
 
 
-def choose(findings: Sequence[Finding], solve: Callable[[Request], list[Step]], tell: Callable[[str], None]) -> Choice:
+def choose_cures(
+    findings: Sequence[Finding], solve: Callable[[Request], list[Step]], tell: Callable[[str], None]
+) -> ChosenCures:
     """`solve` raises Refused or InstallerError for what can't be had. Of two findings in conflict, the first wins."""
     return _Chooser(solve, tell).choose(findings)
 
 
-def _on_one_major(candidates: Sequence[Candidate]) -> bool:
+def _on_one_major(candidates: Sequence[Alternative]) -> bool:
     return len({candidate.build.cuda for candidate in candidates if candidate.build}) <= 1
 
 
-def _obstacle(candidate: Candidate, error: GpuEnvError) -> str:
+def _obstacle(candidate: Alternative, error: GpuEnvError) -> str:
     """Why a candidate could not be had, in one sentence without its full stop."""
     if isinstance(error, Refused):
         return f"{candidate.label} was passed over, because {error}"
@@ -89,11 +91,11 @@ class _Chooser:
     def __init__(self, solve: Callable[[Request], list[Step]], tell: Callable[[str], None]) -> None:
         self._solve = solve
         self._tell = tell
-        self._choice = Choice()
+        self._choice = ChosenCures()
         self._failures: dict[Request, GpuEnvError] = {}
-        self._errors: dict[Candidate, GpuEnvError] = {}  # what each candidate last failed with
+        self._errors: dict[Alternative, GpuEnvError] = {}  # what each candidate last failed with
 
-    def choose(self, findings: Sequence[Finding]) -> Choice:
+    def choose(self, findings: Sequence[Finding]) -> ChosenCures:
         choice = self._choice
         offers = {finding: candidates_of(finding) for finding in findings}
         best = [candidates[0] for candidates in offers.values()]
@@ -112,7 +114,7 @@ class _Chooser:
                 choice.passed_over.append(self._passed_over(offers[finding][0], taken))
         return choice
 
-    def _take(self, candidates: Sequence[Candidate]) -> bool:
+    def _take(self, candidates: Sequence[Alternative]) -> bool:
         """Adds them to the choice if they can be had together with all that it holds."""
         requests = [candidate.request for candidate in (*self._choice.taken.values(), *candidates)]
         request = Request(tuple(dict.fromkeys(cure for each in requests for cure in each.cures)))
@@ -129,11 +131,11 @@ class _Chooser:
         self._choice.taken.update((candidate.finding, candidate) for candidate in candidates)
         return True
 
-    def _take_first(self, offers: Sequence[Sequence[Candidate]]) -> bool:
+    def _take_first(self, offers: Sequence[Sequence[Alternative]]) -> bool:
         """Takes the best combination, of one candidate from each offer, that can be had."""
         return any(map(self._take, itertools.islice(self._combinations(offers), _MOST_SOLVES)))
 
-    def _combinations(self, offers: Sequence[Sequence[Candidate]]) -> Iterator[Sequence[Candidate]]:
+    def _combinations(self, offers: Sequence[Sequence[Alternative]]) -> Iterator[Sequence[Alternative]]:
         """The best first. An outage of a candidate's own index rules out that host; any other ends the search."""
         out_of_reach: set[str] = set()
         for combination in sorted(itertools.product(*offers), key=lambda each: sum(one.rank for one in each)):
@@ -147,7 +149,7 @@ class _Chooser:
                     return  # a passing network fault must not decide which build the user gets
                 out_of_reach.add(error.outage.host)
 
-    def _refusal(self, candidates: Sequence[Candidate]) -> str:
+    def _refusal(self, candidates: Sequence[Alternative]) -> str:
         tried = [candidate for candidate in candidates if candidate in self._errors]
         if not tried:
             return "no build of it that fits this host has the same CUDA major as the other frameworks"
@@ -164,7 +166,7 @@ class _Chooser:
             lines.append(f"{', '.join(labels)} could not be installed either, because {reason}.")
         return "\n".join(dict.fromkeys(lines))
 
-    def _passed_over(self, best: Candidate, taken: Candidate) -> str:
+    def _passed_over(self, best: Alternative, taken: Alternative) -> str:
         error = self._errors.get(best)
         # Where frameworks move together, a candidate may have failed only for its partner's sake.
         together = sum(candidate.build is not None for candidate in self._choice.taken.values()) > 1

@@ -14,7 +14,7 @@ from ..host.model import Host
 from ..installers.conda import Conda, find_conda
 from ..installers.pip import WheelInstaller, find_pip
 from ..installers.process import Runner
-from .choice import choose
+from .choice import choose_cures
 from .conda_steps import conda_steps
 from .edits import metadata_steps, script_steps, variable_steps
 from .guard import Refused, harm_to_others, harmful_moves, refuse_any
@@ -71,7 +71,7 @@ class Planner:
     def plan(self, findings: Sequence[Finding], tell: Callable[[str], None] = lambda progress: None) -> Plan:
         """A finding's cures stand or fall together. `findings` come root cause first, which settles a conflict."""
         beyond_the_hooks = [finding for finding in findings if set(finding.cures) != {InstallHooks()}]
-        choice = choose(beyond_the_hooks, self._steps, tell)
+        choice = choose_cures(beyond_the_hooks, self._steps, tell)
         refused = tuple(choice.refused.items())
         blocked = any(finding.severity == "error" and changes_packages(finding) for finding in choice.refused)
         if blocked and not any(map(changes_packages, choice.taken)):

@@ -25,7 +25,7 @@ from .revert import Reversal, plan_reversal, revert
 MOST_ROUNDS = 4
 
 
-class Diagnosis(Protocol):
+class Diagnosed(Protocol):
     @property
     def findings(self) -> Sequence[Finding]: ...
 
@@ -69,7 +69,7 @@ class Outcome:
 @dataclass
 class Repair:
     prefix: str
-    diagnose: Callable[[], Diagnosis]
+    diagnose: Callable[[], Diagnosed]
     user: User
     runner: Runner
     host: Host
@@ -122,7 +122,7 @@ class Repair:
         outcome.recovery = reversal, "applied" if agreed else "planned"
         return agreed
 
-    def _plan(self, diagnosis: Diagnosis, tried: set[Cure], outcome: Outcome) -> Plan:
+    def _plan(self, diagnosis: Diagnosed, tried: set[Cure], outcome: Outcome) -> Plan:
         curable = [finding for finding in diagnosis.findings if finding.cures and finding.severity != "note"]
         repeated = [finding for finding in curable if tried.intersection(finding.cures) - {InstallHooks()}]
         curable = [finding for finding in curable if finding not in repeated]

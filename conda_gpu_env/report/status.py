@@ -57,7 +57,7 @@ def _cudnn_root(library: str) -> str:
 
 def _roots(snapshot: Snapshot) -> Json:
     """A build from source asks for CUDA and for cuDNN separately."""
-    survey, system, view = snapshot.survey, snapshot.forecast.system, snapshot.forecast.view_path
+    survey, system, view = snapshot.survey, snapshot.preview.system, snapshot.preview.view_path
     own = survey.selection.get("cudnn")
     toolkit = system.fitting_toolkit(survey.selection.cuda, compiler=True) or system.fitting_toolkit(())
     cudnn = system.find_cudnn(None, toolkit)
@@ -76,7 +76,7 @@ def _roots(snapshot: Snapshot) -> Json:
 
 
 def status_as_json(snapshot: Snapshot, table: Table, verbose: bool) -> Json:
-    survey, outlook, activation = snapshot.survey, snapshot.forecast, snapshot.activation()
+    survey, preview, activation = snapshot.survey, snapshot.preview, snapshot.activation()
     frameworks = [
         {
             "name": build.key,
@@ -105,7 +105,7 @@ def status_as_json(snapshot: Snapshot, table: Table, verbose: bool) -> Json:
         "prefix": snapshot.target.prefix,
         "hooks": "absent" if not snapshot.hooks_present else "off" if snapshot.hooks_off else "installed",
         "cuda": dotted(survey.selection.cuda) or None,
-        "view": outlook.view_path if survey.view.links else None,
+        "view": preview.view_path if survey.view.links else None,
         "builds": frameworks,
         "components": components,
         "variables": {

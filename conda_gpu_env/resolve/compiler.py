@@ -27,7 +27,7 @@ class Search(NamedTuple):
 
 def _roots(build: Build, snapshot: Snapshot, variables: Mapping[str, str]) -> list[tuple[str, str]]:
     flag = xla_flags.parse(variables.get("XLA_FLAGS", "")).data_dir
-    return candidate_roots(build, flag, variables.get, snapshot.disk.exists, snapshot.forecast.witness.system)
+    return candidate_roots(build, flag, variables.get, snapshot.disk.exists, snapshot.preview.inputs.system)
 
 
 def _on_path(program: str, snapshot: Snapshot, variables: Mapping[str, str]) -> list[Place]:
@@ -70,5 +70,5 @@ def find_cuda_home(
             return Place(variables[name], name)
     for nvcc in _on_path("nvcc", snapshot, variables):
         return Place(os.path.dirname(os.path.dirname(nvcc.path)), "nvcc on PATH")
-    usual = snapshot.forecast.witness.system("/usr/local/cuda")
+    usual = snapshot.preview.inputs.system("/usr/local/cuda")
     return Place(usual, "built in") if snapshot.disk.exists(usual) else None

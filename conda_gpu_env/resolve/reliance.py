@@ -65,7 +65,7 @@ class _Search:
         # Another line may add the same folder, perhaps spelt otherwise, and be disabled in the same run.
         on_path = split_path(snapshot.hooked.get("LD_LIBRARY_PATH"))
         rest = [folder for folder in on_path if self._disk.real(folder) not in self._folders]
-        self._library_path = [f"{snapshot.forecast.view_path}/lib64", *rest]
+        self._library_path = [f"{snapshot.preview.view_path}/lib64", *rest]
         distributions = snapshot.survey.environment.distributions
         owners = {path: name for name, item in distributions.items() for path in self._disk.wheel_binaries(item)}
         self._owners = owners

@@ -40,7 +40,7 @@ def version_at(path: str, snapshot: Snapshot) -> Version:
     return copy.release if copy and len(copy.release) > 1 else snapshot.disk.library_version(path)
 
 
-def describe(path: str, snapshot: Snapshot) -> str:
+def describe_file(path: str, snapshot: Snapshot) -> str:
     """The file, with the package that it came from or else its version."""
     if copy := copy_at(path, snapshot):
         own = f"{copy.folder}/{path.rpartition('/')[2]}"

@@ -1,1 +1,1 @@
-"""What holds for any set of packages on a host, wherever the list of packages came from. Nothing here touches a file."""
+"""What holds for any packages on a host, wherever the list of them came from. Nothing here touches a file."""

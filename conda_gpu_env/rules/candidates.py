@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ..activation.packages.environment import canonical
 from ..activation.reading.versions import Version, dotted, numbers
-from ..table import FRAMEWORKS, Build, Fault, Table
-from ..table.fit import driver_shortfall, gpu_fit, is_jetson
+from ..table import FRAMEWORKS, BuildRow, KnownFault, Table
+from ..table.fit import gpu_fit, is_jetson, why_driver_is_too_old
 from ..table.rows import OWN_INDEX, Origin
 from ..table.versions import Pair, pair
 from .constraint import Constraint
@@ -22,7 +22,7 @@ _OPENED_BY_NAME = ("cudart", "cublas", "cufft", "curand", "cusolver", "cusparse"
 
 
 class Candidate(NamedTuple):
-    build: Build
+    build: BuildRow
     version: str
     pythons: frozenset[Pair]
 
@@ -59,7 +59,7 @@ def candidates(table: Table, framework: str, origin: Origin, machine: Machine) -
     return sorted(found, key=functools.partial(_merit, table, machine), reverse=True)
 
 
-def on_platform(build: Build, machine: Machine) -> Build:
+def on_platform(build: BuildRow, machine: Machine) -> BuildRow:
     """The build as it is for the machine's platform.
 
     On Windows, PyPI's torch is for the CPU, and the CUDA builds carry their libraries inside.
@@ -70,7 +70,7 @@ def on_platform(build: Build, machine: Machine) -> Build:
     return build
 
 
-def from_torch_index(build: Build) -> Build:
+def from_torch_index(build: BuildRow) -> BuildRow:
     """A build as PyTorch's own index has it. That also holds PyPI's variant, though not always the same wheel."""
     if build.index_url:
         return build
@@ -84,12 +84,12 @@ def _merit(table: Table, machine: Machine, candidate: Candidate) -> tuple[Versio
     return numbers(candidate.version), candidate.version, native, not build.index_url, within_driver, build.cuda
 
 
-def needs_ptx(table: Table, build: Build, machine: Machine) -> list[str]:
+def needs_ptx(table: Table, build: BuildRow, machine: Machine) -> list[str]:
     """The GPUs for which the driver would have to compile the kernels."""
     return [name for name, gpu in machine.gpus if gpu_fit(table, build.cuda, build.architectures, gpu) == "ptx"]
 
 
-def serving_cudas(table: Table, build: Build) -> list[Pair]:
+def serving_cudas(table: Table, build: BuildRow) -> list[Pair]:
     """The CUDA versions whose libraries have the names that this build opens, and are new enough."""
     return _same_sonames(table, build.cuda, build.min_cuda)
 
@@ -121,7 +121,7 @@ def gpu_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obstac
     return None
 
 
-def first_compiler(table: Table, build: Build, machine: Machine) -> Pair | None:
+def first_compiler(table: Table, build: BuildRow, machine: Machine) -> Pair | None:
     """The oldest CUDA of the build's major that knows the newest GPU, for a build that takes any compiler given to it.
 
     None if every CUDA of that major does, or none does.
@@ -132,7 +132,7 @@ def first_compiler(table: Table, build: Build, machine: Machine) -> Pair | None:
     return first if first and first[0] == build.cuda[0] and first[1] > 0 else None
 
 
-def _newest_compiler(table: Table, build: Build) -> Pair:
+def _newest_compiler(table: Table, build: BuildRow) -> Pair:
     """XLA takes any ptxas of its major, unless its own pins forbid that. CuPy compiles with the libraries it opens."""
     if build.libraries == "pinned":
         return build.cuda
@@ -146,9 +146,9 @@ def driver_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obs
     demand = (
         f"driver {machine.driver}" if machine.driver else f"the driver for CUDA {dotted(machine.driver_cuda or ())}"
     )
-    shortfall = driver_shortfall(table, build.cuda, machine.driver, machine.driver_cuda, machine.windows)
-    if shortfall:
-        return Obstacle("driver-too-old", demand, f"{candidate.label} {shortfall}")
+    too_old = why_driver_is_too_old(table, build.cuda, machine.driver, machine.driver_cuda, machine.windows)
+    if too_old:
+        return Obstacle("driver-too-old", demand, f"{candidate.label} {too_old}")
     for name, capability in machine.gpus:
         if gpu_fit(table, build.cuda, build.architectures, capability, machine.driver_cuda) == "ptx-newer-than-driver":
             why = f"{candidate.label} has only PTX for {name}, and {demand} is too old to compile it"
@@ -161,7 +161,7 @@ def host_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obsta
     return gpu_obstacle(table, candidate, machine) or driver_obstacle(table, candidate, machine)
 
 
-def faults_of(table: Table, candidate: Candidate, extras: frozenset[str]) -> list[Fault]:
+def faults_of(table: Table, candidate: Candidate, extras: frozenset[str]) -> list[KnownFault]:
     """The known faults that show when it is installed with these extras, on some Python of the candidate's."""
     if candidate.build.origin != "pypi":
         return []

@@ -40,7 +40,7 @@ class Constraint(NamedTuple):
     def both(self, other: Constraint) -> Constraint:
         return self if other in (self, ANY) else _both(self, other)
 
-    def witnesses(self) -> list[str]:
+    def boundary_versions(self) -> list[str]:
         """Allowed versions at and just beside each bound, oldest first. If any version is allowed, one of these is."""
         named = {_specifier(clause).version.removesuffix(".*") for clauses in self.alternatives for clause in clauses}
         bounds = set(map(numbers, named))
@@ -49,6 +49,10 @@ class Constraint(NamedTuple):
         return sorted(
             filter(self.allows, {"0", *named, *map(dotted, bounds | beside)}), key=lambda each: (_version(each), each)
         )
+
+    def witnesses(self) -> list[str]:
+        """The released name of `boundary_versions`."""
+        return self.boundary_versions()
 
     def touches(self, series: str) -> bool:
         """Whether some release of a series, such as Python "3.11", is allowed."""
@@ -69,7 +73,7 @@ ANY = Constraint()
 
 @functools.cache
 def satisfiable(constraint: Constraint) -> bool:
-    return bool(constraint.witnesses())
+    return bool(constraint.boundary_versions())
 
 
 @functools.cache

@@ -24,7 +24,7 @@ _ODD_PIP_VERSION = re.compile(r"(?:(?:===?|[<>!~]=|[<>])\s*[\w.*+!-]+\s*(?:,\s*|
 _LOCAL = re.compile(r"\+([A-Za-z0-9._]+)")
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     path: str
     line: int
     start: int  # offsets of the line's own text in the decoded file
@@ -41,7 +41,7 @@ class Requirement(NamedTuple):
     channel: str = ""
     url: str = ""
     marker: str = ""
-    place: Place | None = None
+    place: Location | None = None
     installs: bool = True  # False in a constraints file
 
     def cited(self) -> str:

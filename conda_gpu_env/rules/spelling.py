@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ..activation.nvidia.components import COMPONENTS, MATH_LIBRARIES
 from ..activation.nvidia.supply import wheel_name
 from ..activation.reading.versions import dotted, numbers
-from ..table import Build, Table
+from ..table import BuildRow, Table
 from ..table.versions import Pair
 from .candidates import Candidate, serving_cudas
 from .constraint import Constraint
@@ -28,7 +28,7 @@ def toolkit_name(cuda: Pair) -> str:
     return "cudatoolkit" if cuda[0] < FIRST_SPLIT_CUDA else "cuda-version"
 
 
-def local_tag(build: Build) -> str:
+def local_tag(build: BuildRow) -> str:
     """Only this tag makes pip take PyTorch from the index of the variant."""
     return f"+{build.variant}" if build.framework == "torch" and build.index_url else ""
 
@@ -77,7 +77,7 @@ def cudnn_releases(table: Table, installer: str, major: int, allowed: Constraint
     return sorted(filter(allowed.allows, (row.version for row in table.releases_of(package))), key=numbers)
 
 
-def conda_cudnn(table: Table, builds: Iterable[Build], cuda: Pair, allowed: Constraint) -> str | None:
+def conda_cudnn(table: Table, builds: Iterable[BuildRow], cuda: Pair, allowed: Constraint) -> str | None:
     """The oldest that serves, beside the toolkit that a build was tested with; beside a later one, the newest."""
     listed = cudnn_releases(table, "conda", cuda[0], allowed)
     as_tested = all(build.origin == "pypi" and serving_cudas(table, build)[:1] == [cuda] for build in builds)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ..activation.reading.versions import dotted
-from ..table import Build, Table
+from ..table import BuildRow, Table
 from ..table.versions import Pair
 from .candidates import Candidate, python_span, serving_cudas
 from .constraint import ANY, Constraint, satisfiable
@@ -47,7 +47,7 @@ class Stack(NamedTuple):
         return f"{subject} {limit.pinned}" if limit.pinned else f"{subject}{limit}"
 
 
-def cudnn_range(build: Build) -> Constraint:
+def cudnn_range(build: BuildRow) -> Constraint:
     if not build.cudnn:
         return ANY
     refused = "".join(f",!={dotted(version)}.*" for version in build.refused_cudnn)
@@ -69,12 +69,12 @@ def cudnn_for_several_gpus(
     return ANY
 
 
-def cuts_into(cap: Constraint, build: Build) -> bool:
+def cuts_into(cap: Constraint, build: BuildRow) -> bool:
     """Whether the GPUs' cap on cuDNN rules out releases that the build would accept."""
     return bool(build.cudnn) and not cap.allows(f"{build.cudnn[0]}.999")
 
 
-def fixes_libraries(build: Build, company: Collection[str]) -> bool:
+def fixes_libraries(build: BuildRow, company: Collection[str]) -> bool:
     """PyTorch always brings exact versions. TensorFlow's are in an extra, left out beside PyTorch or JAX."""
     return build.libraries in ("pinned", "bundled") and (
         build.framework == "torch" or not {"torch", "jax"} & {*company}

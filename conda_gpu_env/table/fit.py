@@ -43,7 +43,7 @@ def driver_runs(table: Table, cuda: Pair, driver: str, windows: bool = False) ->
     return version >= numbers(floor)[: len(version)]
 
 
-def driver_shortfall(
+def why_driver_is_too_old(
     table: Table, cuda: Pair, driver: str | None, driver_cuda: Pair | None, windows: bool = False
 ) -> str:
     """Why the driver can't run this CUDA, as the end of a sentence; nothing if it can, or if that is not known.

@@ -11,7 +11,7 @@ from ..errors import InputError
 from . import rows
 from .evidence import amended, is_weak
 from .gpu_names import capability_by_name
-from .rows import Build, CudaRelease, Edition, Fault, Origin, Release, Row, SeveralGpus, Soname
+from .rows import BuildRow, CudaRelease, Edition, KnownFault, Origin, Release, Row, SeveralGpus, Soname
 from .versions import Pair, at_least, between, pair
 
 PlacedRow = tuple[str, dict[str, str]]  # "file:line", and the cells by column
@@ -24,7 +24,7 @@ class Table:
 
     def __init__(self, rows_of: Callable[[str], list[PlacedRow]]) -> None:
         self.rows_of = rows_of
-        self._builds: dict[tuple[str, Origin], list[Build]] = {}
+        self._builds: dict[tuple[str, Origin], list[BuildRow]] = {}
 
     @cached_property
     def confirmed(self) -> Table:
@@ -104,18 +104,18 @@ class Table:
     def capability(self, gpu_name: str) -> Pair | None:
         return capability_by_name(gpu_name, self.gpus)
 
-    def builds(self, framework: str, origin: Origin = "pypi") -> list[Build]:
+    def builds(self, framework: str, origin: Origin = "pypi") -> list[BuildRow]:
         if (framework, origin) not in self._builds:
             self._builds[framework, origin] = self._read_builds(framework, origin)
         return self._builds[framework, origin]
 
-    def _read_builds(self, framework: str, origin: Origin) -> list[Build]:
+    def _read_builds(self, framework: str, origin: Origin) -> list[BuildRow]:
         if origin == "pypi":
             return self._read(framework, lambda row: self._read_wheel(row, framework))
         found = self._read("conda-forge", lambda row: rows.read_build(row, row["framework"], origin))
         return [build for build in found if build.framework == framework]
 
-    def _read_wheel(self, row: Row, framework: str) -> Build:
+    def _read_wheel(self, row: Row, framework: str) -> BuildRow:
         build = rows.read_build(row, framework, "pypi")
         editions = {
             edition.name: rows.read_build(amended(row, edition.cells), framework, "pypi")
@@ -137,7 +137,7 @@ class Table:
         ours = (row for row in self._several_gpus if row.framework == framework)
         return next((row for row in ours if at_least(numbers(version), row.first)), None)
 
-    def build(self, framework: str, version: str, cuda: Pair | None = None, origin: Origin = "pypi") -> Build | None:
+    def build(self, framework: str, version: str, cuda: Pair | None = None, origin: Origin = "pypi") -> BuildRow | None:
         """The row for an installed release. With no `cuda`, the build that a plain install gives.
 
         A `cuda` that no row has exactly gets the nearest row of its major, so (12, 0) will do for "some CUDA 12".
@@ -160,10 +160,10 @@ class Table:
         return not any(between(numbers(version), (), build.last) for build in self.builds(framework))
 
     @cached_property
-    def _faults(self) -> list[Fault]:
+    def _faults(self) -> list[KnownFault]:
         return self._read("faults", rows.read_fault)
 
-    def faults(self, framework: str, version: str) -> tuple[Fault, ...]:
+    def faults(self, framework: str, version: str) -> tuple[KnownFault, ...]:
         """The known faults of a release on PyPI. A post-release is there to mend one, and has none."""
         if ".post" in version:
             return ()
@@ -190,7 +190,7 @@ class Table:
     def releases_of(self, package: str) -> list[Release]:
         return self._releases.get(package, [])
 
-    def releases(self, build: Build) -> list[Release]:
+    def releases(self, build: BuildRow) -> list[Release]:
         """The releases of this build that can be installed today."""
         return [release for release in self.releases_of(build.listed_as) if build.covers(release.version)]
 
@@ -211,7 +211,7 @@ class _ConfirmedTable(Table):
         placed = self._whole.rows_of(name)
         return [(place, row) for place, row in placed if not (name in self._ONE_FIGURE_TO_A_ROW and is_weak(row))]
 
-    def _read_builds(self, framework: str, origin: Origin) -> list[Build]:
+    def _read_builds(self, framework: str, origin: Origin) -> list[BuildRow]:
         return [build.confirmed() for build in self._whole.builds(framework, origin)]
 
     def releases_of(self, package: str) -> list[Release]:

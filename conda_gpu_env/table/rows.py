@@ -71,7 +71,7 @@ class Soname(NamedTuple):
     last_cuda: Pair
 
 
-class Fault(NamedTuple):
+class KnownFault(NamedTuple):
     framework: str
     first: Version
     last: Version
@@ -96,7 +96,7 @@ class Release(NamedTuple):
     pythons: Mapping[str, tuple[Pair, ...]]  # by platform
 
 
-class Build(NamedTuple):
+class BuildRow(NamedTuple):
     """One way in which a run of a framework's releases was built. JAX's versions are jaxlib's."""
 
     framework: str
@@ -118,18 +118,18 @@ class Build(NamedTuple):
     caps: Mapping[str, str]  # what its metadata should have asked: {"numpy": "<2"}
     evidence: str
     # These two belong to one release, so only Table.build fills them in.
-    faults: tuple[Fault, ...] = ()
+    faults: tuple[KnownFault, ...] = ()
     companions: tuple[tuple[str, str], ...] = ()  # (("torchvision", "==0.22.1"), ...)
     unconfirmed: frozenset[str] = frozenset()  # names from FIGURES
-    editions: Mapping[str, Build] = MappingProxyType({})  # those of EDITIONS that differ from it
+    editions: Mapping[str, BuildRow] = MappingProxyType({})  # those of EDITIONS that differ from it
 
     def covers(self, version: str) -> bool:
         return between(numbers(version), self.first, self.last)
 
-    def edition(self, name: str) -> Build:
+    def edition(self, name: str) -> BuildRow:
         return self.editions.get(name, self)
 
-    def confirmed(self) -> Build:
+    def confirmed(self) -> BuildRow:
         """The build without its unconfirmed figures. cuDNN's major stays, because the build's age settles it."""
         doubts = self.unconfirmed
         return self._replace(
@@ -155,10 +155,10 @@ def read_soname(row: Row) -> Soname:
     return Soname(row["library"], row["soname"], pair(row["first_cuda"]), pair(row["last_cuda"]))
 
 
-def read_fault(row: Row) -> Fault:
+def read_fault(row: Row) -> KnownFault:
     cured = _one_of(row["hooks_cure"], ("yes", "no")) == "yes"
     framework = _one_of(row["framework"], tuple(FRAMEWORKS))
-    return Fault(framework, *_span(row), row["python"], row["extra"], cured, row["summary"])
+    return KnownFault(framework, *_span(row), row["python"], row["extra"], cured, row["summary"])
 
 
 def read_release(row: Row) -> Release:
@@ -166,8 +166,8 @@ def read_release(row: Row) -> Release:
     return Release(row["package"], row["version"], {platform: _pythons(row[platform]) for platform in PLATFORMS})
 
 
-def read_build(row: Row, framework: str, origin: Origin) -> Build:
-    return Build(
+def read_build(row: Row, framework: str, origin: Origin) -> BuildRow:
+    return BuildRow(
         _one_of(framework, tuple(FRAMEWORKS)),
         origin,
         *_span(row),
@@ -199,7 +199,7 @@ class Edition(NamedTuple):
     name: str  # one of EDITIONS
     cells: Row
 
-    def is_of(self, build: Build) -> bool:
+    def is_of(self, build: BuildRow) -> bool:
         same = (self.framework, self.variant) == (build.framework, build.variant)
         return same and between(build.first, self.first, self.last)
 

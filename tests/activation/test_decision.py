@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from conda_gpu_env.activation.preview import forecast
+from conda_gpu_env.activation.preview import preview_activation
 from conda_gpu_env.activation.variables import record, xla_flags
 from tests.support.prefixes import Prefix, cudnn_files, library, system_toolkit, tf211, torch25, write
 
@@ -12,10 +12,10 @@ from tests.support.prefixes import Prefix, cudnn_files, library, system_toolkit,
 class Activated(dict):
     def __init__(self, prefix, **variables):
         own = {**os.environ, **{name: str(value) for name, value in variables.items()}}
-        self.outlook = forecast(str(prefix), own)
-        self.view = self.outlook.view_path
-        self.reasons = {setting.variable: setting.reason for setting in self.outlook.decision.settings}
-        after = record.applied(own, self.outlook.decision.settings, str(prefix))
+        self.preview = preview_activation(str(prefix), own)
+        self.view = self.preview.view_path
+        self.reasons = {setting.variable: setting.reason for setting in self.preview.decision.settings}
+        after = record.applied(own, self.preview.decision.settings, str(prefix))
         super().__init__({name: after[name] for name in record.VARIABLES if name in after})
 
 
@@ -26,7 +26,7 @@ def test_an_environment_with_cuda_gets_all_three(tmp_path):
         "XLA_FLAGS": f"--xla_dump_to=/tmp --xla_gpu_cuda_data_dir={got.view}",
         "CUDA_HOME": got.view,
     }
-    assert got.outlook.shortfall == ""
+    assert got.preview.missing_line == ""
 
 
 def test_cuda_without_a_framework_gets_them_too(tmp_path):
@@ -92,7 +92,7 @@ class TestLibraryPath:
         site = tmp_path / "user/lib/python3.11/site-packages"
         prefix.torch(site=site).wheels("12.4", "9.1.0", site=site)
         got = Activated(prefix, PYTHONUSERBASE=tmp_path / "user")
-        assert got.outlook.survey.view.links["lib64/libnvJitLink.so.12"].startswith(str(site))
+        assert got.preview.survey.view.links["lib64/libnvJitLink.so.12"].startswith(str(site))
 
 
 class TestXlaFlags:
@@ -170,7 +170,7 @@ class TestBesideWhatBuildsWithCudaHome:
 
     def test_a_view_with_a_compiler_is_named(self, tmp_path):
         got = Activated(torch25(tmp_path).conda_cuda("12.4", headers=True))
-        assert got["CUDA_HOME"] == got.view and got.outlook.survey.view.has_compiler
+        assert got["CUDA_HOME"] == got.view and got.preview.survey.view.has_compiler
 
 
 class TestSystemCuda:
@@ -184,13 +184,13 @@ class TestSystemCuda:
             "XLA_FLAGS": f"--xla_gpu_cuda_data_dir={root}",
             "CUDA_HOME": str(root),
         }
-        assert got.outlook.shortfall == ""
+        assert got.preview.missing_line == ""
 
     def test_the_systems_general_folders_never_go_on_the_path(self, tmp_path, system_root):
         root = system_toolkit(system_root / "usr/local/cuda", "11.2")
         cudnn_files(system_root / "usr/lib64", "8.1.0")
         got = Activated(Prefix(tmp_path).tensorflow())
-        assert (got["LD_LIBRARY_PATH"], got.outlook.shortfall) == (f"{root}/lib64", "")
+        assert (got["LD_LIBRARY_PATH"], got.preview.missing_line) == (f"{root}/lib64", "")
 
     def test_a_toolkit_of_another_major_is_not_used(self, tmp_path, system_root):
         system_toolkit(system_root / "usr/local/cuda", "12.4")
@@ -216,6 +216,6 @@ class TestSystemCuda:
 )
 def test_a_missing_piece_is_named_with_its_command(tmp_path, make, piece, command):
     got = Activated(make(tmp_path))
-    assert f"has no {piece}, so it will" in got.outlook.shortfall
-    assert command in got.outlook.shortfall
+    assert f"has no {piece}, so it will" in got.preview.missing_line
+    assert command in got.preview.missing_line
     assert "XLA_FLAGS" in got

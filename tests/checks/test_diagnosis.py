@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from conda_gpu_env.activation.preview import forecast
+from conda_gpu_env.activation.preview import preview_activation
 from conda_gpu_env.activation.variables import record
 from conda_gpu_env.checks import run
 from conda_gpu_env.cures import DisableScriptLine, InstallHooks, InstallPackages, UnsetConfigVariable
@@ -55,7 +55,9 @@ def test_old_jaxlib_on_a_system_toolkit_without_cudnn(tmp_path, system_root):
 @pytest.mark.parametrize(("hooks", "severity"), [(False, "error"), (True, "note")])
 def test_another_environments_view_is_named(tmp_path, hooks, severity):
     other = Prefix(tmp_path / "other").tensorflow("2.16.1", "12.3").wheels("12.3").fixed()
-    shell = record.applied({"CONDA_PREFIX": str(other)}, forecast(str(other), os.environ).decision.settings, str(other))
+    shell = record.applied(
+        {"CONDA_PREFIX": str(other)}, preview_activation(str(other), os.environ).decision.settings, str(other)
+    )
     prefix = torch25(tmp_path / "env")
     (finding,) = findings_in(prefix.fixed() if hooks else prefix, **shell)
     assert (finding.id, finding.severity) == ("library-shadowed", severity)
@@ -165,7 +167,9 @@ def test_a_check_that_breaks_is_reported_and_the_rest_run(tmp_path, monkeypatch)
 
 def test_another_active_environment_lends_nothing(tmp_path):
     other = tf211(tmp_path / "other").fixed()
-    shell = record.applied({"CONDA_PREFIX": str(other)}, forecast(str(other), os.environ).decision.settings, str(other))
+    shell = record.applied(
+        {"CONDA_PREFIX": str(other)}, preview_activation(str(other), os.environ).decision.settings, str(other)
+    )
     prefix = tf211(tmp_path / "env", ptxas=False)
     assert ids(findings_in(prefix, **shell)) == [*ids(findings_in(prefix)), "library-shadowed"]
 

@@ -1,7 +1,7 @@
 """Calling `pins` and the file rules, in this process."""
 
 from conda_gpu_env.envfile.correction import correct, findings_in
-from conda_gpu_env.envfile.reading import read_contents
+from conda_gpu_env.envfile.reading import read_env_file
 from conda_gpu_env.host.model import Gpu, Host
 from conda_gpu_env.rules.machine import machine_of
 from conda_gpu_env.table import load_table
@@ -25,7 +25,7 @@ def environment(conda=(), pip=(), channel="conda-forge"):
 
 
 def contents_of(text, where, name="environment.yml"):
-    return read_contents(Document(name, text), where.platform)
+    return read_env_file(Document(name, text), where.platform)
 
 
 def findings_of(text, where, name="environment.yml"):

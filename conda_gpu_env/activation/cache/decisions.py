@@ -40,7 +40,7 @@ from itertools import zip_longest
 from ..reading.files import is_within, list_folder, make_folder, read_bytes, scratch_name, write_file
 from ..reading.ldcache import CACHE_FILE
 from ..startup import recall
-from .inputs import Witness
+from .inputs import Inputs
 
 FOLDER = recall.FOLDER
 # Every activation reads the environment's answers first, so those are few. Half of the room is kept for shells that
@@ -56,23 +56,23 @@ def line(fields: Fields) -> str:
     return "\t".join(fields)
 
 
-def _inputs(prefix: str, witness: Witness) -> list[Fields]:
+def _input_lines(prefix: str, inputs: Inputs) -> list[Fields]:
     """Those that most often tell two decisions apart come first, so that a shell soon gives up on the wrong one."""
-    times = [("same-time", path, f"t{nanoseconds}") for path, nanoseconds in witness.times.items()]
+    times = [("same-time", path, f"t{nanoseconds}") for path, nanoseconds in inputs.times.items()]
     outside = [fields for fields in times if not is_within(fields[1], prefix)]
-    inputs = [("variable", "CONDA_PREFIX", f"={prefix}"), *outside]
-    inputs += [("variable", name, "" if text is None else f"={text}") for name, text in witness.read_variables.items()]
-    inputs += [("unreadable", path, "") for path in witness.unreadable]
-    inputs += [("same-file", path, real) for path, real in witness.real_paths.items()]
-    inputs += [("first-line", path, text) for path, text in witness.first_lines.items()]
-    if witness.absent_user_site:
-        inputs.append(("no-user-site", witness.absent_user_site, ""))
-    inputs += [fields for fields in times if fields not in outside]
-    implied = witness.real_paths.keys() | witness.times.keys()
-    inputs += _in_pairs("exists", [path for path, found in witness.presence.items() if found and path not in implied])
-    inputs += _in_pairs("missing", [path for path, found in witness.presence.items() if not found])
-    inputs += [("program", name, path) for name, path in witness.programs.items()]
-    return inputs + [("library", name, path) for name, path in witness.libraries.items()]
+    lines = [("variable", "CONDA_PREFIX", f"={prefix}"), *outside]
+    lines += [("variable", name, "" if text is None else f"={text}") for name, text in inputs.read_variables.items()]
+    lines += [("unreadable", path, "") for path in inputs.unreadable]
+    lines += [("same-file", path, real) for path, real in inputs.real_paths.items()]
+    lines += [("first-line", path, text) for path, text in inputs.first_lines.items()]
+    if inputs.absent_user_site:
+        lines.append(("no-user-site", inputs.absent_user_site, ""))
+    lines += [fields for fields in times if fields not in outside]
+    implied = inputs.real_paths.keys() | inputs.times.keys()
+    lines += _in_pairs("exists", [path for path, found in inputs.presence.items() if found and path not in implied])
+    lines += _in_pairs("missing", [path for path, found in inputs.presence.items() if not found])
+    lines += [("program", name, path) for name, path in inputs.programs.items()]
+    return lines + [("library", name, path) for name, path in inputs.libraries.items()]
 
 
 def _in_pairs(kind: str, paths: list[str]) -> list[Fields]:
@@ -80,10 +80,10 @@ def _in_pairs(kind: str, paths: list[str]) -> list[Fields]:
     return [(kind, first, second or first) for first, second in zip_longest(paths[::2], paths[1::2])]
 
 
-def compose(prefix: str, witness: Witness, actions: list[Fields], startup: list[Fields]) -> bytes | None:
+def compose(prefix: str, inputs: Inputs, actions: list[Fields], startup: list[Fields]) -> bytes | None:
     """The file's content; None where a shell could not test the inputs, and so must run the engine every time."""
-    for_shell = [*_inputs(prefix, witness), *actions]
-    if not all(map(_survives_reading, for_shell)) or any(map(_too_fresh, witness.times.values())):
+    for_shell = [*_input_lines(prefix, inputs), *actions]
+    if not all(map(_survives_reading, for_shell)) or any(map(_too_fresh, inputs.times.values())):
         return None
     end = ("end", str(len(for_shell)), "\t".join(map(line, actions)))
     return recall.sealed(os.fsencode("".join(line(fields) + "\n" for fields in (*for_shell, end, *startup))))
@@ -99,18 +99,18 @@ def _too_fresh(nanoseconds: int) -> bool:
     return nanoseconds % _SECOND == 0 and abs(time.time() - nanoseconds / 1e9) < _COARSE_SECONDS
 
 
-def is_personal(prefix: str, witness: Witness, actions: list[Fields]) -> bool:
+def is_personal(prefix: str, inputs: Inputs, actions: list[Fields]) -> bool:
     """Whether the decision is of no use to anyone else, because it names this user's files or this node's times."""
-    if witness.read_variables.keys() & {"HOME", "XDG_CACHE_HOME"} or witness.system(CACHE_FILE) in witness.times:
+    if inputs.read_variables.keys() & {"HOME", "XDG_CACHE_HOME"} or inputs.system(CACHE_FILE) in inputs.times:
         return True
-    text = "\n".join(map(line, (*_inputs(prefix, witness), *actions))).replace(prefix, "")
-    home = (witness.variables.get("HOME") or "").rstrip("/")
+    text = "\n".join(map(line, (*_input_lines(prefix, inputs), *actions))).replace(prefix, "")
+    home = (inputs.variables.get("HOME") or "").rstrip("/")
     return bool(home) and f"{home}/" in text
 
 
 def _is_outdated(path: str, prefix: str) -> bool:
     """Whether the file is damaged, or for an earlier state of the environment, and so of no use to any shell."""
-    lines = recall.read_answer(path)
+    lines = recall.read_decision(path)
     if not lines:
         return True
     spelling = lines[0][2].removeprefix("=")  # a link can give the environment a second name
@@ -126,19 +126,19 @@ def in_force(state: str, prefix: str) -> list[str]:
     return [os.fsdecode(read_bytes(path)) for path in paths if not _is_outdated(path, prefix)]
 
 
-def has_room(state: str, prefix: str, witness: Witness) -> bool:
+def has_room(state: str, prefix: str, inputs: Inputs) -> bool:
     """Whether the environment's own state folder should take this decision."""
-    own_variables = [name for name, text in witness.read_variables.items() if text and name != "GPU_ENV_SYSTEM_ROOT"]
+    own_variables = [name for name, text in inputs.read_variables.items() if text and name != "GPU_ENV_SYSTEM_ROOT"]
     return len(in_force(state, prefix)) < (SLOTS_FOR_ANY_SHELL if own_variables else SLOTS)
 
 
-def keep(answer: bytes, witness: Witness, state: str, prefix: str, slots: int) -> None:
+def keep(answer: bytes, inputs: Inputs, state: str, prefix: str, slots: int) -> None:
     """Put it in the first slot that is free or outdated, or else in place of the oldest answer."""
     folder = f"{state}/{FOLDER}"
     paths = [f"{folder}/{number}" for number in range(slots)]
     with contextlib.suppress(OSError):  # the next activation runs the engine again
         make_folder(folder)
-        if all(_stamp_both(f"{folder}/t{nanoseconds}", nanoseconds) for nanoseconds in set(witness.times.values())):
+        if all(_stamp_both(f"{folder}/t{nanoseconds}", nanoseconds) for nanoseconds in set(inputs.times.values())):
             free = (path for path in paths if _is_outdated(path, prefix) or read_bytes(path) == answer)
             write_file(next(free, None) or min(paths, key=os.path.getmtime), answer)
         _remove_unused_stamps(folder)

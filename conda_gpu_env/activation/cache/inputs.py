@@ -19,7 +19,7 @@ def split_path(value: str | None) -> list[str]:
     return [entry for entry in (value or "").split(":") if entry]
 
 
-class Witness:
+class Inputs:
     def __init__(self, prefix: str, variables: Mapping[str, str]) -> None:
         self._prefix = prefix
         self.variables = variables  # reading them here notes nothing

@@ -17,7 +17,7 @@ from functools import cached_property
 from typing import Any
 
 from ..packages.contents import Contents, read_contents
-from ..packages.environment import Distribution, Environment, Requirement
+from ..packages.environment import Dependency, Distribution, Environment
 from ..reading.files import is_within, read_bytes, write_file
 
 FILE = "packages-1"
@@ -34,11 +34,11 @@ class PackageCache:
         self._current: dict[str, _Entry] = {}
         self._checked: dict[Distribution, Contents] = {}
 
-    def requirements(self, distribution: Distribution) -> list[Requirement]:
+    def requirements(self, distribution: Distribution) -> list[Dependency]:
         entry = self._entry(distribution)
         if "requirements" not in entry:
             entry["requirements"] = [list(requirement) for requirement in distribution.requirements()]
-        return [Requirement(*fields) for fields in entry["requirements"]]
+        return [Dependency(*fields) for fields in entry["requirements"]]
 
     def contents(self, distribution: Distribution) -> Contents:
         if distribution not in self._checked:

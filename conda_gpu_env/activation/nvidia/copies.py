@@ -61,7 +61,7 @@ def target_folders(root: str) -> list[str]:
     return [f"{root}/targets/{name}" for name in _TARGETS.get(os.uname().machine, ())]
 
 
-def take_inventory(environment: Environment) -> list[Copy]:
+def find_copies(environment: Environment) -> list[Copy]:
     copies = list(_conda_copies(environment))
     owners = WheelOwners(environment)
     for site in environment.site_dirs:

@@ -8,7 +8,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from ..cache.inputs import Witness
+from ..cache.inputs import Inputs
 from ..reading.files import read_text
 from ..reading.ldcache import default_folders
 from ..reading.versions import Version, numbers, same_series
@@ -59,27 +59,27 @@ def version_in_text(text: str) -> str | None:
     return found[0] if found else None
 
 
-def find_driver(witness: Witness) -> Driver | None:
+def find_driver(inputs: Inputs) -> Driver | None:
     """The driver that a program would get; None on a machine that has none.
 
     The library outranks the kernel module, because a container or cuda-compat can lend a newer one.
     """
-    library, off_path = _find_library(witness), ""
-    if not library and witness.exists(mounted := witness.system(f"{MOUNTED_FOLDER}/{LIBCUDA}")):
-        library, off_path = witness.real_path(mounted), os.path.dirname(mounted)
+    library, off_path = _find_library(inputs), ""
+    if not library and inputs.exists(mounted := inputs.system(f"{MOUNTED_FOLDER}/{LIBCUDA}")):
+        library, off_path = inputs.real_path(mounted), os.path.dirname(mounted)
     version = version_in_name(library) if library else None
     for path in KERNEL_MODULE_FILES:
-        version = version or version_in_text(witness.first_line(witness.system(f"/{path}")))
+        version = version or version_in_text(inputs.first_line(inputs.system(f"/{path}")))
     return Driver(version or "", off_path) if library or version else None
 
 
-def _find_library(witness: Witness) -> str | None:
+def _find_library(inputs: Inputs) -> str | None:
     """The real path of libcuda.so.1. The toolkit's stubs are for linking, and are no driver."""
-    candidates = [witness.on_library_path(LIBCUDA), witness.loader_cache.get(LIBCUDA)]
-    candidates += [witness.system(f"{folder}/{LIBCUDA}") for folder in (*default_folders(), *_OTHER_FOLDERS)]
+    candidates = [inputs.on_library_path(LIBCUDA), inputs.loader_cache.get(LIBCUDA)]
+    candidates += [inputs.system(f"{folder}/{LIBCUDA}") for folder in (*default_folders(), *_OTHER_FOLDERS)]
     for path in candidates:
-        if path and witness.exists(path) and "/stubs/" not in witness.real_path(path):
-            return witness.real_path(path)
+        if path and inputs.exists(path) and "/stubs/" not in inputs.real_path(path):
+            return inputs.real_path(path)
     return None
 
 

@@ -24,7 +24,7 @@ def spec_name(spec: str) -> str:
     return canonical(re.split(r"[^\w.-]", spec.rpartition("::")[2].strip(), maxsplit=1)[0])
 
 
-class Requirement(NamedTuple):
+class Dependency(NamedTuple):
     name: str
     specifier: str
     optional: bool  # wanted only by an extra
@@ -46,9 +46,9 @@ class Distribution(NamedTuple):
         text = read_text(os.path.join(self.path, name), _HEADER_LIMIT) or read_text(self.path, _HEADER_LIMIT)
         return text.partition("\n\n")[0]
 
-    def requirements(self) -> list[Requirement]:
+    def requirements(self) -> list[Dependency]:
         lines = re.findall(r"^Requires-Dist: *([\w.-]+) *(?:\[.*?\])?([^;\n]*)(.*)", self.headers(), re.MULTILINE)
-        return [Requirement(canonical(name), wanted.strip(" ()"), "extra" in marker) for name, wanted, marker in lines]
+        return [Dependency(canonical(name), wanted.strip(" ()"), "extra" in marker) for name, wanted, marker in lines]
 
     def record(self) -> str:
         return read_text(os.path.join(self.path, "RECORD"))

@@ -7,7 +7,7 @@ import errno
 import os
 from collections.abc import Mapping
 
-from ..cache.inputs import Witness
+from ..cache.inputs import Inputs
 from ..packages.environment import Environment
 from ..reading.files import read_bytes, write_file
 from ..survey import Survey
@@ -84,15 +84,15 @@ def served_modules(survey: Survey) -> list[str]:
     return sorted({module for program in (*survey.consumers, *survey.add_ons) for module in program.modules})
 
 
-def note_imports(survey: Survey, witness: Witness) -> None:
+def note_imports(survey: Survey, inputs: Inputs) -> None:
     """List those modules for the start-up hook, and after them the time of the site-packages that they were seen in."""
     prefix, site = survey.environment.prefix, survey.environment.site_packages
     path = f"{store.environment_state(prefix)}/{_IMPORTS}"
-    if site not in witness.times or not (survey.view.has_libraries or os.path.exists(path)):
+    if site not in inputs.times or not (survey.view.has_libraries or os.path.exists(path)):
         return
-    time = str(witness.times[site])
+    time = str(inputs.times[site])
     # Users' own packages make their lists differ, so one that is up to date stays.
     if store.shared_state(prefix) and read_bytes(path).split()[-1:] != [time.encode()]:
         with contextlib.suppress(OSError):
             write_file(path, os.fsencode(" ".join([*served_modules(survey), time])))
-    witness.watch(path)
+    inputs.watch(path)

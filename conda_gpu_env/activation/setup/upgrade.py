@@ -18,7 +18,7 @@ STAND_INS_FOR_OLDER_FIX = {
     "shell/recall.sh": b"# See upgrade.py.\n_gpu_word=end\n",
     "shell/act.sh": b"# See upgrade.py.\n",
 }
-_OLD_STATE = ("bytecode", "answers-1", "imports-1")
+_OLD_STATE = ("bytecode", "answers-1", "answers-2", "imports-1")
 
 
 def startup_leftovers(site: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Finding a kept decision that still holds, as the activation script does. answers.py describes the files."""
+"""Finding a kept decision that still holds, as the activation script does. cache/decisions.py describes the files."""
 
 import os
 import posix
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
     from typing import Any
 
-FOLDER = "answers-2"
+FOLDER = "decisions-2"
 _PRIME = 2**61 - 1
 _LARGEST_FILE = 32 << 20
 
@@ -68,7 +68,7 @@ def split_lines(content: bytes) -> "list[list[str]]":
     return [[*line.split("\t", 2), "", ""][:3] for line in os.fsdecode(content).split("\n") if line]
 
 
-def read_answer(path: str) -> "list[list[str]]":
+def read_decision(path: str) -> "list[list[str]]":
     """No lines at all where the file is missing, cut or damaged."""
     content = read(path)
     body = content.rpartition(b"checksum\t")[0]
@@ -114,7 +114,7 @@ def recall(variables: "Mapping[str, str]") -> "list[list[str]] | None":
     for state in states:
         folder, number = state + "/" + FOLDER, 0
         while _exists(f"{folder}/{number}"):
-            lines = read_answer(f"{folder}/{number}")
+            lines = read_decision(f"{folder}/{number}")
             if lines and all(holds(fields, variables, folder) for fields in lines):
                 return lines
             number += 1

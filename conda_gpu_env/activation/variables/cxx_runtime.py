@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ..cache.inputs import Witness
+from ..cache.inputs import Inputs
 from ..packages.environment import Environment
 from ..reading.elf import read_elf, symbol_names
 from ..reading.versions import Version, numbers
@@ -21,13 +21,13 @@ def offered_by(path: str) -> Version:
     return newest_glibcxx(name.decode() for name in re.findall(rb"GLIBCXX_[\d.]+", symbol_names(path, read_elf(path))))
 
 
-def newer_own_copy(environment: Environment, witness: Witness) -> str | None:
+def newer_own_copy(environment: Environment, inputs: Inputs) -> str | None:
     """The environment's, if it serves all that the one from outside does, and more."""
     own = f"{environment.conda_prefix}/lib/{LIBSTDCXX}"
     offered = offered_by(own)
     if not offered:
         return None
-    other = witness.on_library_path(LIBSTDCXX) or witness.loader_cache.get(LIBSTDCXX)
-    if other and witness.exists(other) and offered_by(witness.real_path(other)) >= offered:
+    other = inputs.on_library_path(LIBSTDCXX) or inputs.loader_cache.get(LIBSTDCXX)
+    if other and inputs.exists(other) and offered_by(inputs.real_path(other)) >= offered:
         return None
     return own

@@ -6,7 +6,7 @@ import os
 import re
 from typing import NamedTuple
 
-from ..cache.inputs import Witness, split_path
+from ..cache.inputs import Inputs, split_path
 from ..frameworks.build import Build
 from ..nvidia.components import COMPONENTS
 from ..nvidia.system import System, Toolkit, has_libdevice, is_view
@@ -49,23 +49,23 @@ def lacking(survey: Survey, build: Build) -> list[str]:
     return [name for name in build.needs if name not in present]
 
 
-def decide(survey: Survey, view_path: str, witness: Witness, system: System) -> Decision:
-    """`witness` holds the user's own variables: those from before any activation of ours."""
+def decide(survey: Survey, view_path: str, inputs: Inputs, system: System) -> Decision:
+    """`inputs` holds the user's own variables: those from before any activation of ours."""
     if not survey.has_cuda:
         reason = "the environment has neither CUDA nor a GPU framework"
         return Decision(tuple(Setting(name, reason) for name in ("LD_LIBRARY_PATH", "XLA_FLAGS", "CUDA_HOME")))
     short = (build for build in survey.builds if any(COMPONENTS[name].in_toolkit for name in lacking(survey, build)))
     toolkit = next(filter(None, (system.fitting_toolkit(build.cuda) for build in short)), None)
-    folders = _library_folders(survey, view_path, toolkit, witness, system)
-    xla, xla_root = _xla_flags(survey, view_path, toolkit, witness, system)
-    home = _cuda_home(survey, view_path, witness, system)
-    settings = [_library_path(survey, view_path, folders, witness), xla, home]
-    settings += _cuda_path(survey, home, witness, system) + _cuda_root(survey, xla_root, witness)
+    folders = _library_folders(survey, view_path, toolkit, inputs, system)
+    xla, xla_root = _xla_flags(survey, view_path, toolkit, inputs, system)
+    home = _cuda_home(survey, view_path, inputs, system)
+    settings = [_library_path(survey, view_path, folders, inputs), xla, home]
+    settings += _cuda_path(survey, home, inputs, system) + _cuda_root(survey, xla_root, inputs)
     return Decision(tuple(settings), toolkit, tuple(folders))
 
 
 def _library_folders(
-    survey: Survey, view_path: str, toolkit: Toolkit | None, witness: Witness, system: System
+    survey: Survey, view_path: str, toolkit: Toolkit | None, inputs: Inputs, system: System
 ) -> list[str]:
     outside = [toolkit.libraries] if toolkit and toolkit.libraries else []
     for build in survey.builds:
@@ -75,42 +75,42 @@ def _library_folders(
     view = [f"{view_path}/lib64"] if survey.view.has_libraries else []
     # A few of a toolkit's libraries ahead of a whole other toolkit would mix two releases.
     partial = toolkit and any(name in COMPONENTS and COMPONENTS[name].in_toolkit for name in _components(survey))
-    return _better_cudnn(survey, witness) + (outside + view if partial else view + outside)
+    return _better_cudnn(survey, inputs) + (outside + view if partial else view + outside)
 
 
-def _better_cudnn(survey: Survey, witness: Witness) -> list[str]:
+def _better_cudnn(survey: Survey, inputs: Inputs) -> list[str]:
     """A cuDNN that a build refuses must not displace one on the user's path."""
     own = survey.selection.get("cudnn")
     if not own or len(own.release) < 2:
         return []
     if not any(build.accepts(own) and own.release < build.cudnn for build in survey.builds):
         return []
-    folders = (folder for folder in split_path(witness.variable("LD_LIBRARY_PATH")) if not is_view(folder))
+    folders = (folder for folder in split_path(inputs.variable("LD_LIBRARY_PATH")) if not is_view(folder))
     others = (folder for folder in folders if not is_within(folder, survey.environment.prefix))
-    return [folder for folder in others if witness.exists(f"{folder}/libcudnn.so.{own.abi}")][:1]
+    return [folder for folder in others if inputs.exists(f"{folder}/libcudnn.so.{own.abi}")][:1]
 
 
 def _components(survey: Survey) -> set[str]:
     return {copy.component for copy in survey.selection.libraries}
 
 
-def _library_path(survey: Survey, view_path: str, folders: list[str], witness: Witness) -> Setting:
+def _library_path(survey: Survey, view_path: str, folders: list[str], inputs: Inputs) -> Setting:
     name, view = "LD_LIBRARY_PATH", f"{view_path}/lib64"
     if found := next(filter(None, map(_SPECIAL_TO_THE_LOADER.search, folders)), None):
         return Setting(name, f"the loader can't take a folder with {found[0]!r} in its name")
     if view not in folders:
-        folders = [folder for folder in folders if folder not in split_path(witness.variable(name))]
+        folders = [folder for folder in folders if folder not in split_path(inputs.variable(name))]
         if not folders:
             return Setting(name, "there are no libraries that the loader needs to be shown")
         return Setting(name, "the system's CUDA fits the framework", "path", ":".join(folders))
-    reason = "other libraries complete the environment's" if len(folders) > 1 else _who_needs_path(survey, witness)
+    reason = "other libraries complete the environment's" if len(folders) > 1 else _who_needs_path(survey, inputs)
     if not reason:
         titles = " and ".join(build.title for build in survey.builds)
         return Setting(name, f"the only NVIDIA libraries are wheels that {titles} brought and can find unaided")
     return Setting(name, reason, "path", ":".join(folders))
 
 
-def _who_needs_path(survey: Survey, witness: Witness) -> str:
+def _who_needs_path(survey: Survey, inputs: Inputs) -> str:
     libraries = survey.selection.libraries
     for build in survey.builds:
         used = (copy for copy in libraries if copy.component in build.needs and build.accepts(copy))
@@ -123,9 +123,9 @@ def _who_needs_path(survey: Survey, witness: Witness) -> str:
             return "conda's NVIDIA libraries are there for any program, and only conda's own builds find them"
         if not (used_by_one or (finders and copy.package in survey.brought)):
             return f"{copy.label} was not brought by a framework, so some other program wants it"
-    if witness.variable("GPU_ENV_HOOKS") == "all":
+    if inputs.variable("GPU_ENV_HOOKS") == "all":
         return "GPU_ENV_HOOKS is all"
-    if rival := _rival_on_path(survey, witness):
+    if rival := _rival_on_path(survey, inputs):
         return f"{rival} on your path would shadow the environment's"
     for consumer in survey.consumers:
         if _components(survey).intersection(consumer.components):
@@ -133,20 +133,20 @@ def _who_needs_path(survey: Survey, witness: Witness) -> str:
     return ""
 
 
-def _rival_on_path(survey: Survey, witness: Witness) -> str | None:
+def _rival_on_path(survey: Survey, inputs: Inputs) -> str | None:
     """A file on the user's LD_LIBRARY_PATH that would be loaded in place of one of the view's."""
-    present = {name for folder in split_path(witness.variables.get("LD_LIBRARY_PATH")) for name in list_folder(folder)}
+    present = {name for folder in split_path(inputs.variables.get("LD_LIBRARY_PATH")) for name in list_folder(folder)}
     for copy in survey.selection.libraries:
         # A library's parts arrive together, so a shell need only look out for the main one.
         for name in (copy.names[0], *sorted(present.intersection(copy.names[1:]))):
-            found = witness.on_library_path(name) if ".so." in name else None
-            if found and witness.real_path(found) != os.path.realpath(survey.view.links[f"lib64/{name}"]):
+            found = inputs.on_library_path(name) if ".so." in name else None
+            if found and inputs.real_path(found) != os.path.realpath(survey.view.links[f"lib64/{name}"]):
                 return found
     return None
 
 
 def _xla_flags(
-    survey: Survey, view_path: str, toolkit: Toolkit | None, witness: Witness, system: System
+    survey: Survey, view_path: str, toolkit: Toolkit | None, inputs: Inputs, system: System
 ) -> tuple[Setting, str]:
     """The setting, and the folder that XLA should use."""
     name = "XLA_FLAGS"
@@ -159,16 +159,14 @@ def _xla_flags(
             root, reason = toolkit.xla_root, f"the system's CUDA {dotted(toolkit.version)} fits {build.label}"
     if not root:
         return Setting(name, "there is no libdevice"), ""
-    flags = xla_flags.parse(witness.variable(name) or "")
+    flags = xla_flags.parse(inputs.variable(name) or "")
     if flags.file_name.strip():
         return Setting(name, "your value is a file name, which no flag can be added to"), root
     chosen = flags.data_dir
-    if chosen and has_libdevice(chosen, witness) and not is_view(chosen):
+    if chosen and has_libdevice(chosen, inputs) and not is_view(chosen):
         # XLA aborts without ptxas, so a folder that lacks the one that we have doesn't work.
-        ptxas_elsewhere = "bin/ptxas" in survey.view.links and not witness.exists(f"{chosen}/bin/ptxas")
-        on_path = ptxas_elsewhere and (
-            witness.exists(f"{survey.environment.prefix}/bin/ptxas") or witness.which("ptxas")
-        )
+        ptxas_elsewhere = "bin/ptxas" in survey.view.links and not inputs.exists(f"{chosen}/bin/ptxas")
+        on_path = ptxas_elsewhere and (inputs.exists(f"{survey.environment.prefix}/bin/ptxas") or inputs.which("ptxas"))
         if not ptxas_elsewhere or on_path:
             return Setting(name, f"you chose {chosen}, which works"), chosen
     action = "prepend" if flags.ignored or flags.open_quote else "append"
@@ -179,9 +177,9 @@ def _is_toolkit_for(survey: Survey, toolkit: Toolkit | None) -> bool:
     return bool(toolkit and toolkit.compiler and toolkit.fits(survey.selection.cuda) and not is_view(toolkit.root))
 
 
-def _cuda_home(survey: Survey, view_path: str, witness: Witness, system: System) -> Setting:
+def _cuda_home(survey: Survey, view_path: str, inputs: Inputs, system: System) -> Setting:
     name, cuda = "CUDA_HOME", survey.selection.cuda
-    own = system.toolkit_at(witness.variable(name))
+    own = system.toolkit_at(inputs.variable(name))
     if own and _is_toolkit_for(survey, own):
         return Setting(name, f"your own value is a CUDA {dotted(own.version)} toolkit")
     nvcc = survey.selection.get("nvcc")
@@ -194,7 +192,7 @@ def _cuda_home(survey: Survey, view_path: str, witness: Witness, system: System)
         return Setting(name, "neither the environment nor the system has a fitting toolkit")
     if not survey.view.has_compiler and (builder := builds_with_cuda_home(survey)):
         return Setting(name, f"the view has no compiler, and {builder} would take it for one")
-    visible = (own, system.toolkit_at(witness.variable("CUDA_PATH")), system.nvcc_on_path, system.default_toolkit)
+    visible = (own, system.toolkit_at(inputs.variable("CUDA_PATH")), system.nvcc_on_path, system.default_toolkit)
     hidden = next((toolkit for toolkit in visible if toolkit and toolkit.compiler and not is_view(toolkit.root)), None)
     if hidden and not survey.view.has_compiler:
         return Setting(name, f"the view has no compiler, and would hide the one in {hidden.root}")
@@ -215,12 +213,12 @@ def view_for_cupy(survey: Survey) -> bool:
     return has_cupy and has_headers and not survey.view.has_compiler and bool(builds_with_cuda_home(survey))
 
 
-def _cuda_path(survey: Survey, home: Setting, witness: Witness, system: System) -> list[Setting]:
+def _cuda_path(survey: Survey, home: Setting, inputs: Inputs, system: System) -> list[Setting]:
     """CuPy and CMake read CUDA_PATH and never CUDA_HOME, and cuda-pathfinder warns where the two differ."""
     name = "CUDA_PATH"
     if not home.action:
         return []
-    own = witness.variable(name)
+    own = inputs.variable(name)
     if own and (is_within(own, survey.environment.prefix) or _is_toolkit_for(survey, system.toolkit_at(own))):
         return []
     if any(build.key == "cupy" for build in survey.builds):
@@ -230,11 +228,11 @@ def _cuda_path(survey: Survey, home: Setting, witness: Witness, system: System) 
     return []
 
 
-def _cuda_root(survey: Survey, xla_root: str, witness: Witness) -> list[Setting]:
+def _cuda_root(survey: Survey, xla_root: str, inputs: Inputs) -> list[Setting]:
     build = next((build for build in survey.builds if build.xla and build.xla.reads_cuda_root), None)
     if not build or not xla_root:
         return []
-    own = witness.variable("CUDA_ROOT")
-    if own and has_libdevice(own, witness) and not is_view(own):
+    own = inputs.variable("CUDA_ROOT")
+    if own and has_libdevice(own, inputs) and not is_view(own):
         return [Setting("CUDA_ROOT", f"you chose {own}, which works")]
     return [Setting("CUDA_ROOT", f"{build.label} lets it override XLA_FLAGS", "set", xla_root)]

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from ..cache.inputs import Witness
+from ..cache.inputs import Inputs
 from ..frameworks.build import Build
 from ..nvidia.components import COMPONENTS, component_of, parse_library
 from ..nvidia.driver import Driver
@@ -117,7 +117,7 @@ def _opened_directly(name: str) -> bool:
     return component is not None and _stem(name) in (component.lead, *_OPENED_BY_NAME)
 
 
-def plan_preloads(survey: Survey, decision: Decision, view_path: str, witness: Witness) -> list[Preload]:
+def plan_preloads(survey: Survey, decision: Decision, view_path: str, inputs: Inputs) -> list[Preload]:
     """For each module, in the order to load them."""
     builds = [build for build in survey.builds if build.origin != "conda"]  # an RPATH beats any LD_LIBRARY_PATH
     on_path = bool(decision.value("LD_LIBRARY_PATH"))
@@ -128,7 +128,7 @@ def plan_preloads(survey: Survey, decision: Decision, view_path: str, witness: W
         return []
     libraries = _Libraries(survey, decision, view_path)
     plan = []
-    if runtime := newer_own_copy(survey.environment, witness):
+    if runtime := newer_own_copy(survey.environment, inputs):
         plan += [Preload(module, LIBSTDCXX, False, (runtime,)) for module in _modules_of(builds, programs)]
     for build in builds:
         plan += _for_build(build, survey, libraries, on_path)

@@ -10,7 +10,7 @@ import contextlib
 import os
 import time
 
-from ..cache.inputs import Witness
+from ..cache.inputs import Inputs
 from ..packages.environment import Environment
 from ..posix.ownership import inherit, may_write, nearest_existing, writable
 from ..reading.files import is_within, list_folder, make_folder, read_bytes, scratch_name, write_file
@@ -32,10 +32,10 @@ def shared_state(prefix: str) -> str | None:
     return state if may_write(state, prefix) else None
 
 
-def readable_states(prefix: str, witness: Witness) -> list[str]:
+def readable_states(prefix: str, inputs: Inputs) -> list[str]:
     """The state folders whose content can be trusted: the environment's, and this user's own."""
     states = [environment_state(prefix)]
-    unnoted = Witness(prefix, witness.variables)  # what is kept there changes no decision
+    unnoted = Inputs(prefix, inputs.variables)  # what is kept there changes no decision
     cache, private = user_cache(unnoted), user_state(prefix, unnoted)
     with contextlib.suppress(OSError):
         if cache and private and os.stat(cache).st_uid == os.geteuid():
@@ -43,11 +43,11 @@ def readable_states(prefix: str, witness: Witness) -> list[str]:
     return states
 
 
-def user_cache(witness: Witness) -> str | None:
+def user_cache(inputs: Inputs) -> str | None:
     """The folder that platformdirs names."""
-    base = witness.variable("XDG_CACHE_HOME") or ""
+    base = inputs.variable("XDG_CACHE_HOME") or ""
     if not os.path.isabs(base):
-        base = f"{witness.variable('HOME') or _account_home()}/.cache"
+        base = f"{inputs.variable('HOME') or _account_home()}/.cache"
     return f"{base}/conda-gpu-env" if os.path.isabs(base) else None
 
 
@@ -60,14 +60,14 @@ def _account_home() -> str:
         return "~"
 
 
-def user_state(prefix: str, witness: Witness) -> str | None:
+def user_state(prefix: str, inputs: Inputs) -> str | None:
     """The prefix is spelt out, not hashed, so that a shell can find the folder."""
-    cache = user_cache(witness)
+    cache = user_cache(inputs)
     return cache and f"{cache}/prefixes{prefix}/@"
 
 
-def prepare_user_state(prefix: str, witness: Witness) -> str | None:
-    cache, state = user_cache(witness), user_state(prefix, witness)
+def prepare_user_state(prefix: str, inputs: Inputs) -> str | None:
+    cache, state = user_cache(inputs), user_state(prefix, inputs)
     if not cache or not state:
         return None
     try:
@@ -104,16 +104,16 @@ def retirement_note(view_path: str) -> str:
     return view_path + _RETIRED
 
 
-def predict_path(view: View, environment: Environment, witness: Witness) -> str:
+def predict_path(view: View, environment: Environment, inputs: Inputs) -> str:
     """Where activation would put the view, without writing anything."""
     shared = f"{environment_state(environment.prefix)}/views/{view.name}"
     if _is_shareable(view, environment) and (os.path.isdir(shared) or may_write(shared, environment.prefix)):
         return shared
-    state = user_state(environment.prefix, witness)
+    state = user_state(environment.prefix, inputs)
     return f"{state}/views/{view.name}" if state else shared
 
 
-def publish(view: View, environment: Environment, witness: Witness) -> str | None:
+def publish(view: View, environment: Environment, inputs: Inputs) -> str | None:
     """The view's path, once it is whole on disk; None where there is nowhere to write."""
     prefix = environment.prefix
     if _is_shareable(view, environment):
@@ -122,7 +122,7 @@ def publish(view: View, environment: Environment, witness: Witness) -> str | Non
             return path
         if may_write(path, prefix) and _publish_in(environment_state(prefix), view, prefix):
             return path
-    state = prepare_user_state(prefix, witness)
+    state = prepare_user_state(prefix, inputs)
     return _publish_in(state, view, prefix) if state else None
 
 

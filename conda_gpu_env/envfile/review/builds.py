@@ -18,7 +18,7 @@ from ...rules.machine import Machine
 from ...rules.spelling import index_option
 from ...table import FRAMEWORKS, Table
 from ...table.lookup import COMPANIONS
-from .listing import Edit, Fault, Listing, allowed_by, fault, set_exactly
+from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, set_exactly
 from .moves import companion_edits, move_to_nearest
 from .uses import PYTORCH_CHANNEL, TOOLKITS, Use, offered, toolkit_allows, uses_in
 
@@ -44,7 +44,7 @@ class Resolver:
         self.title = FRAMEWORKS[use.framework]
         self.companions = listing.named(use.installer, *COMPANIONS) if use.framework == "torch" else []
 
-    def resolve(self) -> list[Candidate] | Fault:
+    def resolve(self) -> list[Candidate] | FileFinding:
         """The builds that the installer could settle on, its first choice first."""
         refused = self._parts_disagree() or self._retired_name() or self._outgrown_toolkit()
         if refused:
@@ -54,7 +54,7 @@ class Resolver:
             return self._unknown()
         for narrow in (self._by_python, self._by_companions, self._by_solver):
             narrowed = narrow(found)
-            if isinstance(narrowed, Fault):
+            if isinstance(narrowed, FileFinding):
                 return narrowed
             found = narrowed
         return self._cpu_build(found[0]) or self._misfit(found[0]) or self._index_missing(found[0]) or found
@@ -62,7 +62,7 @@ class Resolver:
     def _moved(self, version: str) -> list[Edit]:
         return move_to_nearest(self.table, self.listing, self.use, version, self.machine)
 
-    def _parts_disagree(self) -> Fault | None:
+    def _parts_disagree(self) -> FileFinding | None:
         lines, binaries = self.use.lines, self.use.binaries
         front = allowed_by(line for line in lines if line.name == "jax")
         compiled = allowed_by(binaries).pinned if self.use.framework == "jax" else None
@@ -76,18 +76,18 @@ class Resolver:
         rule = ": its plugin must match jaxlib, and jaxlib must go with jax" * (self.use.framework == "jax")
         summary = f"The lines for {self.title} ask for different versions{rule}."
         consequence = "The installer will refuse them, or the GPU will not be used."
-        return fault("version-skew", summary, lines, consequence, edits, "Give them one version.")
+        return file_finding("version-skew", summary, lines, consequence, edits, "Give them one version.")
 
-    def _retired_name(self) -> Fault | None:
+    def _retired_name(self) -> FileFinding | None:
         retired = [line for line in self.use.lines if line.name == "tensorflow-gpu" and self.use.installer == "pip"]
         if not retired or not allowed_by(self.use.lines).allows("2.12.0"):
             return None
         summary = "tensorflow-gpu 2.12.0 is an empty package that fails on purpose; the GPU build is now tensorflow."
         newest = max(build.last for build in self.table.builds("tensorflow"))
         edits = self._moved(allowed_by(retired).pinned or dotted(newest))
-        return fault("known-bad-release", summary, retired, "pip will stop with an error.", edits)
+        return file_finding("known-bad-release", summary, retired, "pip will stop with an error.", edits)
 
-    def _outgrown_toolkit(self) -> Fault | None:
+    def _outgrown_toolkit(self) -> FileFinding | None:
         """From 1.13 the pytorch channel's CUDA builds ask for pytorch-cuda, so cudatoolkit no longer selects one."""
         listing, use = self.listing, self.use
         toolkits = listing.named("conda", "cudatoolkit")
@@ -102,23 +102,27 @@ class Resolver:
         summary = "From PyTorch 1.13, cudatoolkit does not select a CUDA build of the pytorch channel."
         remedy = "Add the nvidia channel and ask for pytorch-cuda in place of cudatoolkit, or ask for pytorch<1.13."
         consequence = "conda is likely to install the CPU build."
-        return fault("cpu-build", summary, [*use.lines, *toolkits], consequence, remedy=remedy, severity="warning")
+        return file_finding(
+            "cpu-build", summary, [*use.lines, *toolkits], consequence, remedy=remedy, severity="warning"
+        )
 
-    def _unknown(self) -> Fault:
+    def _unknown(self) -> FileFinding:
         version = allowed_by(self.use.binaries)
-        bound = next((each for each in version.witnesses() if each != "0"), "0")
+        bound = next((each for each in version.boundary_versions() if each != "0"), "0")
         elsewhere = any(build.covers(version.pinned or bound) for build in self.table.builds(self.use.framework))
         linux = self.machine._replace(platform="linux-64")
         if self.machine != linux and self.use.installer == "pip" and offered(self.table, self.listing, self.use, linux):
             summary = f"These lines give no GPU build of {self.title} on {self.machine.platform}."
             remedy = "Use WSL2." if self.machine.windows else ""
-            return fault("cpu-build", summary, self.use.lines, "It will run on the CPU.", self._moved(bound), remedy)
+            return file_finding(
+                "cpu-build", summary, self.use.lines, "It will run on the CPU.", self._moved(bound), remedy
+            )
         what = "this variant of" if elsewhere and self.use.origin == "pypi" else "this build of"
         summary = f"The table does not have {what} {self.title}, so it was not checked."
         remedy = "Check the environment once it is made."
-        return fault("not-verified", summary, self.use.lines, remedy=remedy, severity="note")
+        return file_finding("not-verified", summary, self.use.lines, remedy=remedy, severity="note")
 
-    def _by_python(self, found: list[Candidate]) -> list[Candidate] | Fault:
+    def _by_python(self, found: list[Candidate]) -> list[Candidate] | FileFinding:
         fitting = [on_python(each, self.listing.python) for each in found]
         kept = [each for each, listed in zip(fitting, found) if each.pythons or not listed.pythons]
         if kept or self.use.installer == "conda":
@@ -134,7 +138,7 @@ class Resolver:
         edits = [set_exactly(line, dotted(max(common))) for line in lines if common]
         remedy = "No Python suits all of the file's frameworks; the pins command finds versions that share one."
         cited = [*self.use.lines, *lines]
-        return fault("version-skew", summary, cited, "pip will find no such release.", edits, remedy)
+        return file_finding("version-skew", summary, cited, "pip will find no such release.", edits, remedy)
 
     def _suits_companions(self, candidate: Candidate) -> bool:
         paired = self.table.whole.companions(candidate.version)
@@ -144,7 +148,7 @@ class Resolver:
             for line in self.companions
         )
 
-    def _by_companions(self, found: list[Candidate]) -> list[Candidate] | Fault:
+    def _by_companions(self, found: list[Candidate]) -> list[Candidate] | FileFinding:
         lines, kept = self.companions, list(filter(self._suits_companions, found))
         if kept or self.use.origin == "conda":
             return kept or self._unknown()
@@ -155,9 +159,9 @@ class Resolver:
         summary = f"{found[0].label} goes with {wanted}, built for the same CUDA."
         edits = companion_edits(self.table, self.listing, self.use, found[0])
         consequence = "The installer will refuse them, or the import will fail on a missing operator."
-        return fault("version-skew", summary, [*self.use.lines, *lines], consequence, edits)
+        return file_finding("version-skew", summary, [*self.use.lines, *lines], consequence, edits)
 
-    def _by_solver(self, found: list[Candidate]) -> list[Candidate] | Fault:
+    def _by_solver(self, found: list[Candidate]) -> list[Candidate] | FileFinding:
         """conda's solver knows the file's toolkit and the host's driver, but not its GPU."""
         if self.use.origin != "conda":
             return found
@@ -170,7 +174,7 @@ class Resolver:
         asked = self.use.cuda or self.listing.named("conda", *TOOLKITS)
         return runnable or (solvable if asked else []) or self._unknown()
 
-    def _cpu_build(self, chosen: Candidate) -> Fault | None:
+    def _cpu_build(self, chosen: Candidate) -> FileFinding | None:
         use, names = self.use, {line.name for line in self.use.lines}
         if use.installer == "conda":
             return None
@@ -184,9 +188,9 @@ class Resolver:
         meant = not self.listing.named(None, *TOOLKITS, "cudnn") or len(list(uses_in(self.listing))) > 1
         edits = () if meant else self._moved(chosen.version)
         remedy = f"For the GPU, ask for {chosen.build.package}."
-        return fault("cpu-build", summary, use.lines, "", edits, remedy, "warning" if meant else "error")
+        return file_finding("cpu-build", summary, use.lines, "", edits, remedy, "warning" if meant else "error")
 
-    def _misfit(self, chosen: Candidate) -> Fault | None:
+    def _misfit(self, chosen: Candidate) -> FileFinding | None:
         obstacle = host_obstacle(self.table, chosen, self.machine)
         # With Python left open, a fault of one Python may never show.
         certain = chosen if len(chosen.pythons) == 1 else chosen._replace(pythons=frozenset())
@@ -200,15 +204,15 @@ class Resolver:
             remedy = "The pytorch channel ended at 2.5.1 with no build that fits; the pins command shows what would."
         consequence = _CONSEQUENCES.get(obstacle.finding, "")
         edits = self._moved(chosen.version)
-        return fault(
+        return file_finding(
             obstacle.finding, f"{summary[0].upper()}{summary[1:]}.", self.use.lines, consequence, edits, remedy
         )
 
-    def _index_missing(self, chosen: Candidate) -> Fault | None:
+    def _index_missing(self, chosen: Candidate) -> FileFinding | None:
         direct = any(line.url for line in self.use.lines)
         if self.use.installer == "conda" or not chosen.build.index_url or self.listing.indexes or direct:
             return None
         summary = f"{chosen.label} is not on PyPI, and the file names no index on a line of its own."
         edits = [Edit("pip", index_option(chosen.build.index_url))]
         consequence = "pip will not find it, unless its own settings name that index."
-        return fault("cpu-build", summary, self.use.lines, consequence, edits, severity="warning")
+        return file_finding("cpu-build", summary, self.use.lines, consequence, edits, severity="warning")

@@ -10,10 +10,10 @@ from ...rules.constraint import Constraint, satisfiable
 from ...rules.requirement import Requirement
 from ...table import Table
 from .libraries import Settled
-from .listing import Edit, Fault, Listing, allowed_by, fault, set_exactly, set_version
+from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, set_exactly, set_version
 
 
-def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[Settled]) -> Iterator[Fault]:
+def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[Settled]) -> Iterator[FileFinding]:
     """An installer takes the newest release that the file and the metadata allow."""
     build = own.chosen.build
     for name in sorted({*build.requires, *build.caps}):
@@ -40,10 +40,10 @@ def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[
         else:
             summary = f"{own.chosen.title} needs {name}{needed}."
             consequence = "pip will overwrite conda's package." if replaced else "The installer will refuse the two."
-        floor = needed.witnesses()[0]
+        floor = needed.boundary_versions()[0]
         too_old = pinned_apart and not satisfiable(allowed_by(lines).both(Constraint.from_pip(f">={floor}")))
         finding, cited = "version-skew" if too_old else "dependency-too-new", [*own.use.lines, *lines]
-        yield fault(finding, summary, cited, consequence, edits, severity="warning" if replaced else "error")
+        yield file_finding(finding, summary, cited, consequence, edits, severity="warning" if replaced else "error")
 
 
 def _deciding(listing: Listing, name: str) -> list[Requirement]:
@@ -60,7 +60,7 @@ def _obtainable(table: Table, chosen: Candidate, name: str, allowed: Constraint)
     """Old Pythons have no NumPy 2, so where the table lists a package's releases, they decide."""
     releases = table.releases_of(name)
     if not releases or not chosen.pythons:
-        return [version for version in (*allowed.witnesses(), "999") if allowed.allows(version)]
+        return [version for version in (*allowed.boundary_versions(), "999") if allowed.allows(version)]
     usable = (each for each in releases if any(chosen.pythons & {*pythons} for pythons in each.pythons.values()))
     return [each.version for each in usable if allowed.allows(each.version)]
 
@@ -72,7 +72,7 @@ def _within(asked: Constraint, needed: Constraint, cap: str) -> str:
     return str(needed)
 
 
-def open_python(table: Table, listing: Listing, own: Settled) -> Iterator[Fault]:
+def open_python(table: Table, listing: Listing, own: Settled) -> Iterator[FileFinding]:
     """conda chooses Python before pip runs, and knows nothing of what pip will need."""
     pythons = {python for each in own.options for python in each.pythons}
     if not pythons or not listing.has_conda or own.use.installer == "conda":
@@ -83,12 +83,12 @@ def open_python(table: Table, listing: Listing, own: Settled) -> Iterator[Fault]
         summary = f"{own.chosen.title} has no build after Python {last}, and conda is free to install a later one."
         edits = [set_exactly(line, last) for line in lines] or [Edit("conda", f"python={last}")]
         consequence = "pip would then find no such release."
-        yield fault("version-skew", summary, [*own.use.lines, *lines], consequence, edits, severity="warning")
+        yield file_finding("version-skew", summary, [*own.use.lines, *lines], consequence, edits, severity="warning")
 
 
-def hook_notes(table: Table, own: Settled) -> Iterator[Fault]:
+def hook_notes(table: Table, own: Settled) -> Iterator[FileFinding]:
     for known in faults_of(table, own.chosen, own.use.extras):
         if known.hooks_cure:
             summary = f"{own.chosen.title} needs the hooks: without them {known.summary}."
             remedy = "Once the environment is made, run fix on it."
-            yield fault("known-bad-release", summary, own.use.lines, remedy=remedy, severity="warning")
+            yield file_finding("known-bad-release", summary, own.use.lines, remedy=remedy, severity="warning")

@@ -26,7 +26,7 @@ from ...rules.spelling import (
 from ...rules.stack import cudnn_for_gpus, cudnn_for_several_gpus, cudnn_range, cuts_into
 from ...table import Table
 from ...table.versions import Pair
-from .listing import Edit, Fault, Listing, allowed_by, fault, set_exactly, set_version
+from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, set_exactly, set_version
 from .uses import TOOLKITS, Use, toolkit_allows
 
 _CONDA_COMPILERS = ("cuda-nvcc", "cuda-nvcc-tools", "cuda-nvcc-impl", "cuda-compiler", "cuda-toolkit", "cuda")
@@ -54,7 +54,7 @@ class Settled(NamedTuple):
         return self.chosen.extras <= extras
 
 
-class Supply:
+class LibraryReview:
     def __init__(
         self, table: Table, listing: Listing, own: Settled, everyone: Sequence[Settled], machine: Machine
     ) -> None:
@@ -69,7 +69,7 @@ class Supply:
         # A requirements file can't name a toolkit, and one may well come from conda or the system.
         self.lack: Severity = "error" if listing.has_conda else "warning"
 
-    def faults(self) -> Iterator[Fault]:
+    def faults(self) -> Iterator[FileFinding]:
         if self.build.libraries == "bundled" or self.own.use.pytorch_channel:
             return
         if self.own.use.installer == "pip" and not self.own.brings_wheels:
@@ -88,7 +88,7 @@ class Supply:
         allowed = [cuda for cuda in self.cudas if toolkit_allows(self.listing, cuda)]
         return toolkit_for(self.table, allowed or self.cudas, self.machine)
 
-    def _libraries(self) -> Fault | None:
+    def _libraries(self) -> FileFinding | None:
         wheels = self.listing.installed("pip", wheel_name("cublas", self.major), "cuda-toolkit")
         if wheels or (self.suppliers and self.major >= FIRST_SPLIT_CUDA):
             return None
@@ -102,9 +102,9 @@ class Supply:
         summary = f"{self._needed()}, and the file gives " + ("none." if fitting else "another.")
         remedy = f"Install {toolkit_name(self._toolkit())}={dotted(self._toolkit())} with conda."
         edits = self._library_edits(toolkits)
-        return fault("library-missing", summary, [*self.lines, *toolkits], consequence, edits, remedy, self.lack)
+        return file_finding("library-missing", summary, [*self.lines, *toolkits], consequence, edits, remedy, self.lack)
 
-    def _toolkit_left_open(self, toolkits: list[Requirement]) -> Fault | None:
+    def _toolkit_left_open(self, toolkits: list[Requirement]) -> FileFinding | None:
         """The solver takes the newest that the lines allow."""
         last = (FIRST_SPLIT_CUDA, 0) if self.listing.named("conda", "cudatoolkit") else (99, 0)
         allowed = [cuda for cuda in self.table.cuda_releases if cuda < last and toolkit_allows(self.listing, cuda)]
@@ -113,7 +113,9 @@ class Supply:
         summary = f"{self._needed()}, and conda is free to install {dotted(allowed[-1])}."
         pin = dotted(self._toolkit())
         edits = [set_exactly(line, pin) for line in toolkits] or [Edit("conda", f"cuda-version={pin}")]
-        return fault("library-missing", summary, [*self.lines, *toolkits], "It will not find its libraries.", edits)
+        return file_finding(
+            "library-missing", summary, [*self.lines, *toolkits], "It will not find its libraries.", edits
+        )
 
     def _library_edits(self, toolkits: list[Requirement]) -> list[Edit]:
         cuda = self._toolkit()
@@ -132,7 +134,7 @@ class Supply:
         missing = [name for name in CONDA_LIBRARIES if not self.listing.named("conda", name)]
         return edits + [Edit("conda", text) for text in [pin] * (not toolkits) + missing]
 
-    def _cudnn(self) -> Fault | None:
+    def _cudnn(self) -> FileFinding | None:
         wheel = wheel_name("cudnn", self.major)
         pip_lines, conda_lines = self.listing.named("pip", wheel), self.listing.named("conda", "cudnn", "libcudnn")
         lenders = [each for each in self.suppliers if each.chosen.build.cudnn]
@@ -157,10 +159,12 @@ class Supply:
         edits = self._cudnn_edits([], "conda" if self.listing.has_conda else "pip")
         if self.build.framework == "onnxruntime" and self.build.cudnn[:1] in self.inside_torch:
             consequence = "It will find PyTorch's own only if torch is imported first."
-            return fault("cudnn-missing", summary, self.lines, consequence, edits, "Install that cuDNN.", "warning")
-        return fault("cudnn-missing", summary, self.lines, consequence, edits, "Install that cuDNN.", self.lack)
+            return file_finding(
+                "cudnn-missing", summary, self.lines, consequence, edits, "Install that cuDNN.", "warning"
+            )
+        return file_finding("cudnn-missing", summary, self.lines, consequence, edits, "Install that cuDNN.", self.lack)
 
-    def _conda_cudnn(self, lines: list[Requirement]) -> Fault | None:
+    def _conda_cudnn(self, lines: list[Requirement]) -> FileFinding | None:
         """A row has the floor of a release's last rebuild. Earlier ones take an earlier cuDNN of the same major."""
         pinned, cap = allowed_by(lines).pinned, cudnn_for_gpus(self.table, self.machine)
         cap = cap.both(self._for_several_gpus())
@@ -183,19 +187,19 @@ class Supply:
         cublas = allowed_by(wheels or from_conda)
         return cudnn_for_several_gpus(self.table, self.own.chosen, self.machine, cublas)
 
-    def _pinned_cudnn(self, pinning: Settled, lines: list[Requirement]) -> Fault | None:
+    def _pinned_cudnn(self, pinning: Settled, lines: list[Requirement]) -> FileFinding | None:
         version = dotted(pinning.chosen.build.cudnn)
         if pinning is not self.own or all(line.version.touches(version) for line in lines):
             return None  # one framework's pin against another's need is judged with the pair
         summary = f"{self.title} pins cuDNN {version}, and the file asks for another."
         edits = [set_version(line, f"=={version}.*" if version.count(".") < 3 else f"=={version}") for line in lines]
-        return fault("cudnn-version-mismatch", summary, [*self.lines, *lines], "pip will refuse the two.", edits)
+        return file_finding("cudnn-version-mismatch", summary, [*self.lines, *lines], "pip will refuse the two.", edits)
 
-    def _judge_cudnn(self, lines: list[Requirement], metadata: Constraint, installer: str) -> Fault | None:
+    def _judge_cudnn(self, lines: list[Requirement], metadata: Constraint, installer: str) -> FileFinding | None:
         allowed, serving = allowed_by(lines).both(metadata), self._serving_cudnn()
         # Where the table has no such release, the lines' own bounds stand in for it.
         taken = cudnn_releases(self.table, installer, self.major, allowed) or [
-            version for version in allowed.witnesses() if version != "0"
+            version for version in allowed.boundary_versions() if version != "0"
         ]
         if taken and serving.allows(taken[-1]):
             return None
@@ -204,12 +208,14 @@ class Supply:
         if taken and cuts_into(cap, self.build) and cudnn_range(self.build).allows(taken[-1]):
             gpu = self.machine.gpus[0][0]
             summary = f"{self.title} would get cuDNN {taken[-1]}, and only cudnn{cap} serves {gpu}."
-            return fault("gpu-too-old", summary, cited, "The first convolution will fail.", edits)
+            return file_finding("gpu-too-old", summary, cited, "The first convolution will fail.", edits)
         given = f"cuDNN {allowed_by(lines).pinned or taken[-1]}" if taken else "another"
         summary = f"{self._needed_cudnn()}, and would get {given}."
         if taken and cudnn_range(self.build).allows(taken[-1]) and not self._for_several_gpus().allows(taken[-1]):
             summary = f"On several GPUs, {self.title} needs cudnn{self._for_several_gpus()}, and would get {given}."
-        return fault("cudnn-version-mismatch", summary, cited, "It will refuse that cuDNN, or not find it.", edits)
+        return file_finding(
+            "cudnn-version-mismatch", summary, cited, "It will refuse that cuDNN, or not find it.", edits
+        )
 
     def _cudnn_edits(self, lines: list[Requirement], installer: str) -> list[Edit]:
         serving = self._serving_cudnn().both(cudnn_range(self.build))
@@ -223,7 +229,7 @@ class Supply:
         spec = conda_series(version, serving) if version else str(serving)
         return [set_version(line, spec) for line in lines] or [Edit("conda", f"cudnn{spec}")] * satisfiable(serving)
 
-    def _ptxas(self) -> Fault | None:
+    def _ptxas(self) -> FileFinding | None:
         if self.build.framework not in USES_XLA or self.major < 11:
             return None
         wheels = self.listing.installed("pip", *(wheel_name("ptxas", major) for major in (11, 12, 13)))
@@ -236,11 +242,11 @@ class Supply:
         summary = f"{self.title} compiles GPU code at run time with ptxas, and the file gives none."
         consequence = 'Training will abort with "Failed to launch ptxas".' if fatal else "Some kernels will be slow."
         edits = [Edit("pip", ptxas_wheel(self.major))]
-        return fault(
+        return file_finding(
             "ptxas-missing", summary, self.lines, consequence, edits, severity=self.lack if fatal else "warning"
         )
 
-    def _ptxas_age(self) -> Fault | None:
+    def _ptxas_age(self) -> FileFinding | None:
         """XLA compiles with the ptxas that the file pins, and fails on a GPU that came after it."""
         first = first_compiler(self.table, self.build, self.machine)
         if first is None or self.build.framework not in USES_XLA:
@@ -255,7 +261,9 @@ class Supply:
         gpu = self.machine.gpus[-1][0]
         summary = f"{self.title} compiles with ptxas, and none before CUDA {dotted(first)} knows {gpu}."
         edits = [set_version(line, str(knowing)) for line in too_old]
-        return fault("ptxas-too-old", summary, [*self.lines, *too_old], "Compiling for that GPU will fail.", edits)
+        return file_finding(
+            "ptxas-too-old", summary, [*self.lines, *too_old], "Compiling for that GPU will fail.", edits
+        )
 
     def _conda_ptxas_lines(self) -> list[Requirement]:
         """The lines that decide the version of conda's ptxas, if it installs one."""

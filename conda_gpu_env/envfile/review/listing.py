@@ -31,7 +31,7 @@ class Edit(NamedTuple):
         return f"change {self.old.text} to {self.text}" if self.text else f"comment out {self.old.text}"
 
 
-class Fault(NamedTuple):
+class FileFinding(NamedTuple):
     finding: Finding
     edits: tuple[Edit, ...] = ()
 
@@ -87,7 +87,7 @@ def set_exactly(old: Requirement, version: str) -> Edit:
     return set_version(old, ("=" if old.installer == "conda" else "==") + version)
 
 
-def fault(
+def file_finding(
     finding_id: str,
     summary: str,
     lines: Iterable[Requirement],
@@ -95,9 +95,9 @@ def fault(
     edits: Iterable[Edit] = (),
     remedy: str = "",
     severity: Severity = "error",
-) -> Fault:
+) -> FileFinding:
     needed = tuple(dict.fromkeys(edit for edit in edits if edit.old is None or edit.old.text != edit.text))
     advice = "; ".join(map(str, needed))
     cited = tuple(dict.fromkeys(line.cited() for line in lines))
     remedy = f"{advice[0].upper()}{advice[1:]}." if needed else remedy
-    return Fault(Finding(finding_id, severity, summary, cited, consequence, remedy), needed)
+    return FileFinding(Finding(finding_id, severity, summary, cited, consequence, remedy), needed)

@@ -10,15 +10,15 @@ from ...rules.unconfirmed import as_unconfirmed
 from ...table import Table
 from .builds import Resolver
 from .dependencies import cap_faults, hook_notes, open_python
-from .libraries import Settled, Supply
-from .listing import Edit, Fault, Listing
+from .libraries import LibraryReview, Settled
+from .listing import Edit, FileFinding, Listing
 from .sharing import pair_fault
 from .uses import uses_in
 
 _MAX_ROUNDS = 40
 
 
-def review(table: Table, listing: Listing, machine: Machine) -> list[Fault]:
+def review(table: Table, listing: Listing, machine: Machine) -> list[FileFinding]:
     """In the order in which to cure them. A framework whose build is wrong is not judged on what that build needs.
 
     A fault that shows only by the table's unconfirmed figures is a warning, and has no edits.
@@ -27,7 +27,7 @@ def review(table: Table, listing: Listing, machine: Machine) -> list[Fault]:
     firm = list(_faults(table.confirmed, listing, machine))
     known = {_subject_of(fault) for fault in firm}
     doubtful = [fault for fault in _faults(table, listing, machine) if _subject_of(fault) not in known]
-    return firm + [Fault(as_unconfirmed(fault.finding)) for fault in doubtful]
+    return firm + [FileFinding(as_unconfirmed(fault.finding)) for fault in doubtful]
 
 
 def ranged_dependencies(table: Table, listing: Listing, machine: Machine) -> set[str]:
@@ -35,21 +35,21 @@ def ranged_dependencies(table: Table, listing: Listing, machine: Machine) -> set
     names: set[str] = set()
     for use in uses_in(listing):
         resolved = Resolver(table, listing, use, machine).resolve()
-        if not isinstance(resolved, Fault):
+        if not isinstance(resolved, FileFinding):
             build = Settled(use, resolved).chosen.build
             names.update(build.requires, build.caps)
     return names
 
 
-def _subject_of(fault: Fault) -> tuple[str, tuple[str, ...]]:
+def _subject_of(fault: FileFinding) -> tuple[str, tuple[str, ...]]:
     return fault.finding.id, fault.finding.evidence
 
 
-def _faults(table: Table, listing: Listing, machine: Machine) -> Iterator[Fault]:
+def _faults(table: Table, listing: Listing, machine: Machine) -> Iterator[FileFinding]:
     everyone = []
     for use in uses_in(listing):
         resolved = Resolver(table, listing, use, machine).resolve()
-        if isinstance(resolved, Fault):
+        if isinstance(resolved, FileFinding):
             yield resolved
         else:
             everyone.append(Settled(use, resolved))
@@ -59,7 +59,7 @@ def _faults(table: Table, listing: Listing, machine: Machine) -> Iterator[Fault]
         return
     for own in everyone:
         yield from open_python(table, listing, own)
-        yield from Supply(table, listing, own, everyone, machine).faults()
+        yield from LibraryReview(table, listing, own, everyone, machine).faults()
         yield from cap_faults(table, listing, own, everyone)
         yield from hook_notes(table, own)
 

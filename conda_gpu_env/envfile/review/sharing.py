@@ -10,11 +10,11 @@ from ...rules.spelling import FIRST_SPLIT_CUDA
 from ...rules.stack import Stack, stack_of
 from ...table import Table
 from .libraries import Settled
-from .listing import Edit, Fault, Listing, allowed_by, fault
+from .listing import Edit, FileFinding, Listing, allowed_by, file_finding
 from .moves import alternatives, move
 
 
-def pair_fault(table: Table, listing: Listing, ours: Settled, theirs: Settled, machine: Machine) -> Fault | None:
+def pair_fault(table: Table, listing: Listing, ours: Settled, theirs: Settled, machine: Machine) -> FileFinding | None:
     if "conda" in (ours.use.installer, theirs.use.installer):
         return None  # conda's builds are held to the file's toolkit, and the others to the same
     subject = _clash(table, ours, theirs)
@@ -30,10 +30,10 @@ def pair_fault(table: Table, listing: Listing, ours: Settled, theirs: Settled, m
     remedy = "Give them separate environments."
     if overlap:
         summary = f"{ours.chosen.label} and {theirs.chosen.label} bring NVIDIA wheels that write the same files."
-        return fault("wheels-overlap", summary, lines, "One will load the other's libraries.", edits, remedy)
+        return file_finding("wheels-overlap", summary, lines, "One will load the other's libraries.", edits, remedy)
     needs = [f"{each.chosen.title} needs {_stack(table, each).describe(subject)}" for each in (ours, theirs)]
     finding = "cudnn-version-mismatch" if subject == "cudnn" else "version-skew"
-    return fault(finding, ", and ".join(needs) + ".", lines, "They can't share an environment.", edits, remedy)
+    return file_finding(finding, ", and ".join(needs) + ".", lines, "They can't share an environment.", edits, remedy)
 
 
 def _settled_on(settled: Settled, candidate: Candidate) -> Settled:

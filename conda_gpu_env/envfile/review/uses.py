@@ -12,7 +12,7 @@ from ...rules.candidates import TORCH_INDEX, Candidate, candidates, from_torch_i
 from ...rules.constraint import ANY, Constraint
 from ...rules.machine import Machine
 from ...rules.requirement import Requirement
-from ...table import Build, Table
+from ...table import BuildRow, Table
 from ...table.rows import Origin
 from .listing import Listing, allowed_by
 
@@ -141,7 +141,7 @@ def offered(table: Table, listing: Listing, use: Use, machine: Machine) -> list[
     )
 
 
-def _as_fetched(listing: Listing, use: Use, build: Build) -> Build:
+def _as_fetched(listing: Listing, use: Use, build: BuildRow) -> BuildRow:
     """PyPI's variant of PyTorch comes from PyTorch's index if the line has its tag, or the file names that index."""
     if use.framework != "torch" or use.installer != "pip":
         return build
@@ -160,7 +160,7 @@ def _of_unknown_make(listing: Listing, use: Use) -> bool:
     return bool(mixed) or any(line.build for line in use.binaries)
 
 
-def _is_given(listing: Listing, use: Use, build: Build) -> bool:
+def _is_given(listing: Listing, use: Use, build: BuildRow) -> bool:
     if use.cuda:
         by_major = use.framework == "jax" and build.variant == f"cuda{build.cuda[0]}"
         return build.cuda[0] == use.cuda[0] if by_major else build.cuda[: len(use.cuda)] == use.cuda

@@ -150,7 +150,7 @@ def written_files(prefix):
 def test_damaged_files_are_made_again(tmp_path, damage):
     prefix = tf211(tmp_path / "env").hooks()
     expected = ours(sourced(prefix)[0])
-    whole = {path: path.read_bytes() for path in written_files(prefix) if "answers" not in str(path)}
+    whole = {path: path.read_bytes() for path in written_files(prefix) if "decisions" not in str(path)}
     assert {"packages-1", "imports-2", "libcudnn.so.alias"} <= {path.name for path in whole}
     for path in written_files(prefix):
         path.write_bytes(damage(path.read_bytes()))
@@ -165,7 +165,7 @@ def test_damaged_files_are_made_again(tmp_path, damage):
 def test_no_cut_and_no_changed_byte_of_an_answer_changes_what_is_set(shell, tmp_path):
     prefix = tf211(tmp_path / "env").hooks()
     view = view_of(sourced(prefix)[0])
-    answer = prefix.path / "var/gpu-env/answers-2/0"
+    answer = prefix.path / "var/gpu-env/decisions-2/0"
     whole = answer.read_bytes()
     # With this for an engine, a miss sets nothing.
     write(prefix.path / "share/gpu-env-hooks/activation/run.sh")

@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 import pytest
 
-from conda_gpu_env.activation.cache.inputs import Witness
+from conda_gpu_env.activation.cache.inputs import Inputs
 from conda_gpu_env.activation.views import store
 from tests.support.prefixes import Prefix, tf211, write
 from tests.support.shells import assert_whole, ours, sourced, view_of
@@ -59,14 +59,14 @@ def test_with_nowhere_to_write_what_exists_is_used(cluster):
 
 def test_a_cache_that_is_someone_elses_is_neither_read_nor_written(cluster):
     prefix = shared(cluster)
-    planted = write(f"{cluster}/common/conda-gpu-env/prefixes{prefix}/@/answers-2/0", PLANTED)
+    planted = write(f"{cluster}/common/conda-gpu-env/prefixes{prefix}/@/decisions-2/0", PLANTED)
     subprocess.run(["chmod", "-R", "a+rwX", cluster / "common"], check=True)
     assert ours(as_other(prefix, "/nonexistent", XDG_CACHE_HOME=cluster / "common")[0]) == {}
-    assert os.listdir(planted.parent.parent) == ["answers-2"]
+    assert os.listdir(planted.parent.parent) == ["decisions-2"]
 
 
 def test_root_leaves_nothing_in_the_callers_home(cluster):
-    assert store.prepare_user_state("/env", Witness("/env", {"HOME": str(cluster / "home")})) is None
+    assert store.prepare_user_state("/env", Inputs("/env", {"HOME": str(cluster / "home")})) is None
     assert os.listdir(cluster / "home") == []
 
 
@@ -83,7 +83,7 @@ def test_a_retired_view_is_not_given_to_a_user_who_cannot_call_it_back(cluster):
 def test_the_cache_is_where_platformdirs_says(value, home, monkeypatch):
     for name, text in (("XDG_CACHE_HOME", value), ("HOME", home)):
         monkeypatch.delenv(name, raising=False) if text is None else monkeypatch.setenv(name, text)
-    assert store.user_cache(Witness("/env", os.environ)) == platformdirs.user_cache_dir("conda-gpu-env")
+    assert store.user_cache(Inputs("/env", os.environ)) == platformdirs.user_cache_dir("conda-gpu-env")
 
 
 def test_a_view_of_a_users_own_files_stays_out_of_the_environment(tmp_path):
@@ -144,7 +144,7 @@ def test_a_rebuild_killed_at_any_write_is_made_good(stride, tmp_path):
     expected = ours(sourced(prefix)[0])
     engine = [prefix.path / "share/gpu-env-hooks/activation/run.py", "activate", prefix]
     for writes in range(0, 1000, stride):
-        for name in ("views", "answers-2"):
+        for name in ("views", "decisions-2"):
             shutil.rmtree(prefix.path / "var/gpu-env" / name)
         result = subprocess.run([sys.executable, "-ISBc", KILLED_ENGINE, str(writes), *engine], capture_output=True)
         variables, said = sourced(prefix)

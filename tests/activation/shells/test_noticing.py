@@ -98,7 +98,7 @@ def test_a_change_that_matters_is_noticed(name, tmp_path, system_root):
     variables |= changed if isinstance(changed, dict) else {}
     assert not python_finds_an_answer(prefix, variables)
     noticed = outcome(prefix, variables)
-    for folder in (*prefix.path.rglob("answers-2"), *Path.home().rglob("answers-2")):
+    for folder in (*prefix.path.rglob("decisions-2"), *Path.home().rglob("decisions-2")):
         shutil.rmtree(folder)
     assert noticed == outcome(prefix, variables) != before
 
@@ -107,7 +107,7 @@ def test_the_engine_sees_every_variable_that_it_reads_even_if_not_exported(tmp_p
     prefix = framework_only(tmp_path / "env").jax("0.8.1").hooks()
     (Path.home() / ".local" / prefix.site.relative_to(prefix.path)).mkdir(parents=True)
     sourced(prefix)
-    (answer,) = Path.home().rglob("answers-2/0")
+    (answer,) = Path.home().rglob("decisions-2/0")
     lines = (line.split("\t") for line in answer.read_text().splitlines())
     read = {name for kind, name, *_ in lines if kind == "variable"} - {"CONDA_PREFIX"}
     assert {"CUDNN_ROOT", "HOME", "XLA_FLAGS"} <= read

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from conda_gpu_env.activation.preview import forecast
+from conda_gpu_env.activation.preview import preview_activation
 from conda_gpu_env.activation.variables import record
 from tests.support.prefixes import Prefix, tf211, torch25
 from tests.support.shells import Session, ours
@@ -39,7 +39,7 @@ def play(session, steps, prefixes):
             prefix = prefixes[arguments[0]]
             session.activate(prefix)
             predicted = record.undone(predicted)
-            decision = forecast(prefix, {**os.environ, **predicted}).decision
+            decision = preview_activation(prefix, {**os.environ, **predicted}).decision
             predicted = record.applied(predicted, decision.settings, prefix)
         elif verb == "deactivate":
             session.deactivate(prefixes[0], ["zz-gpu-env-hooks"])

@@ -161,7 +161,7 @@ def test_names_from_the_environment_are_never_code(prefix, tmp_path, monkeypatch
 def test_an_answer_sets_only_the_known_variables(prefix, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sourced(prefix)
-    answers = prefix.path / "var/gpu-env/answers-2"
+    answers = prefix.path / "var/gpu-env/decisions-2"
     (answers / "0").write_text('variable\tA}";touch pwned;"${A\t=\nend\t1\n')
     actions = "set\tPATH\t/nowhere\nset\tCUDA_HOME\t$(touch pwned)\n"
     (answers / "1").write_text(f"{actions}end\t2\tset\tPATH\t/nowhere\tset\tCUDA_HOME\t$(touch pwned)\n")

@@ -206,7 +206,7 @@ def test_damaged_hooks_raise_nothing_and_say_so_once(prefix, damaged):
     assert len(set(said.splitlines())) == 1 and said.startswith("gpu-env-hooks: ") and "because" in said
 
 
-@pytest.mark.parametrize("damaged", ["var/gpu-env/imports-2", "var/gpu-env/answers-2/0", "lib/libcudart.so.11.2.1"])
+@pytest.mark.parametrize("damaged", ["var/gpu-env/imports-2", "var/gpu-env/decisions-2/0", "lib/libcudart.so.11.2.1"])
 def test_other_damage_raises_nothing(prefix, damaged):
     write(prefix.site / "tensorflow/__init__.py", "imported = True")
     write(prefix.path / damaged, b"\xff(\0 damaged")
@@ -225,7 +225,7 @@ def test_other_damage_raises_nothing(prefix, damaged):
 )
 @pytest.mark.parametrize("prefix", ["python3.6", "own"], indirect=True)
 def test_it_works_in_an_unusual_process(prefix, hostile):
-    shutil.rmtree(prefix.path / "var/gpu-env/answers-2")  # so that it must run the engine
+    shutil.rmtree(prefix.path / "var/gpu-env/decisions-2")  # so that it must run the engine
     assert python(prefix, f"{hostile}\nimport tensorflow")[1]
 
 

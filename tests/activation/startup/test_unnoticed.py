@@ -13,8 +13,8 @@ from tests.support.shells import count_engine_runs, ours, sourced
 from tests.support.tools import tool
 
 
-def forget_answers(prefix):
-    shutil.rmtree(prefix.path / "var/gpu-env/answers-2")
+def forget_decisions(prefix):
+    shutil.rmtree(prefix.path / "var/gpu-env/decisions-2")
 
 
 def hold_up_the_engine(prefix):
@@ -22,7 +22,7 @@ def hold_up_the_engine(prefix):
     gate, script = prefix.path / "gate", prefix.path / "share/gpu-env-hooks/activation/run.sh"
     os.mkfifo(gate)
     write(script, f": <{shlex.quote(str(gate))}\nrm {shlex.quote(str(gate))}\n{script.read_text()}")
-    forget_answers(prefix)
+    forget_decisions(prefix)
     return gate
 
 
@@ -86,13 +86,13 @@ def test_giving_up_is_said_and_the_engine_still_finishes(prefix):
     assert said.count("\n") == 1 and "took more than 0 s" in said
     gate.open("w").close()
     wait = 'until [ -e "$0" ]; do sleep 0.05; done'
-    subprocess.run(["sh", "-c", wait, prefix.path / "var/gpu-env/answers-2/0"], check=True, timeout=120)
+    subprocess.run(["sh", "-c", wait, prefix.path / "var/gpu-env/decisions-2/0"], check=True, timeout=120)
     assert python(prefix, "import tensorflow", GPU_ENV_STARTUP_TIMEOUT="0")[1]
 
 
 @every_python
 def test_mocks_see_nothing_and_break_nothing(prefix):
-    forget_answers(prefix)
+    forget_decisions(prefix)
     code = """
 import ctypes, contextlib, subprocess
 from unittest import mock
@@ -107,7 +107,7 @@ assert [item.mock_calls for item in mocks] == [[]] * len(names)
 
 @every_python
 def test_running_the_engine_leaves_no_signal_child_file_or_module(prefix):
-    forget_answers(prefix)
+    forget_decisions(prefix)
     code = """
 import ctypes, os, select, signal, sys
 signals = []
@@ -152,7 +152,7 @@ def test_packages_that_were_there_before_never_start_the_engine(tmp_path):
 
 
 def test_as_a_containers_first_process_it_is_left_no_child(prefix):
-    forget_answers(prefix)
+    forget_decisions(prefix)
     code = "import os, tensorflow\ntry: raise SystemExit(os.wait())\nexcept ChildProcessError: assert os.getpid() == 1"
     private = [tool("unshare"), "--pid", "--fork", "--mount-proc", *(["--map-root-user"] if os.geteuid() else [])]
     subprocess.run([*private, prefix.path / "bin/python", "-c", code], check=True)

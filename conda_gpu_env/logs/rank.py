@@ -32,7 +32,7 @@ def usual_severity(finding_id: str) -> Severity:
     return "warning" if finding_id == "no-driver" else "error"
 
 
-def weigh(hits: Sequence[Hit], clues: Mapping[str, str]) -> list[Suspect]:
+def rank_suspects(hits: Sequence[Hit], clues: Mapping[str, str]) -> list[Suspect]:
     """Root cause first. `clues` has the names of those that the log shows."""
     by_signature: dict[Signature, list[Hit]] = {}
     for hit in hits:
