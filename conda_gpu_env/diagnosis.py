@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from .activation.frameworks import FRAMEWORKS
 from .checks.records import unfinished_fix
 from .checks.run import run_checks
 from .findings import Finding, root_cause_first
@@ -23,8 +24,10 @@ class Diagnosis(NamedTuple):
     @property
     def frameworks(self) -> list[str]:
         """The packages that are the user's frameworks, under pip's names and conda's."""
-        names = framework_packages(self.snapshot.survey.all_builds)
-        return [name for name in names if not name.startswith("jax-cuda")]
+        builds = self.snapshot.survey.all_builds
+        # A cure may move a plugin to bring it in line with its framework.
+        plugins = [name for build in builds for name in build.packages if FRAMEWORKS[build.key].is_plugin(name)]
+        return [name for name in framework_packages(builds) if name not in plugins]
 
 
 def diagnose_snapshot(snapshot: Snapshot, host: Host, require_gpu: bool = False) -> Diagnosis:

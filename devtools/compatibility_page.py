@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from conda_gpu_env.activation.reading.versions import Version, dotted, numbers
-from conda_gpu_env.table import FRAMEWORKS, BuildRow, Table, load_table
+from conda_gpu_env.table import LISTED_FRAMEWORKS, BuildRow, Table, load_table
 from conda_gpu_env.table.evidence import FIGURES
 from conda_gpu_env.table.rows import Origin
 
@@ -63,7 +63,7 @@ def tables(table: Table) -> Iterator[str]:
     yield _section("cuDNN", ("From cuDNN", "Oldest capability"), floors)
     faults = (
         (
-            f"{FRAMEWORKS[row['framework']]} {' to '.join(dict.fromkeys((row['first'], row['last'])))}",
+            f"{LISTED_FRAMEWORKS[row['framework']]} {' to '.join(dict.fromkeys((row['first'], row['last'])))}",
             f"{row['summary'][0].upper()}{row['summary'][1:]}.",
             row["hooks_cure"],
         )
@@ -72,11 +72,11 @@ def tables(table: Table) -> Iterator[str]:
     yield _section("Releases with known faults", ("Release", "Fault", "Cured by the [hooks](activation.md)"), faults)
     columns = ("Releases", "Variant", "CUDA", "Oldest cuDNN", "Capabilities", "Missing upper bounds", "Evidence")
     origins: dict[Origin, str] = {"pypi": "wheels", "conda": "on conda-forge"}
-    for (origin, where), (framework, title) in itertools.product(origins.items(), FRAMEWORKS.items()):
+    for (origin, where), (framework, title) in itertools.product(origins.items(), LISTED_FRAMEWORKS.items()):
         yield _section(f"{title} {where}", columns, _build_rows(table, framework, origin))
     editions = (
         (
-            f"{FRAMEWORKS[row['framework']]} {_span(numbers(row['first']), numbers(row['last']))}",
+            f"{LISTED_FRAMEWORKS[row['framework']]} {_span(numbers(row['first']), numbers(row['last']))}",
             *(row[column] for column in ("variant", "edition", "architectures", "libraries", "evidence")),
         )
         for _, row in table.rows_of("editions")

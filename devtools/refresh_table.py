@@ -24,8 +24,9 @@ from urllib.parse import urljoin
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
+from conda_gpu_env.activation.frameworks import FRAMEWORKS
 from conda_gpu_env.activation.reading.versions import dotted, numbers
-from conda_gpu_env.table import FRAMEWORKS, Table, load_table
+from conda_gpu_env.table import LISTED_FRAMEWORKS, Table, load_table
 from conda_gpu_env.table.files import FORMAT, KEYS, SHIPPED, read_rows
 from conda_gpu_env.table.lookup import COMPANIONS
 from conda_gpu_env.table.rows import PLATFORMS
@@ -37,12 +38,11 @@ Pythons = dict[tuple[str, str], dict[str, set[Pair]]]  # (package, version) -> p
 
 PLATFORM_TAGS = {"linux-64": r"manylinux.*x86_64", "linux-aarch64": r"manylinux.*aarch64", "win-64": "win_amd64"}
 SHARED = {"numpy": "1.16", "nvidia-cudnn-cu11": "8", "nvidia-cudnn-cu12": "8", "nvidia-cudnn-cu13": "9"}
+# The conda package whose records tell each framework's CUDA: the one with the code, if its build strings name it.
 CONDA_PACKAGES = {
-    "tensorflow-base": ("tensorflow", "tensorflow"),
-    "jaxlib": ("jax", "jaxlib"),
-    "pytorch": ("torch", "pytorch"),
-    "cupy": ("cupy", "cupy"),
-    "onnxruntime": ("onnxruntime", "onnxruntime"),
+    framework.conda_names[-1 if framework.conda_build_names_cuda else 0]: framework
+    for framework in FRAMEWORKS.values()
+    if framework.conda_names
 }
 OLDEST_PYTHON, NEWEST_PYTHON = (3, 6), (3, 15)
 
@@ -111,14 +111,15 @@ def read_repodata(platform: str, repodata: Record) -> Iterator[tuple[Row | None,
             continue
         named = re.search(r"cuda_?(\d+)(\d)", record["build"])
         python = _floor(record, "python_abi", "python")
-        if not python or not (named or record["name"] == "cupy"):
+        framework = CONDA_PACKAGES[record["name"]]
+        if not python or (framework.conda_build_names_cuda and not named):
             continue
-        framework, package = CONDA_PACKAGES[record["name"]]
+        package = framework.conda_names[0]
         cuda = (int(named[1]), int(named[2])) if named else cuda
         variant = named[0] if named else f"cuda{cuda[0]}{cuda[1]}"
-        row = {"framework": framework, "first": version, "last": version, "variant": variant, "cuda": dotted(cuda)}
+        row = {"framework": framework.key, "first": version, "last": version, "variant": variant, "cuda": dotted(cuda)}
         row |= {"min_cuda": dotted(cuda), "package": package, "listed_as": f"conda-forge::{package}:{variant}"}
-        row |= {"cudnn": "" if framework == "cupy" else _floor(record, "cudnn", "libcudnn"), "libraries": "conda"}
+        row |= {"cudnn": "" if framework.key == "cupy" else _floor(record, "cudnn", "libcudnn"), "libraries": "conda"}
         yield row | {"platforms": platform}, {(row["listed_as"], version): {platform: {pair(python)}}}
 
 
@@ -147,13 +148,15 @@ def _release_rows(found: Pythons, source: str, platforms: Iterable[str]) -> list
 
 def _followed(table: Table) -> dict[str, str]:
     """Each package on the index that the table lists, with its oldest release of interest."""
-    builds = sorted((build for name in FRAMEWORKS for build in table.builds(name)), key=lambda build: build.first)
+    builds = sorted(
+        (build for name in LISTED_FRAMEWORKS for build in table.builds(name)), key=lambda build: build.first
+    )
     oldest = {build.listed_as: dotted(build.first) for build in reversed(builds)}
     return oldest | SHARED | dict.fromkeys(COMPANIONS, "0.7")
 
 
 def _report_uncovered(table: Table, package: str, found: Pythons, files: list[Record], page: str) -> None:
-    frameworks = [name for name in FRAMEWORKS if any(build.listed_as == package for build in table.builds(name))]
+    frameworks = [name for name in LISTED_FRAMEWORKS if any(build.listed_as == package for build in table.builds(name))]
     for _, version in found:
         if frameworks and table.is_newer(frameworks[0], version):
             wheel = next(file for file in files if f"-{version}-" in file["filename"])
@@ -185,7 +188,9 @@ def refresh_from_repodata(folder: str, platform: str, path: str) -> None:
         repodata = json.load(file)
     table = load_table([folder])
     known = {
-        build.listed_as + dotted(build.first): build for name in FRAMEWORKS for build in table.builds(name, "conda")
+        build.listed_as + dotted(build.first): build
+        for name in LISTED_FRAMEWORKS
+        for build in table.builds(name, "conda")
     }
     builds: list[Row] = []
     releases: Pythons = defaultdict(lambda: defaultdict(set))

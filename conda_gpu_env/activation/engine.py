@@ -9,6 +9,7 @@ from .cache import decisions
 from .cache.decisions import Fields
 from .cache.inputs import Inputs
 from .cache.packages import PackageCache
+from .frameworks.cupy import CORE_MODULE
 from .packages.environment import Environment
 from .preview import Activation, on_this_machine, preview_for
 from .reading import files
@@ -128,7 +129,7 @@ def _startup_lines(activation: Activation) -> list[Fields]:
     survey, inputs, _, view_path, decision = activation.runnable
     lines: list[Fields] = [("serve", module, "") for module in unowned.served_modules(survey)]
     if view_for_cupy(survey):
-        lines.append(("cupy-root", "cupy._core", view_path))
+        lines.append(("cupy-root", CORE_MODULE, view_path))
     preloads = plan_driver_preloads(survey, activation.driver) if activation.driver else []
     for module, name, only_if_shadowed, paths in preloads + plan_preloads(survey, decision, view_path, inputs):
         words = [name, *(word for path in paths for word in (os.path.basename(path), os.path.realpath(path)))]

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Mapping
 
 from .engine import refresh
+from .frameworks import FRAMEWORKS
 from .nvidia.driver import CUDA_TABLE
 from .packages.environment import Environment
 from .reading.files import list_folder, read_bytes, write_file
@@ -39,7 +40,14 @@ def _files_under(top: str) -> list[str]:
 
 def _engine_files(home: str) -> dict[str, bytes]:
     files = {f"{home}/activation/{name}": source_file(name) for name in _files_under(HERE)}
+    files[f"{home}/activation/startup/framework-modules"] = _framework_modules()
     return files | {f"{home}/{CUDA_TABLE}": source_file(f"../{CUDA_TABLE}")}
+
+
+def _framework_modules() -> bytes:
+    """The modules whose import the start-up hook waits for, a line each. It can't read the records themselves."""
+    records = FRAMEWORKS.values()
+    return "".join(f"{name}\n" for record in records for name in (*record.modules, *record.watched_modules)).encode()
 
 
 def _fix_files(environment: Environment) -> dict[str, bytes]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..activation.reading.versions import dotted
 from ..findings import Finding, Severity
 from ..rules.unconfirmed import as_unconfirmed
-from ..table import FRAMEWORKS, Architectures
+from ..table import LISTED_FRAMEWORKS, Architectures
 from ..table.fit import driver_floor, gpu_fit, is_jetson, why_driver_is_too_old
 from .advice import SPARE_THAT_GPU
 from .replacement import CPU_ONLY, replacement
@@ -134,7 +134,11 @@ def gpus_fit(subject: Subject) -> Iterator[Finding]:
 
 def unverified(subject: Subject) -> Iterator[Finding]:
     build = subject.build
-    if build.key in FRAMEWORKS and not build.other_accelerator and subject.table.is_newer(build.key, build.version):
+    if (
+        build.key in LISTED_FRAMEWORKS
+        and not build.other_accelerator
+        and subject.table.is_newer(build.key, build.version)
+    ):
         yield Finding(
             "not-verified",
             "note",

@@ -6,6 +6,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.nvidia.supply import supply
 from ..activation.nvidia.system import is_view
 from ..activation.reading.versions import Version, dotted
@@ -146,7 +147,7 @@ def _ours(home: Place, subject: Subject) -> bool:
 def extension_toolkit(subject: Subject) -> Iterator[Finding]:
     """Most people never build an extension, so this speaks only where something shows that they mean to."""
     build, snapshot, survey = subject.build, subject.snapshot, subject.survey
-    if build.key != "torch":
+    if not FRAMEWORKS[build.key].builds_extensions:
         return
     # JAX and TensorFlow bring nvcc along for the sake of ptxas.
     nvcc = next((copy for copy in survey.copies if copy.component == "nvcc"), None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.variables.xla_flags import DATA_DIR, XlaFlags, parse
 from ..findings import Finding, Severity
 from ..observe.snapshot import Snapshot
@@ -47,7 +48,7 @@ def _faults(flags: XlaFlags, snapshot: Snapshot) -> Iterator[_BadFlag]:
 
 
 def invalid(snapshot: Snapshot) -> Iterator[Finding]:
-    if not any(build.key in ("tensorflow", "jax") for build in snapshot.survey.all_builds):
+    if not any(FRAMEWORKS[build.key].uses_xla for build in snapshot.survey.all_builds):
         return
     own = snapshot.user.values.get("XLA_FLAGS", "")
     # A blank value is no file name once the hooks have added their flag.

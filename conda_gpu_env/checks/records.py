@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 
-from ..activation.frameworks import cupy, jax
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.packages.environment import Distribution
 from ..activation.reading.files import is_within
 from ..activation.reading.versions import cuda_from_tag, numbers
@@ -102,15 +102,14 @@ def _rival_builds(snapshot: Snapshot) -> Iterator[Finding]:
     from_pip = {
         name: item for name, item in environment.distributions.items() if name not in snapshot.packages.by_conda
     }
-    for key, gpu_name, cpu_name in (
-        ("onnxruntime", "onnxruntime-gpu", "onnxruntime"),
-        ("tensorflow", "tensorflow", "tensorflow-cpu"),
-    ):
-        if key in builds and gpu_name in from_pip and cpu_name in from_pip:
-            yield _rivalry([from_pip[gpu_name]], [from_pip[cpu_name]], key, "warning" if builds[key].gpu else "error")
+    for key, build in builds.items():
+        for cpu_name, gpu_name in FRAMEWORKS[key].cpu_twins.items():
+            if gpu_name in from_pip and cpu_name in from_pip:
+                yield _rivalry([from_pip[gpu_name]], [from_pip[cpu_name]], key, "warning" if build.gpu else "error")
     majors = {copy.cuda[0] for copy in survey.copies if copy.cuda}
-    for key, variants in (("cupy", cupy.variants(environment)), ("jax", jax.plugins(environment))):
-        variants = [item for item in variants if item.name in from_pip]
+    for key, framework in FRAMEWORKS.items():
+        installed = framework.variants(environment) if framework.variants else []
+        variants = [item for item in installed if item.name in from_pip]
         tags = {cuda_from_tag(item.name) for item in variants}
         if len(tags) > 1:
             kept = max(tags, key=lambda tag: (bool(tag) and tag[0] in majors, tag))

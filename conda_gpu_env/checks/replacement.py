@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..activation.reading.versions import dotted
+from ..activation.frameworks import FRAMEWORKS
+from ..activation.reading.versions import cuda_from_tag, dotted
 from ..cures import Cure, InstallPackages, RemovePackages
-from ..table import FRAMEWORKS
+from ..table import LISTED_FRAMEWORKS
 from ..table.fit import why_driver_is_too_old
-from ..table.lookup import COMPANIONS
 from ..table.rows import Origin
 from .subject import Subject
 
-CPU_ONLY = ("tensorflow-cpu", "onnxruntime")
+CPU_ONLY = tuple(name for framework in FRAMEWORKS.values() for name in framework.cpu_twins)
 
 
 def replacement(subject: Subject) -> tuple[Cure, ...]:
     """The cures that install the best build. The other candidates are their fallbacks."""
-    if subject.build.key not in FRAMEWORKS:
+    if subject.build.key not in LISTED_FRAMEWORKS:
         return ()
     candidates = _on_one_major(subject, _candidates(subject))
     if not candidates:
@@ -32,7 +32,7 @@ def _candidates(subject: Subject) -> list[InstallPackages]:
     from ..rules.replacement import replacements_for  # slow to import, and a sound environment has no use for it
 
     build, environment = subject.build, subject.survey.environment
-    companions = [name for name in COMPANIONS if name in environment.distributions]
+    companions = [name for name in FRAMEWORKS[build.key].companions if name in environment.distributions]
     python = dotted(environment.python_version)
 
     def offered_by(origin: Origin) -> list[InstallPackages]:
@@ -63,7 +63,9 @@ def _on_one_major(subject: Subject, candidates: list[InstallPackages]) -> list[I
 
 def _other_frameworks(subject: Subject) -> list[Subject]:
     """Beside a GPU build, a CPU build is left as it is, so it has no say."""
-    builds = [build for build in subject.survey.all_builds if build.key in FRAMEWORKS and not build.other_accelerator]
+    builds = [
+        build for build in subject.survey.all_builds if build.key in LISTED_FRAMEWORKS and not build.other_accelerator
+    ]
     counting = [build for build in builds if build.gpu] or builds
     others = [build for build in counting if build.key != subject.build.key]
     return [Subject(build, subject.snapshot, subject.host, subject.table) for build in others]
@@ -95,12 +97,14 @@ def _removals(subject: Subject, cure: InstallPackages) -> tuple[Cure, ...]:
     build = subject.build
     if build.origin != "pypi":
         return ()
-    old = tuple(name for name in build.packages if cure.installer == "conda" or _displaced(name, cure))
+    old = tuple(name for name in build.packages if cure.installer == "conda" or _displaced(name, cure, build.key))
     return (RemovePackages("pip", old, build.key),) if old else ()
 
 
-def _displaced(name: str, cure: InstallPackages) -> bool:
+def _displaced(name: str, cure: InstallPackages, framework: str) -> bool:
+    """Whether this installed part of the framework must go, because the new build comes under another name."""
     wanted = cure.specs[0]
-    if name.startswith("jax-cuda"):
-        return name.split("-")[1] not in wanted
-    return (name in CPU_ONLY or name.startswith("cupy-")) and not wanted.startswith((f"{name}=", f"{name}["))
+    if FRAMEWORKS[framework].is_plugin(name):
+        return cuda_from_tag(name) != cuda_from_tag(wanted)
+    is_for_one_device = name in CPU_ONLY or bool(cuda_from_tag(name))
+    return is_for_one_device and not wanted.startswith((f"{name}=", f"{name}["))

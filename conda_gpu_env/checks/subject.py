@@ -32,7 +32,7 @@ class Subject:
     @cached_property
     def whole_row(self) -> tables.BuildRow | None:
         """The build's row in the table, with its unconfirmed figures. Those may only warn."""
-        if self.build.key not in tables.FRAMEWORKS:
+        if self.build.key not in tables.LISTED_FRAMEWORKS:
             return None
         cuda = self.cuda if self.build.gpu else None
         row = self.table.build(self.build.key, self.build.version, cuda, self.origin)
@@ -72,7 +72,7 @@ class Subject:
     @property
     def ask_pins(self) -> str:
         """The remedy where another release is needed. `pins` knows only the frameworks that the table has."""
-        if self.build.key not in tables.FRAMEWORKS:
+        if self.build.key not in tables.LISTED_FRAMEWORKS:
             return f"Install releases of {self.build.title} and of CUDA that serve this host."
         return f"Run: {self.snapshot.target.command(f'pins {self.build.key}')}     (says which releases fit this host)"
 

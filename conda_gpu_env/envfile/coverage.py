@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..activation.frameworks import FRAMEWORKS
 from ..coverage import Coverage, host_questions
 from ..findings import Finding
 from ..rules.machine import Machine
 from ..rules.spelling import CONDA_NVIDIA
 from ..table import load_table
-from ..table.lookup import COMPANIONS
 from .correction import listing_of
 from .reading import EnvFile
 from .review.run import ranged_dependencies
@@ -24,7 +24,7 @@ def coverage_of(contents: EnvFile, machine: Machine, findings: Sequence[Finding]
     judged: dict[str, str] = {}
     for use in uses_in(listing):
         if not any(line.cited() in unknown for line in use.lines):
-            companions = listing.installed(use.installer, *COMPANIONS) if use.framework == "torch" else []
+            companions = listing.installed(use.installer, *FRAMEWORKS[use.framework].companions)
             judged |= {line.name: line.name for line in (*use.lines, *companions)}
 
     names = [line.name for line in listing.requirements if line.installs]

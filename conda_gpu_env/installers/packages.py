@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.packages.environment import canonical
 from ..cures import Installer
 
@@ -42,9 +43,12 @@ def wheel_package(name: str, version: str) -> Package:
 
 
 def pypi_name(package: Package) -> str:
-    """The name under which pip knows a package. conda's are the same, but for PyTorch's."""
+    """The name under which pip knows a package. It is conda's, unless a framework has two names."""
     name = canonical(package.name)
-    return "torch" if name == "pytorch" else name
+    for framework in FRAMEWORKS.values():
+        if framework.conda_names[:1] == (name,) and name not in framework.pip_names:
+            return framework.pip_names[0]
+    return name
 
 
 class CondaSpec(NamedTuple):

@@ -5,14 +5,16 @@ from __future__ import annotations
 import sys
 from typing import NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..findings import FAMILIES
 from ..pages import Page
-from ..table import FRAMEWORKS, Table
+from ..table import LISTED_FRAMEWORKS, Table
 from ..target import Target
 from . import facts
 from .rank import Suspect
 
-_REPAIRED_BY_FIX = f"{', '.join(FRAMEWORKS.values())} or Numba"
+_TITLES = [framework.title for framework in FRAMEWORKS.values()]
+_REPAIRED_BY_FIX = f"{', '.join(_TITLES[:-1])} or {_TITLES[-1]}"
 
 
 class Adviser(NamedTuple):
@@ -52,9 +54,9 @@ class Adviser(NamedTuple):
     def _ask_pins(self, framework: str) -> str:
         here = "win-64" if sys.platform == "win32" else "linux-64"
         platform = self.platform or here
-        if framework in FRAMEWORKS:
+        if framework in LISTED_FRAMEWORKS:
             if not any(platform in build.platforms for build in self.table.builds(framework)):
-                return f"{FRAMEWORKS[framework]} has no GPU build for Windows; use WSL2."
+                return f"{LISTED_FRAMEWORKS[framework]} has no GPU build for Windows; use WSL2."
             option = f" --platform {platform}" if platform != here else ""
             return f"For versions that fit, run: {self.target.command(f'pins {framework}{option}')}"
         if self._may_name_environment:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.versions import dotted, numbers
-from ..table import FRAMEWORKS, Architectures, Table
+from ..table import LISTED_FRAMEWORKS, Architectures, Table
 from ..table.fit import gpu_fit
 from ..table.versions import Pair, pair
 from .scan import Hit
@@ -15,7 +16,7 @@ _DLL = re.compile(r"(\w+)64_(\d+)(?:_0)?\.dll", re.IGNORECASE)
 _ENVIRONMENT = re.compile(r"(?<![\w~.])/[\w./+@-]{0,200}?/envs/[\w.+@-]{1,100}(?=[/:])")
 _ARCHITECTURE = re.compile(r"(?:sm|compute)_\d{2,3}")
 _SITE = re.compile(r"(?<!\S)\S*(?:site|dist)-packages[/\\]+(\w+)")
-_FRAMEWORK = re.compile("|".join((*FRAMEWORKS, "numba", "xla")), re.IGNORECASE)
+_FRAMEWORK = re.compile("|".join((*FRAMEWORKS, "xla")), re.IGNORECASE)
 _ON_LINUX = re.compile(r"\.so\b|/lib/python\d")
 
 
@@ -37,7 +38,7 @@ def framework_in(lines: Iterable[str]) -> str:
 
 def add_ons_in(lines: Iterable[str]) -> set[str]:
     """The packages, other than the frameworks, whose files the lines name."""
-    return {name for line in lines for name in _SITE.findall(line) if name not in FRAMEWORKS}
+    return {name for line in lines for name in _SITE.findall(line) if name not in LISTED_FRAMEWORKS}
 
 
 def platform_of(hits: Sequence[Hit]) -> str:

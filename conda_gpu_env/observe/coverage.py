@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.elf import LOADER_TOKEN
 from ..coverage import Coverage, host_questions
 from ..host.model import Host
-from ..table.lookup import COMPANIONS
 from .gpu_packages import other_gpu_packages
 from .packages import framework_packages
 from .snapshot import Snapshot
@@ -18,8 +18,10 @@ def coverage_of(snapshot: Snapshot, host: Host) -> Coverage:
     not_judged: dict[str, str] = {}
     for build in survey.all_builds:
         (not_judged if build.other_accelerator else judged).update(dict.fromkeys(build.packages, build.label))
-    if "torch" in judged:
-        judged |= {name: f"{name} {distributions[name].version}" for name in COMPANIONS if name in distributions}
+    for build in survey.all_builds:
+        for name in FRAMEWORKS[build.key].companions:
+            if name in distributions and not build.other_accelerator:
+                judged[name] = f"{name} {distributions[name].version}"
     if LOADER_TOKEN.search(snapshot.target.prefix):  # the checks stop at such a path
         judged, not_judged = {}, judged | not_judged
     others = other_gpu_packages(survey, {*judged, *not_judged, *framework_packages(survey.all_builds)})
@@ -28,6 +30,6 @@ def coverage_of(snapshot: Snapshot, host: Host) -> Coverage:
     questions = []
     if survey.builds:
         questions += host_questions(bool(host.driver), any(gpu.capability for gpu in host.gpus))
-    if any(build.key == "torch" for build in survey.builds):
+    if any(FRAMEWORKS[build.key].builds_extensions for build in survey.builds):
         questions.append("whether CUDA extensions can be compiled")
     return Coverage(judged, not_judged, tuple(questions))

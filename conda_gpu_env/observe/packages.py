@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.frameworks.build import Build
 from ..activation.nvidia.components import component_of
 from ..activation.nvidia.copies import WheelOwners
@@ -17,7 +18,7 @@ from ..activation.survey import Survey
 from ..table.lookup import COMPANIONS
 
 _SHARED = ("numpy", "protobuf", "ml-dtypes")
-_CONDA_NAMES = {"torch": ("pytorch",), "tensorflow": ("tensorflow-base",), "cupy": ("cupy", "cupy-core")}
+_FRAMEWORK_FOLDERS = [module.replace(".", "/") for framework in FRAMEWORKS.values() for module in framework.modules]
 _END = 64
 
 
@@ -43,7 +44,7 @@ class Packages(NamedTuple):
 
 def framework_packages(builds: Iterable[Build]) -> list[str]:
     """The packages that these builds consist of, under pip's names and conda's."""
-    names = (name for build in builds for name in (*build.packages, *_CONDA_NAMES.get(build.key, ())))
+    names = (name for build in builds for name in (*build.packages, *FRAMEWORKS[build.key].conda_names))
     return list(dict.fromkeys(names))
 
 
@@ -94,7 +95,7 @@ def _unreadable(survey: Survey) -> tuple[str, ...]:
     for site in environment.site_dirs:
         wheels = [f"{site}/nvidia/{name}" for name in list_folder(f"{site}/nvidia")]
         folders += [site, f"{site}/nvidia", *wheels, *(f"{wheel}/lib" for wheel in wheels)]
-        folders += [f"{site}/{module}" for module in ("tensorflow", "jaxlib", "torch", "cupy", "onnxruntime")]
+        folders += [f"{site}/{module}" for module in _FRAMEWORK_FOLDERS]
     problems: list[str] = []
     for folder in folders:
         try:

@@ -10,12 +10,9 @@ from ..activation.reading.versions import numbers
 from ..rules.candidates import Candidate, candidates
 from ..rules.machine import Machine
 from ..rules.stack import Stack
-from ..table import FRAMEWORKS, Table
+from ..table import LISTED_FRAMEWORKS, Table
 from .demands import Demands
 from .shortlist import NoPins, Option, Shortlist, Sieve
-
-# Who gets its newest release first. The choosiest lead, and the order of the specs makes no difference.
-_PRECEDENCE = ("tensorflow", "torch", "jax", "onnxruntime", "cupy")
 
 
 class Choice(NamedTuple):
@@ -26,7 +23,8 @@ class Choice(NamedTuple):
 
 def choose(table: Table, demands: Demands, machine: Machine) -> Choice:
     sieve = Sieve(table, demands, machine)
-    shortlists = [sieve.shortlist(demands.frameworks[name]) for name in _PRECEDENCE if name in demands.frameworks]
+    # The order of the specs makes no difference: the frameworks get their newest release by precedence.
+    shortlists = [sieve.shortlist(demands.frameworks[key]) for key in LISTED_FRAMEWORKS if key in demands.frameworks]
     chosen = _together([shortlist.options for shortlist in shortlists])
     if chosen is None:
         raise _collision(sieve, shortlists)
@@ -114,5 +112,5 @@ def _way_out(sieve: Sieve, shortlists: list[Shortlist]) -> str:
         if found:
             other = found[0].candidate
             return f"The nearest way out is {other.label}: ask for {demand.asking_for(other.version)}."
-    titles = " and ".join(FRAMEWORKS[each.demand.name] for each in shortlists)
+    titles = " and ".join(LISTED_FRAMEWORKS[each.demand.name] for each in shortlists)
     return f"No one change of version reconciles them here: give {titles} separate environments."

@@ -6,21 +6,18 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.packages.environment import canonical
 from ..activation.reading.versions import cuda_from_tag, dotted
 from ..errors import InputError
 from ..rules.constraint import ANY, Constraint, satisfiable
 from ..rules.spelling import CONDA_NVIDIA
-from ..table import FRAMEWORKS, BuildRow
+from ..table import LISTED_FRAMEWORKS, BuildRow
 from ..table.lookup import COMPANIONS
 from ..table.rows import Origin
 
-_ALIASES = {
-    **dict.fromkeys(("tf", "tensorflow-gpu"), "tensorflow"),
-    **dict.fromkeys(("pytorch", "pytorch-gpu"), "torch"),
-    **dict.fromkeys(("ort", "onnx-runtime", "onnxruntime-gpu"), "onnxruntime"),
+_LIMIT_ALIASES = {
     **dict.fromkeys(("cudatoolkit", "cuda-toolkit", "cuda-version", "pytorch-cuda"), "cuda"),
-    "jaxlib": "jax",
     "py": "python",
 }
 LIMITS = ("python", "cuda", "cudnn", "numpy", "protobuf", "ml-dtypes")
@@ -60,11 +57,13 @@ def read_demands(specs: Sequence[str]) -> Demands:
     demands = Demands({}, {}, {}, [], [])
     for spec in _separated(specs):
         _add(demands, spec)
-    if demands.companions and "torch" not in demands.frameworks:
-        first = next(iter(demands.companions.values()))
-        demands.frameworks["torch"] = Demand("torch", first.text, origin=first.origin, cuda=first.cuda)
+    for key, framework in FRAMEWORKS.items():
+        companions = [demand for name, demand in demands.companions.items() if name in framework.companions]
+        if companions and key not in demands.frameworks:  # a companion asks for its framework too
+            first = companions[0]
+            demands.frameworks[key] = Demand(key, first.text, origin=first.origin, cuda=first.cuda)
     if not demands.frameworks:
-        raise InputError(f"name a framework: {', '.join(FRAMEWORKS)}{_suggestion(specs)}")
+        raise InputError(f"name a framework: {', '.join(LISTED_FRAMEWORKS)}{_suggestion(specs)}")
     return demands
 
 
@@ -80,16 +79,26 @@ def _separated(arguments: Sequence[str]) -> list[str]:
     return specs
 
 
+def _meaning_of(word: str) -> str:
+    """The key of the framework, or the name of the limit, that someone means by a word; else the word itself."""
+    for key in LISTED_FRAMEWORKS:
+        framework = FRAMEWORKS[key]
+        is_for_cuda = framework.is_named(word) and not _NOT_FOR_CUDA.search(word)
+        if is_for_cuda or word in framework.aliases or word.startswith(f"{key}-cuda"):
+            return key
+    return _LIMIT_ALIASES.get(word, word)
+
+
 def _unglued(spec: str) -> str:
     found = _GLUED.fullmatch(spec.lower())
     if not found:
         return spec
-    name, version = _ALIASES.get(found[1], found[1]), found[2]
+    name, version = _meaning_of(found[1]), found[2]
     if name in ("cu", "cuda") and cuda_from_tag(found[0]):
         return "cuda=" + (version if "." in version else dotted(cuda_from_tag(found[0])))
     if name == "python" and "." not in version:
         version = ".".join(filter(None, (version[0], version[1:])))
-    return f"{found[1]}={version}" if name in (*FRAMEWORKS, "python", "cuda", "cudnn") else spec
+    return f"{found[1]}={version}" if name in (*LISTED_FRAMEWORKS, "python", "cuda", "cudnn") else spec
 
 
 def _add(demands: Demands, spec: str) -> None:
@@ -99,8 +108,8 @@ def _add(demands: Demands, spec: str) -> None:
     typed = canonical(found["name"])
     if _BARE_VERSION.fullmatch(found["name"]):
         raise InputError(f"{spec!r} is a version with no name; join them, as in python={spec}")
-    name = typed.partition("-")[0] if re.match(r"(cupy|jax)-cuda", typed) else _ALIASES.get(typed, typed)
-    groups = ((FRAMEWORKS, demands.frameworks), (LIMITS, demands.limits), (COMPANIONS, demands.companions))
+    name = _meaning_of(typed)
+    groups = ((LISTED_FRAMEWORKS, demands.frameworks), (LIMITS, demands.limits), (COMPANIONS, demands.companions))
     group = next((group for names, group in groups if name in names), None)
     if name == "cpuonly" or (group is not None and _NOT_FOR_CUDA.search((found["extras"] or "").lower())):
         raise InputError(f"{spec!r} is not for an NVIDIA GPU, and only CUDA builds are chosen here")
@@ -146,5 +155,6 @@ def _suggestion(specs: Sequence[str]) -> str:
     import difflib
 
     words = (re.split(r"[^\w-]", spec.lower())[0] for spec in specs)
-    close = [match for word in words for match in difflib.get_close_matches(word, [*FRAMEWORKS, "pytorch"], 1)]
+    known = [name for key in LISTED_FRAMEWORKS for name in (key, *FRAMEWORKS[key].conda_names[:1])]
+    close = [match for word in words for match in difflib.get_close_matches(word, known, 1)]
     return f" (did you mean {close[0]}?)" if close else ""

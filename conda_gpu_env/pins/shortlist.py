@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.versions import dotted, numbers
 from ..errors import GpuEnvError
 from ..rules.candidates import (
@@ -21,7 +22,7 @@ from ..rules.constraint import ANY, Constraint, satisfiable
 from ..rules.machine import Machine
 from ..rules.spelling import FIRST_SPLIT_CUDA, companion_version, cudnn_releases
 from ..rules.stack import Stack, cudnn_for_gpus, cudnn_for_several_gpus, fixes_libraries, stack_of
-from ..table import FRAMEWORKS, Table
+from ..table import LISTED_FRAMEWORKS, Table
 from ..table.fit import driver_floor
 from ..table.versions import Pair
 from .demands import Demand, Demands
@@ -85,7 +86,7 @@ class Sieve:
             floor = driver_floor(self.table, least.build.cuda, self.machine.windows)
             needed = f"{floor} or later" if self.machine.driver else f"one for CUDA {least.build.cuda[0]}"
             way_out = f"Upgrade the driver to {needed}."
-        way_out = way_out or f"No {FRAMEWORKS[demand.name]} in the table fits {obstacle.demand}."
+        way_out = way_out or f"No {LISTED_FRAMEWORKS[demand.name]} in the table fits {obstacle.demand}."
         return NoPins(first, obstacle.demand, obstacle.why, way_out, obstacle.finding)
 
     def _judge(self, candidate: Candidate) -> tuple[int, Stack | Obstacle]:
@@ -113,7 +114,8 @@ class Sieve:
         """The stack under one more demand, or the end of a sentence that says why there is none."""
         name, version = demand.name, demand.version
         if name in self.demands.companions:
-            return self._with_companion(candidate, stack, demand) if candidate.build.framework == "torch" else stack
+            is_its_own = name in FRAMEWORKS[candidate.build.framework].companions
+            return self._with_companion(candidate, stack, demand) if is_its_own else stack
         if name == "python":
             narrowed = stack._replace(pythons=_touched(stack.pythons, version))
         elif name == "cuda":
@@ -145,7 +147,8 @@ class Sieve:
     def _with_companion(self, candidate: Candidate, stack: Stack, demand: Demand) -> Stack | str:
         version = companion_version(self.table, candidate, demand.name, demand.version)
         if version is None:
-            return f"goes with {demand.name}{self.table.companions(candidate.version).get(demand.name, ' unknown')}"
+            paired = self.table.companions_of(candidate.build.framework, candidate.version)
+            return f"goes with {demand.name}{paired.get(demand.name, ' unknown')}"
         pythons = stack.pythons & self._pythons_of(demand.name, Constraint.from_pip(f"=={version}"))
         return stack._replace(pythons=pythons) if pythons else f"has no {demand.name} for {stack.describe('python')}"
 
@@ -167,7 +170,7 @@ class Sieve:
         return f"The {'last' if last else 'nearest'} release that fits is {other.label}: ask for {spec}."
 
     def _unlisted(self, demand: Demand, offered: list[Candidate]) -> NoPins:
-        title, platform = FRAMEWORKS[demand.name], self.machine.platform
+        title, platform = LISTED_FRAMEWORKS[demand.name], self.machine.platform
         bound = next((each for each in demand.version.boundary_versions() if each != "0"), "0")
         elsewhere = "Use WSL2, with --platform linux-64." if self.machine.windows else ""
         way_out = self._other_release(demand, offered, bound) or elsewhere or f"No {title} in the table fits this host."

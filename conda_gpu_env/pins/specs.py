@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.nvidia.components import COMPONENTS
 from ..activation.nvidia.supply import wheel_name
 from ..activation.reading.versions import dotted, numbers
@@ -69,7 +70,7 @@ class _Speller:
     def _brings_wheels(self, candidate: Candidate) -> bool:
         """Beside exact pins, only JAX keeps its extra: its ranges are wide, and the extra also brings its plugin."""
         if candidate.build.libraries == "ranges":
-            return candidate.build.framework == "jax" or self.exact is None
+            return FRAMEWORKS[candidate.build.framework].keeps_its_wheels or self.exact is None
         return candidate.build.libraries == "pinned" and candidate is self.exact
 
     def pins(self) -> Pins:
@@ -103,9 +104,10 @@ class _Speller:
         specs.append(package + version_spec(candidate))
         if (build.framework, build.origin) == ("jax", "conda"):
             specs.append("jax")  # jaxlib limits its version, but does not bring it
-        for name, demand in self.demands.companions.items() if build.framework == "torch" else ():
-            version = companion_version(self.table, candidate, name, demand.version)
-            specs.append(name + companion_spec(candidate, str(version)))
+        for name, demand in self.demands.companions.items():
+            if name in FRAMEWORKS[build.framework].companions:
+                version = companion_version(self.table, candidate, name, demand.version)
+                specs.append(name + companion_spec(candidate, str(version)))
         if candidate in self.borrowers:
             self.reasons.append(f"{candidate.title} uses the NVIDIA wheels of {self.suppliers[0].title}.")
 

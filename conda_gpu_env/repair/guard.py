@@ -5,19 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from ..activation.frameworks import framework_owning
 from ..activation.packages.environment import canonical, spec_name
 from ..errors import GpuEnvError
 from ..installers.packages import Change, Package, pypi_name
 from .inventory import Inventory
 from .request import Request
 
-# A framework comes as several packages, which move together. What is merely named after it is the user's own.
-_FAMILIES = {
-    "torch": r"torch|libtorch|pytorch(-cpu|-gpu|-cuda)?",
-    "jax": r"jax|jaxlib|jax-cuda\d+-(plugin|pjrt)",
-    "tensorflow": r"tensorflow(-base|-cpu|-cpu-aws|-gpu|-estimator)?|libtensorflow(-cc|-framework)?|tf-nightly",
-    "cupy": r"cupy(-core|-cuda\d+x?)?",
-}
 CUDA_PACKAGE = re.compile(r"cuda.*|(lib)?cudnn.*|libcu(blas|fft|file|rand|solver|sparse).*|libnv(jit|jpeg|fat).*|nccl")
 _SWITCH = re.compile(r"cpuonly|.*mutex.*|-.*")  # empty packages that only steer a solve
 _GPU_BUILD = re.compile(r"cuda|gpu|cu\d")
@@ -28,7 +22,9 @@ class Refused(GpuEnvError):
 
 
 def _family(name: str) -> str:
-    return next((family for family, members in _FAMILIES.items() if re.fullmatch(members, name)), name)
+    """The key of the framework that the package moves with, or else its own name."""
+    framework = framework_owning(name)
+    return framework.key if framework else name
 
 
 def protected(frameworks: Iterable[str], request: Request) -> frozenset[str]:

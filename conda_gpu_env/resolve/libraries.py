@@ -19,7 +19,7 @@ def cuda_of(build: Build, snapshot: Snapshot, table: Table) -> Pair | None:
     cuda = build.cuda or snapshot.survey.selection.cuda
     if len(cuda) != 1:
         return (cuda[0], cuda[1]) if cuda else None
-    known = build.key != "numba" and table.build(build.key, build.version, (cuda[0], 0))
+    known = table.build(build.key, build.version, (cuda[0], 0))
     return known.cuda if known else (cuda[0], 8 if cuda == (11,) else 0)
 
 

@@ -6,9 +6,10 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.packages.environment import canonical
 from ..activation.reading.versions import Version, dotted, numbers
-from ..table import FRAMEWORKS, BuildRow, KnownFault, Table
+from ..table import LISTED_FRAMEWORKS, BuildRow, KnownFault, Table
 from ..table.fit import gpu_fit, is_jetson, why_driver_is_too_old
 from ..table.rows import OWN_INDEX, Origin
 from ..table.versions import Pair, pair
@@ -16,8 +17,8 @@ from .constraint import Constraint
 from .machine import Machine
 
 TORCH_INDEX = "https://download.pytorch.org/whl/"
-USES_XLA = ("tensorflow", "jax")
-_COMPILES_AT_RUN_TIME = (*USES_XLA, "cupy")
+USES_XLA = tuple(key for key, framework in FRAMEWORKS.items() if framework.uses_xla)
+_COMPILES_AT_RUN_TIME = (*USES_XLA, *(key for key, framework in FRAMEWORKS.items() if framework.uses_nvrtc))
 _OPENED_BY_NAME = ("cudart", "cublas", "cufft", "curand", "cusolver", "cusparse")
 
 
@@ -28,7 +29,7 @@ class Candidate(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"{FRAMEWORKS[self.build.framework]} {self.version}"
+        return f"{LISTED_FRAMEWORKS[self.build.framework]} {self.version}"
 
     @property
     def label(self) -> str:

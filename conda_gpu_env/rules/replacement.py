@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.nvidia.supply import wheel_name
 from ..activation.reading.versions import numbers
 from ..cures import Installer, InstallPackages
@@ -104,10 +105,9 @@ def _any_of(cure: InstallPackages, group: Sequence[Candidate], companions: Seque
     """A conda cure widened to any release in the group. conda's companions name the PyTorch that they need."""
     build = group[0].build
     versions = "|".join(dict.fromkeys(candidate.version for candidate in group))
-    variant = "" if build.framework == "cupy" else f" *cuda{cure.cuda}*"
-    specs = [f"{build.package} {versions}{variant}"]
-    if build.framework == "torch":
-        specs += companions
+    framework = FRAMEWORKS[build.framework]
+    variant = f" *cuda{cure.cuda}*" if framework.conda_build_names_cuda else ""
+    specs = [f"{build.package} {versions}{variant}", *(name for name in companions if name in framework.companions)]
     return cure._replace(specs=(*specs, *cure.specs[1:]))
 
 
@@ -124,10 +124,10 @@ def _as_cure(table: Table, chosen: Candidate, machine: Machine, companions: Sequ
     build = chosen.build
     framework, origin = build.framework, build.origin
     specs = [build.package + version_spec(chosen)]
-    if (framework, origin) == ("cupy", "conda"):  # its build strings don't name the CUDA
+    if origin == "conda" and not FRAMEWORKS[framework].conda_build_names_cuda:
         specs.append(f"cuda-version={_major(chosen)}")
     for name in companions:
-        version = companion_version(table, chosen, name, ANY) if framework == "torch" else None
+        version = companion_version(table, chosen, name, ANY)
         specs += [name + companion_spec(chosen, version)] if version else []
     specs += [name + cap for name, cap in build.caps.items()]
     cap = cudnn_for_gpus(table, machine)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.nvidia.components import COMPONENTS, MATH_LIBRARIES
 from ..activation.nvidia.supply import wheel_name
 from ..activation.reading.versions import dotted, numbers
@@ -36,7 +37,9 @@ def local_tag(build: BuildRow) -> str:
 def version_spec(candidate: Candidate) -> str:
     build = candidate.build
     if build.origin == "conda":
-        return f"={candidate.version}" + (f"=*{build.variant}*" if build.framework != "cupy" else "")
+        if FRAMEWORKS[build.framework].conda_build_names_cuda:
+            return f"={candidate.version}=*{build.variant}*"
+        return f"={candidate.version}"
     return f"=={candidate.version}{local_tag(build)}"
 
 
@@ -49,7 +52,7 @@ def companion_version(table: Table, candidate: Candidate, name: str, wanted: Con
 
     Where any later one would do, it is the one of PyTorch's own time: only that is built for the same variants.
     """
-    paired = table.companions(candidate.version).get(name)
+    paired = table.companions_of(candidate.build.framework, candidate.version).get(name)
     if paired is None:
         return None
     allowed = Constraint.from_pip(paired).both(wanted)

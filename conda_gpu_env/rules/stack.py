@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.versions import dotted
 from ..table import BuildRow, Table
 from ..table.versions import Pair
@@ -75,10 +76,13 @@ def cuts_into(cap: Constraint, build: BuildRow) -> bool:
 
 
 def fixes_libraries(build: BuildRow, company: Collection[str]) -> bool:
-    """PyTorch always brings exact versions. TensorFlow's are in an extra, left out beside PyTorch or JAX."""
-    return build.libraries in ("pinned", "bundled") and (
-        build.framework == "torch" or not {"torch", "jax"} & {*company}
-    )
+    """Whether the build brings exact versions of NVIDIA's libraries, when it is installed with these frameworks.
+
+    An extra that pins them, as TensorFlow's does, is left out beside a framework that can't do without its own wheels.
+    """
+    if build.libraries not in ("pinned", "bundled"):
+        return False
+    return FRAMEWORKS[build.framework].keeps_its_wheels or not any(FRAMEWORKS[key].keeps_its_wheels for key in company)
 
 
 def stack_of(table: Table, candidate: Candidate, exact: bool) -> Stack:

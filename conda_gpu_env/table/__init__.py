@@ -2,6 +2,6 @@
 
 from .files import load_table
 from .lookup import Table
-from .rows import FRAMEWORKS, Architectures, BuildRow, CudaRelease, KnownFault
+from .rows import LISTED_FRAMEWORKS, Architectures, BuildRow, CudaRelease, KnownFault
 
-__all__ = ["FRAMEWORKS", "Architectures", "BuildRow", "CudaRelease", "KnownFault", "Table", "load_table"]
+__all__ = ["LISTED_FRAMEWORKS", "Architectures", "BuildRow", "CudaRelease", "KnownFault", "Table", "load_table"]

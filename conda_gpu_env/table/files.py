@@ -8,10 +8,11 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 
+from ..activation.frameworks import FRAMEWORKS
 from ..errors import InputError
 from .evidence import amended
 from .lookup import PlacedRow, Table
-from .rows import FRAMEWORKS
+from .rows import LISTED_FRAMEWORKS
 
 FORMAT = 1
 SHIPPED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data", "table")
@@ -23,13 +24,13 @@ KEYS: dict[str, tuple[str, ...]] = {
     "cudnn": ("first_cudnn",),
     "gpus": ("name",),
     "faults": ("framework", "first", "extra"),
-    "companions": ("torch",),
+    "companions": tuple(key for key, framework in FRAMEWORKS.items() if framework.companions),
     "releases": ("package", "version"),
     "conda-forge": ("framework", *_BUILD_KEY),
     "editions": ("framework", *_BUILD_KEY, "edition"),
     "several-gpus": ("framework", "first"),
     "sources": ("key",),
-    **dict.fromkeys(FRAMEWORKS, _BUILD_KEY),
+    **dict.fromkeys(LISTED_FRAMEWORKS, _BUILD_KEY),
 }
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TypeVar
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.versions import Version, numbers
 from ..errors import InputError
 from . import rows
@@ -15,7 +16,8 @@ from .rows import BuildRow, CudaRelease, Edition, KnownFault, Origin, Release, R
 from .versions import Pair, at_least, between, pair
 
 PlacedRow = tuple[str, dict[str, str]]  # "file:line", and the cells by column
-COMPANIONS = ("torchvision", "torchaudio")
+# The packages that companions.csv has a column for.
+COMPANIONS = tuple(name for framework in FRAMEWORKS.values() for name in framework.companions)
 _Record = TypeVar("_Record")
 
 
@@ -110,6 +112,8 @@ class Table:
         return self._builds[framework, origin]
 
     def _read_builds(self, framework: str, origin: Origin) -> list[BuildRow]:
+        if framework not in rows.LISTED_FRAMEWORKS:
+            return []
         if origin == "pypi":
             return self._read(framework, lambda row: self._read_wheel(row, framework))
         found = self._read("conda-forge", lambda row: rows.read_build(row, row["framework"], origin))
@@ -152,7 +156,7 @@ class Table:
             return None
         return found[0]._replace(
             faults=self.faults(framework, version) if origin == "pypi" else (),
-            companions=tuple(self.companions(version).items()) if framework == "torch" else (),
+            companions=tuple(self.companions_of(framework, version).items()),
         )
 
     def is_newer(self, framework: str, version: str) -> bool:
@@ -171,14 +175,18 @@ class Table:
         return tuple(fault for fault in ours if between(numbers(version), fault.first, fault.last))
 
     @cached_property
-    def _companions(self) -> dict[Version, dict[str, str]]:
-        return dict(
-            self._read("companions", lambda row: (numbers(row["torch"]), {name: row[name] for name in COMPANIONS}))
-        )
+    def _companions(self) -> dict[tuple[str, Version], dict[str, str]]:
+        return {pairing.release: pairing.specifiers for pairing in self._read("companions", rows.read_pairing)}
+
+    def companions_of(self, framework: str, version: str) -> Mapping[str, str]:
+        """The companions' releases that go with a release, such as {"torchvision": "==0.22.1"}."""
+        if not FRAMEWORKS[framework].companions:
+            return {}
+        return self._companions.get((framework, (*numbers(version), 0, 0)[:3]), {})
 
     def companions(self, torch_version: str) -> Mapping[str, str]:
-        """Such as {"torchvision": "==0.22.1", "torchaudio": "==2.7.1"}."""
-        return self._companions.get((*numbers(torch_version), 0, 0)[:3], {})
+        """`companions_of` for PyTorch."""
+        return self.companions_of("torch", torch_version)
 
     @cached_property
     def _releases(self) -> dict[str, list[Release]]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.versions import Version, numbers
 from .evidence import FIGURES, unconfirmed_in
 from .versions import Pair, between, pair
@@ -15,13 +16,8 @@ from .versions import Pair, between, pair
 Row = Mapping[str, str]
 Origin = Literal["pypi", "conda"]
 
-FRAMEWORKS = {
-    "tensorflow": "TensorFlow",
-    "jax": "JAX",
-    "torch": "PyTorch",
-    "cupy": "CuPy",
-    "onnxruntime": "ONNX Runtime",
-}
+# The frameworks that the table has rows for, each with its title.
+LISTED_FRAMEWORKS = {key: framework.title for key, framework in FRAMEWORKS.items() if framework.in_table}
 PLATFORMS = ("linux-64", "linux-aarch64", "win-64")
 # How a build gets NVIDIA's libraries: from the user, inside its wheel, or as wheels or conda packages that it asks for.
 LIBRARIES = ("none", "bundled", "pinned", "ranges", "conda")
@@ -157,8 +153,23 @@ def read_soname(row: Row) -> Soname:
 
 def read_fault(row: Row) -> KnownFault:
     cured = _one_of(row["hooks_cure"], ("yes", "no")) == "yes"
-    framework = _one_of(row["framework"], tuple(FRAMEWORKS))
+    framework = _one_of(row["framework"], tuple(LISTED_FRAMEWORKS))
     return KnownFault(framework, *_span(row), row["python"], row["extra"], cured, row["summary"])
+
+
+class Pairing(NamedTuple):
+    """The releases of a framework's companions that were built for one of its own."""
+
+    release: tuple[str, Version]  # the framework's key and version
+    specifiers: dict[str, str]
+
+
+def read_pairing(row: Row) -> Pairing:
+    """The file has a column for each framework that has companions, and for each companion. A row fills one set."""
+    for key, framework in FRAMEWORKS.items():
+        if framework.companions and row.get(key):
+            return Pairing((key, numbers(row[key])), {name: row[name] for name in framework.companions})
+    raise ValueError("it names no release of a framework")
 
 
 def read_release(row: Row) -> Release:
@@ -168,7 +179,7 @@ def read_release(row: Row) -> Release:
 
 def read_build(row: Row, framework: str, origin: Origin) -> BuildRow:
     return BuildRow(
-        _one_of(framework, tuple(FRAMEWORKS)),
+        _one_of(framework, tuple(LISTED_FRAMEWORKS)),
         origin,
         *_span(row),
         variant=row["variant"],
@@ -211,7 +222,7 @@ def read_edition(row: Row) -> Edition:
     _one_of(row["libraries"] or "none", LIBRARIES)
     if "architectures" in cells:
         cells["evidence"] = row["evidence"]
-    framework = _one_of(row["framework"], tuple(FRAMEWORKS))
+    framework = _one_of(row["framework"], tuple(LISTED_FRAMEWORKS))
     return Edition(framework, *_span(row), row["variant"], _one_of(row["edition"], EDITIONS), cells)
 
 
@@ -219,7 +230,7 @@ def read_several_gpus(row: Row) -> SeveralGpus:
     versions = [row[column] for column in ("first", "first_cublas", "min_cudnn")]
     for version in versions:
         pair(version)
-    return SeveralGpus(_one_of(row["framework"], tuple(FRAMEWORKS)), *map(numbers, versions))
+    return SeveralGpus(_one_of(row["framework"], tuple(LISTED_FRAMEWORKS)), *map(numbers, versions))
 
 
 def _span(row: Row) -> tuple[Version, Version]:

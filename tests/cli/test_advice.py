@@ -19,7 +19,7 @@ from conda_gpu_env.logs.reason import findings_from
 from conda_gpu_env.logs.scan import Hit
 from conda_gpu_env.logs.signatures import load_catalogue
 from conda_gpu_env.pages import load_pages
-from conda_gpu_env.table import FRAMEWORKS
+from conda_gpu_env.table import LISTED_FRAMEWORKS
 from conda_gpu_env.target import Target
 from tests.checks.cases import CASES, builds, libraries, packages, setup  # noqa: F401 - they register their cases
 from tests.support.tools import ROOT
@@ -35,9 +35,11 @@ PLACEHOLDER = re.compile(r"\b(?:NAME|VERSION|FRAMEWORK|FILE|PACKAGE|SPEC|ID)\b|\
 ENVIRONMENT_COMMANDS = ("check", "fix", "status", "undo")
 SIGNATURES = {signature.name: signature for signature in load_catalogue().signatures}
 LOG_LINES = {
-    "unknown": ["an error", *(f"an error of {name}" for name in (*FRAMEWORKS, "numba", "XLA"))],
-    "linux": [f"/opt/envs/a/lib/python3.11/site-packages/{name}/a.so" for name in (*FRAMEWORKS, "numba", "novel")],
-    "windows": [rf"C:\a\Lib\site-packages\{name}\a.dll" for name in (*FRAMEWORKS, "numba", "novel")],
+    "unknown": ["an error", *(f"an error of {name}" for name in (*LISTED_FRAMEWORKS, "numba", "XLA"))],
+    "linux": [
+        f"/opt/envs/a/lib/python3.11/site-packages/{name}/a.so" for name in (*LISTED_FRAMEWORKS, "numba", "novel")
+    ],
+    "windows": [rf"C:\a\Lib\site-packages\{name}\a.dll" for name in (*LISTED_FRAMEWORKS, "numba", "novel")],
 }
 
 

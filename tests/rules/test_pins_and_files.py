@@ -10,7 +10,7 @@ from conda_gpu_env.pins.demands import read_demands
 from conda_gpu_env.pins.shortlist import NoPins
 from conda_gpu_env.pins.specs import pins_for
 from conda_gpu_env.report.pins import render
-from conda_gpu_env.table import FRAMEWORKS
+from conda_gpu_env.table import LISTED_FRAMEWORKS
 from tests.support.pins import TABLE, environment, errors_of, findings_of, fixed, machine
 
 EXAMPLES = int(os.environ.get("PINS_EXAMPLES", "150"))
@@ -18,7 +18,7 @@ DRIVERS = ["440.33", "450.80.02", "470.82.01", "520.61.05", "535.104.05", "550.5
 GPUS = ["K80", "GTX 970", "GTX 1080", "V100", "T4", "A100", "RTX 3090", "RTX 4090", "H100", "B200", "RTX 5090"]
 VERSIONS = {
     name: sorted({release.version for build in TABLE.builds(name) for release in TABLE.releases(build)}, key=numbers)
-    for name in FRAMEWORKS
+    for name in LISTED_FRAMEWORKS
 }
 LIMITS = ["python=3.8", "python=3.10", "python=3.12", "python>=3.11", "numpy<2", "cuda=11", "cuda=12", "cudnn=8"]
 
@@ -38,7 +38,7 @@ def machines(draw):
 @st.composite
 def specs(draw):
     typed = []
-    for name in draw(st.lists(st.sampled_from(list(FRAMEWORKS)), min_size=1, max_size=3, unique=True)):
+    for name in draw(st.lists(st.sampled_from(list(LISTED_FRAMEWORKS)), min_size=1, max_size=3, unique=True)):
         series = dotted(numbers(draw(st.sampled_from(VERSIONS[name])))[:2])
         channel = draw(st.sampled_from(["", "", "", "", "conda-forge::"]))
         typed.append(channel + name + draw(st.sampled_from(["", "", f"={series}", f">={series}", f"<={series}"])))
@@ -74,7 +74,7 @@ STRAYS = ["cudatoolkit=10.1", "cudatoolkit=11.8", "cudnn=7.6", "cudnn=8.9", "cud
 def guessed_files(draw):
     pip = [
         draw(st.sampled_from(PIP_NAMES[name])) + draw(st.sampled_from(["", *(f"=={each}" for each in VERSIONS[name])]))
-        for name in draw(st.lists(st.sampled_from(list(FRAMEWORKS)), min_size=1, max_size=2, unique=True))
+        for name in draw(st.lists(st.sampled_from(list(LISTED_FRAMEWORKS)), min_size=1, max_size=2, unique=True))
     ]
     pip += draw(st.lists(st.sampled_from(["torchvision==0.15.2", "numpy==2.1.0", "protobuf"]), max_size=1))
     python = f"python=3.{draw(st.integers(7, 13))}"

@@ -7,13 +7,13 @@ import pytest
 from packaging.requirements import Requirement
 
 from conda_gpu_env.activation.reading.versions import dotted, numbers
-from conda_gpu_env.table import FRAMEWORKS
+from conda_gpu_env.table import LISTED_FRAMEWORKS
 from conda_gpu_env.table.files import KEYS, SHIPPED, read_rows
 from conda_gpu_env.table.versions import at_least, between
 from devtools import compatibility_page
 from tests.support.pins import TABLE
 
-BUILDS = [build for name in FRAMEWORKS for origin in ("pypi", "conda") for build in TABLE.builds(name, origin)]
+BUILDS = [build for name in LISTED_FRAMEWORKS for origin in ("pypi", "conda") for build in TABLE.builds(name, origin)]
 EVIDENCE = {"primary", "secondary", "derived", "unverified"}
 
 
@@ -67,13 +67,13 @@ def test_a_build_is_consistent_with_its_cuda():
         assert Requirement(build.package).name
 
 
-@pytest.mark.parametrize("name", FRAMEWORKS)
+@pytest.mark.parametrize("name", LISTED_FRAMEWORKS)
 def test_rows_of_one_variant_do_not_overlap(name):
     for one, other in itertools.permutations(TABLE.builds(name), 2):
         assert one.variant != other.variant or not one.covers(dotted(other.first)), (one, other)
 
 
-@pytest.mark.parametrize("name", FRAMEWORKS)
+@pytest.mark.parametrize("name", LISTED_FRAMEWORKS)
 def test_every_listed_release_has_a_row(name):
     for package in {build.listed_as for build in TABLE.builds(name)}:
         assert TABLE.releases_of(package), package

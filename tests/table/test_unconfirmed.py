@@ -4,14 +4,14 @@ import pytest
 
 from conda_gpu_env.activation.reading.versions import dotted
 from conda_gpu_env.envfile.correction import correct, findings_in
-from conda_gpu_env.table import FRAMEWORKS, Table, load_table
+from conda_gpu_env.table import LISTED_FRAMEWORKS, Table, load_table
 from conda_gpu_env.table.evidence import is_weak, unconfirmed_in
 from conda_gpu_env.table.files import KEYS
 from tests.checks.cases import jax_on_wheels
 from tests.support import checking
 from tests.support.pins import TABLE, contents_of, environment, errors_of, fixed, machine
 
-BUILDS = [build for name in FRAMEWORKS for origin in ("pypi", "conda") for build in TABLE.builds(name, origin)]
+BUILDS = [build for name in LISTED_FRAMEWORKS for origin in ("pypi", "conda") for build in TABLE.builds(name, origin)]
 DOUBTFUL = [build for build in BUILDS if build.unconfirmed and TABLE.releases(build)]
 NOT_CONFIRMED = "this rests on a figure in the table that is not confirmed"
 
@@ -58,7 +58,7 @@ def test_no_wrong_value_of_an_unconfirmed_figure_makes_an_error_or_an_edit(figur
 
 
 def test_the_files_that_cannot_set_a_figure_aside_have_no_weak_row():
-    for name in KEYS.keys() - {*FRAMEWORKS, "conda-forge", "editions", "companions", "sonames", "cuda"}:
+    for name in KEYS.keys() - {*LISTED_FRAMEWORKS, "conda-forge", "editions", "companions", "sonames", "cuda"}:
         assert [place for place, row in TABLE.rows_of(name) if is_weak(row)] == []
 
 

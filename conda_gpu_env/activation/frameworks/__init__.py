@@ -1,16 +1,40 @@
-"""A file per framework. Each has `read(environment)`, which describes the installed build from its files."""
+"""The frameworks. Each module here that defines a record named FRAMEWORK adds one, and nothing else lists them."""
 
 from __future__ import annotations
 
-from ..packages.environment import Environment
-from . import cupy, jax, numba, onnxruntime, tensorflow, torch
-from .build import Build
+import importlib
+import os
 
-_READERS = (tensorflow.read, jax.read, torch.read, cupy.read, onnxruntime.read, numba.read)
+from ..packages.environment import Environment
+from .build import Build
+from .record import Framework
+
+
+def _find_records() -> list[Framework]:
+    """The record of each module in this folder that has one, by precedence."""
+    records = []
+    for file_name in sorted(os.listdir(os.path.dirname(__file__))):
+        name, extension = os.path.splitext(file_name)
+        if extension == ".py" and name.isidentifier() and not name.startswith("_"):
+            module = importlib.import_module(f"{__name__}.{name}")
+            if "FRAMEWORK" in vars(module):
+                records.append(module.FRAMEWORK)
+    return sorted(records, key=lambda record: record.precedence)
+
+
+FRAMEWORKS = {record.key: record for record in _find_records()}
+
+
+def framework_owning(package: str) -> Framework | None:
+    """The framework that the package is a part of, under pip's name or conda's."""
+    return next((framework for framework in FRAMEWORKS.values() if framework.owns(package)), None)
 
 
 def read_builds(environment: Environment) -> list[Build]:
-    builds = [build for build in (read(environment) for read in _READERS) if build]
-    # Beside another GPU build the environment's CUDA is explained, and plain Numba is probably there for the CPU.
-    several = sum(build.gpu for build in builds) > 1
-    return [build for build in builds if not (several and build.is_plain_numba)]
+    """The installed build of each framework that the environment has."""
+    found = (framework.read(environment) for framework in FRAMEWORKS.values())
+    builds = [build for build in found if build]
+    if len([build for build in builds if build.gpu]) < 2:
+        return builds
+    # Another GPU build explains the environment's CUDA, so plain Numba is probably there for the CPU.
+    return [build for build in builds if not build.is_plain_numba]

@@ -8,7 +8,11 @@ from ..nvidia.components import MATH_LIBRARIES
 from ..packages.environment import Distribution, Environment
 from ..reading.files import list_folder, read_text
 from ..reading.versions import cuda_from_tag, numbers
-from .build import Build, conda_needs, conda_owner
+from .build import Build, conda_needs
+from .record import Framework
+
+# CuPy looks for its CUDA root as it imports this, so the start-up hook names the root just before.
+CORE_MODULE = "cupy._core"
 
 
 def variants(environment: Environment) -> list[Distribution]:
@@ -22,10 +26,9 @@ def read(environment: Environment) -> Build | None:
     stated = re.search(r'"cuda"\s*:\s*"([^"]*)', read_text(f"{installed[0].site}/cupy/.data/_wheel.json"))
     cuda = numbers(stated[1])[:2] if stated else ()
     distribution = next((item for item in installed if cuda and cuda_from_tag(item.name)[:1] == cuda[:1]), installed[0])
-    package = conda_owner(environment, distribution, "cupy-core", "cupy")
+    package = FRAMEWORK.conda_package(environment, distribution)
     site, release = distribution.site, numbers(distribution.version)
-    origin = "conda" if package else "pypi"
-    build = Build("cupy", "CuPy", distribution.version, origin, site, (distribution.name,), ("cupy", "cupy_backends"))
+    build = FRAMEWORK.cpu_build(distribution.version, site, (distribution.name,), by_conda=bool(package))
     if "rocm" in distribution.name:
         return build._replace(other_accelerator=True)
     folder = f"{site}/cupy_backends/cuda/libs"
@@ -42,3 +45,19 @@ def read(environment: Environment) -> Build | None:
         preloads=("nvjitlink", "nvrtc", *MATH_LIBRARIES) if release >= (14,) else (),
         finds_conda_lib=True,
     )
+
+
+FRAMEWORK = Framework(
+    key="cupy",
+    title="CuPy",
+    precedence=50,
+    read=read,
+    modules=("cupy", "cupy_backends"),
+    pip_names=("cupy", "cupy-cuda<cuda>"),
+    conda_names=("cupy", "cupy-core"),
+    depends_on=("cuda-pathfinder", "fastrlock", "numpy"),
+    variants=variants,
+    uses_nvrtc=True,
+    conda_build_names_cuda=False,
+    watched_modules=(CORE_MODULE,),
+)

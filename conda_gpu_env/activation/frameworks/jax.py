@@ -9,9 +9,9 @@ from ..packages.environment import CondaPackage, Distribution, Environment
 from ..reading.elf import read_elf
 from ..reading.files import read_text
 from ..reading.versions import Version, cuda_from_tag, numbers
-from .build import Build, Xla, conda_needs, conda_owner, cudnn_floor
+from .build import Build, Xla, conda_needs, cudnn_floor
+from .record import Framework
 
-_PLUGIN = re.compile(r"jax-cuda\d+-(plugin|pjrt)")
 _PRELOADS = ("cudart", "nvrtc", "cublas", "nccl", "cupti", "cusparse", "cusolver", "cufft", "cudnn")
 # The release and build number from which conda-forge's jaxlib searches its own prefix, by a patch that XLA took for
 # 0.5.1 (jaxlib-feedstock, commit 8c12eaf).
@@ -20,13 +20,13 @@ _FIRST_PATCHED_ON_CONDA_FORGE = ((0, 4, 34), 201)
 
 def plugins(environment: Environment) -> list[Distribution]:
     """The newest CUDA first, which is the one that JAX takes."""
-    found = (item for name, item in environment.distributions.items() if _PLUGIN.fullmatch(name))
+    found = (item for name, item in environment.distributions.items() if FRAMEWORK.is_plugin(name))
     return sorted(found, key=lambda item: item.name, reverse=True)
 
 
 def read(environment: Environment) -> Build | None:
     jaxlib = environment.distributions.get("jaxlib")
-    package = conda_owner(environment, jaxlib, "jaxlib")
+    package = FRAMEWORK.conda_package(environment, jaxlib)
     site = jaxlib.site if jaxlib else environment.site_packages
     if not site or not (jaxlib or package):
         return None
@@ -36,7 +36,7 @@ def read(environment: Environment) -> Build | None:
     if plugin and not plugin.installed_by_conda() and package and "cpu" in package.build:
         package = None  # pip's plugin on conda's CPU jaxlib
     names = ("jaxlib", "jax", *(item.name for item in installed))
-    build = Build("jax", "JAX", version, "conda" if package else "pypi", site, names, ("jax", "jaxlib"))
+    build = FRAMEWORK.cpu_build(version, site, names, by_conda=bool(package))
     local = version.partition("+")[2]
     conda_cuda, conda_cudnn = conda_needs(package)
     cuda = conda_cuda or cuda_from_tag(plugin.name if plugin else local)
@@ -95,7 +95,7 @@ def _xla(environment: Environment, build: Build, package: CondaPackage | None) -
     if release >= (0, 5, 1) or (package and (release, _build_number(package)) >= _FIRST_PATCHED_ON_CONDA_FORGE):
         later_roots.append(environment.conda_prefix)
     return Xla(
-        always=True,
+        always=FRAMEWORK.always_compiles(build.version),
         path_first=release <= (0, 4, 23),
         parsers=(f"{site}/jaxlib/libjax_common.so", f"{site}/jaxlib/xla_extension.so"),
         own_roots=tuple(own_roots),
@@ -109,3 +109,19 @@ def _build_number(package: CondaPackage) -> int:
     """The number that ends a build string, such as cuda126py312h1a2b3c4_201."""
     number = package.build.rpartition("_")[2]
     return int(number) if number.isdecimal() else 0
+
+
+FRAMEWORK = Framework(
+    key="jax",
+    title="JAX",
+    precedence=30,
+    read=read,
+    modules=("jax", "jaxlib"),
+    pip_names=("jaxlib", "jax"),
+    conda_names=("jaxlib",),
+    plugins=("jax-cuda<cuda>-plugin", "jax-cuda<cuda>-pjrt"),
+    depends_on=("ml-dtypes", "numpy", "scipy"),
+    variants=plugins,
+    uses_xla=True,
+    keeps_its_wheels=True,  # the extra that brings them also brings the plugin
+)

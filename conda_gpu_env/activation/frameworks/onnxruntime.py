@@ -7,22 +7,18 @@ import os
 from ..packages.environment import Environment
 from ..reading.elf import read_elf
 from ..reading.versions import numbers
-from .build import Build, conda_needs, conda_owner, cudnn_floor, linked_needs
-
-_NAMES = ("onnxruntime-gpu", "onnxruntime")
+from .build import Build, conda_needs, cudnn_floor, linked_needs
+from .record import Framework
 
 
 def read(environment: Environment) -> Build | None:
-    installed = [environment.distributions[name] for name in _NAMES if name in environment.distributions]
+    installed = [environment.distributions[name] for name in FRAMEWORK.pip_names if name in environment.distributions]
     if not installed:
         return None
     distribution = installed[0]
-    package = conda_owner(environment, distribution, "onnxruntime")
-    origin = "conda" if package else "pypi"
+    package = FRAMEWORK.conda_package(environment, distribution)
     names = tuple(item.name for item in installed)
-    build = Build(
-        "onnxruntime", "ONNX Runtime", distribution.version, origin, distribution.site, names, ("onnxruntime",)
-    )
+    build = FRAMEWORK.cpu_build(distribution.version, distribution.site, names, by_conda=bool(package))
     binary = f"{distribution.site}/onnxruntime/capi/libonnxruntime_providers_cuda.so"
     if not os.path.lexists(binary):
         return build
@@ -39,3 +35,17 @@ def read(environment: Environment) -> Build | None:
         linked=True,
         finds_conda_lib=elf.runpath is None,
     )
+
+
+FRAMEWORK = Framework(
+    key="onnxruntime",
+    title="ONNX Runtime",
+    precedence=40,
+    read=read,
+    modules=("onnxruntime",),
+    pip_names=("onnxruntime-gpu", "onnxruntime"),
+    conda_names=("onnxruntime",),
+    aliases=("ort", "onnx-runtime"),
+    cpu_twins={"onnxruntime": "onnxruntime-gpu"},
+    depends_on=("numpy", "protobuf"),
+)

@@ -10,9 +10,10 @@ from ..packages.environment import Environment
 from ..reading.elf import expand_origin, read_elf
 from ..reading.files import read_text
 from ..reading.versions import Version, cuda_from_tag, numbers
-from .build import Build, Xla, conda_needs, conda_owner, cudnn_floor, first_distribution
+from .build import Build, Xla, conda_needs, cudnn_floor, first_distribution
+from .record import Framework
 
-_NAMES = ("tensorflow", "tensorflow-gpu", "tensorflow-cpu", "tf-nightly", "tensorflow-rocm", "tensorflow-cpu-aws")
+_UNLISTED_WHEELS = ("tf-nightly", "tensorflow-rocm", "tensorflow-cpu-aws")  # builds that the table lacks
 _BUILD_INFO = "python/platform/build_info.py"
 _CONFIG = "include/third_party/gpus/cuda/cuda_config.h"
 # These wheels state only cuDNN's major. The table has the source, and a test holds the two together.
@@ -35,12 +36,13 @@ def _describe(environment: Environment, site: str, folder: str) -> Build:
         found = found or re.search(rf'#define TF_{name.upper()} "([\d.]+)"', read_text(f"{folder}/{_CONFIG}"))
         return found[1] if found else ""
 
-    distribution = first_distribution(environment, site, *_NAMES)
-    package = conda_owner(environment, distribution, "tensorflow-base", "tensorflow")
+    wheels = (*FRAMEWORK.pip_names, *_UNLISTED_WHEELS)
+    distribution = first_distribution(environment, site, *wheels)
+    package = FRAMEWORK.conda_package(environment, distribution)
     conda_cuda, conda_cudnn = conda_needs(package)
     version = distribution.version if distribution else package.version if package else ""
-    names = tuple(name for name in _NAMES if name in environment.distributions) or _NAMES[:1]
-    build = Build("tensorflow", "TensorFlow", version, "conda" if package else "pypi", site, names, ("tensorflow",))
+    names = tuple(name for name in wheels if name in environment.distributions) or wheels[:1]
+    build = FRAMEWORK.cpu_build(version, site, names, by_conda=bool(package))
     cuda = numbers(setting("cuda_version"))[:2] or conda_cuda
     if not cuda and setting("is_cuda_build") == "True" and distribution:
         cuda = max((cuda_from_tag(item.name) for item in distribution.requirements()), default=())
@@ -63,7 +65,7 @@ def _describe(environment: Environment, site: str, folder: str) -> Build:
         finds_wheels=_reaches_wheels(binary, needs),
         architectures=tuple(re.findall(r"\b(?:sm|compute)_\d+a?\b", info)),
         xla=Xla(
-            always=release >= (2, 11),
+            always=FRAMEWORK.always_compiles(version),
             path_first=release < (2, 16),
             parsers=(f"{folder}/libtensorflow_cc.so.2", f"{folder}/python/_pywrap_tensorflow_internal.so"),
             later_roots=_later_roots(release, site, environment),
@@ -85,3 +87,28 @@ def _reaches_wheels(binary: str, needs: tuple[str, ...]) -> bool:
     listed = {os.path.normpath(folder) for folder in expand_origin((*elf.rpath, *(elf.runpath or ())), binary)}
     wanted = (f"/nvidia/{COMPONENTS[name].wheel.replace('-', '_')}/lib" for name in needs)
     return all(any(folder.endswith(ending) for folder in listed) for ending in wanted)
+
+
+FRAMEWORK = Framework(
+    key="tensorflow",
+    title="TensorFlow",
+    precedence=10,
+    read=read,
+    modules=("tensorflow",),
+    pip_names=("tensorflow", "tensorflow-gpu", "tensorflow-cpu"),
+    conda_names=("tensorflow", "tensorflow-base"),
+    related=(
+        *_UNLISTED_WHEELS,
+        *("tensorflow-estimator", "libtensorflow", "libtensorflow-cc", "libtensorflow-framework"),
+    ),
+    aliases=("tf",),
+    cpu_twins={"tensorflow-cpu": "tensorflow"},
+    released_with=("tensorboard", "tensorflow-estimator", "keras", "tf-keras", "tensorflow-text"),
+    depends_on=(
+        *("absl-py", "astunparse", "flatbuffers", "gast", "google-pasta", "grpcio", "h5py", "keras-preprocessing"),
+        *("libclang", "ml-dtypes", "numpy", "opt-einsum", "protobuf", "requests", "six", "termcolor"),
+        *("tensorflow-io-gcs-filesystem", "typing-extensions", "wrapt"),
+    ),
+    uses_xla=True,
+    always_compiles_from=(2, 11),  # its optimisers began to use XLA then
+)

@@ -8,7 +8,8 @@ from ..packages.environment import Environment
 from ..reading.elf import read_elf
 from ..reading.files import read_text
 from ..reading.versions import numbers
-from .build import Build, conda_needs, conda_owner, cudnn_floor, first_distribution, linked_needs
+from .build import Build, conda_needs, cudnn_floor, first_distribution, linked_needs
+from .record import Framework
 
 
 def read(environment: Environment) -> Build | None:
@@ -17,11 +18,11 @@ def read(environment: Environment) -> Build | None:
         return None
     stated = dict(re.findall(r"^(\w+)[^=\n]*= *['\"]([^'\"]*)", read_text(f"{site}/torch/version.py"), re.MULTILINE))
     distribution = first_distribution(environment, site, "torch")
-    package = conda_owner(environment, distribution, "pytorch")
+    package = FRAMEWORK.conda_package(environment, distribution)
     version = (
         package.version if package else stated.get("__version__") or (distribution.version if distribution else "")
     )
-    build = Build("torch", "PyTorch", version, "conda" if package else "pypi", site, ("torch",), ("torch",))
+    build = FRAMEWORK.cpu_build(version, site, ("torch",), by_conda=bool(package))
     cuda = numbers(stated.get("cuda", ""))[:2]
     if not cuda:
         return build._replace(other_accelerator="hip" in stated or "xpu" in stated)
@@ -58,3 +59,21 @@ def read(environment: Environment) -> Build | None:
         finds_conda_lib=True,
         architectures=tuple(dict.fromkeys(re.findall(r"code=\\?\"?((?:sm|compute)_\d+[af]?)", flags))),
     )
+
+
+FRAMEWORK = Framework(
+    key="torch",
+    title="PyTorch",
+    precedence=20,
+    read=read,
+    modules=("torch",),
+    pip_names=("torch",),
+    conda_names=("pytorch",),
+    conda_switches=("pytorch-gpu", "pytorch-cpu"),
+    related=("libtorch", "pytorch-cuda"),
+    companions={"torchvision": "operator torchvision::nms does not exist", "torchaudio": "undefined symbol"},
+    released_with=("triton", "torchtriton", "xformers", "torchtext"),
+    depends_on=("fsspec", "networkx", "setuptools", "sympy", "typing-extensions"),
+    builds_extensions=True,
+    keeps_its_wheels=True,
+)

@@ -7,17 +7,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
 
-FRAMEWORKS = {
-    "tensorflow",
-    "jax",
-    "jaxlib",
-    "torch",
-    "cupy",
-    "cupy._core",
-    "cupy_backends",
-    "onnxruntime",
-    "numba.cuda",
-}
+# Whatever copies the engine into an environment writes this list there, from the frameworks' records.
+FRAMEWORK_MODULES = __file__.rpartition("/")[0] + "/framework-modules"
 _USED_BY_THE_HOOK = {"os", "posixpath", "genericpath", "collections", "importlib", "zipimport", "encodings"}
 
 
@@ -27,7 +18,8 @@ class Watcher:
         self.failed = False
         # The engine lists the other modules that need the libraries, and then site-packages' time when it looked.
         *modules, time = _read(prefix + "/var/gpu-env/imports-2").decode("utf-8", "replace").split(" ")
-        self.listed, self.waiting = set(modules), FRAMEWORKS.union(modules)
+        self.listed = set(modules)
+        self.waiting = self.listed.union(_read(FRAMEWORK_MODULES).decode("utf-8", "replace").split())
         self.surveyed = {"own": int(time)} if time.isdecimal() else {}
 
     def notice(self, name: str, caller: "FrameType | None") -> None:

@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from ..cache.inputs import Inputs, split_path
+from ..frameworks import FRAMEWORKS
 from ..frameworks.build import Build
 from ..nvidia.components import COMPONENTS
 from ..nvidia.system import System, Toolkit, has_libdevice, is_view
@@ -201,7 +202,7 @@ def _cuda_home(survey: Survey, view_path: str, inputs: Inputs, system: System) -
 
 def builds_with_cuda_home(survey: Survey) -> str | None:
     """An installed package that takes CUDA_HOME, and CUDA_PATH likewise, to mean that there is a bin/nvcc in it."""
-    titles = [build.title for build in survey.all_builds if build.key == "torch"]
+    titles = [build.title for build in survey.all_builds if FRAMEWORKS[build.key].builds_extensions]
     titles += [title for name, title in _BUILDERS.items() if name in survey.environment.distributions]
     return next(iter(titles), None)
 

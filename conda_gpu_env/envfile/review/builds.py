@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...activation.frameworks import FRAMEWORKS
 from ...activation.reading.versions import dotted, numbers
 from ...rules.candidates import (
     Candidate,
@@ -16,8 +17,7 @@ from ...rules.candidates import (
 from ...rules.constraint import Constraint, satisfiable
 from ...rules.machine import Machine
 from ...rules.spelling import index_option
-from ...table import FRAMEWORKS, Table
-from ...table.lookup import COMPANIONS
+from ...table import LISTED_FRAMEWORKS, Table
 from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, set_exactly
 from .moves import companion_edits, move_to_nearest
 from .uses import PYTORCH_CHANNEL, TOOLKITS, Use, offered, toolkit_allows, uses_in
@@ -41,8 +41,8 @@ def _jax_taking(jaxlib: str) -> Constraint:
 class Resolver:
     def __init__(self, table: Table, listing: Listing, use: Use, machine: Machine) -> None:
         self.table, self.listing, self.use, self.machine = table, listing, use, machine
-        self.title = FRAMEWORKS[use.framework]
-        self.companions = listing.named(use.installer, *COMPANIONS) if use.framework == "torch" else []
+        self.title = LISTED_FRAMEWORKS[use.framework]
+        self.companions = listing.named(use.installer, *FRAMEWORKS[use.framework].companions)
 
     def resolve(self) -> list[Candidate] | FileFinding:
         """The builds that the installer could settle on, its first choice first."""
@@ -141,7 +141,7 @@ class Resolver:
         return file_finding("version-skew", summary, cited, "pip will find no such release.", edits, remedy)
 
     def _suits_companions(self, candidate: Candidate) -> bool:
-        paired = self.table.whole.companions(candidate.version)
+        paired = self.table.whole.companions_of(self.use.framework, candidate.version)
         return all(
             satisfiable(line.version.both(Constraint.from_pip(paired.get(line.name, ""))))
             and (self.use.installer == "conda" or line.build in ("", candidate.build.variant))
@@ -152,8 +152,8 @@ class Resolver:
         lines, kept = self.companions, list(filter(self._suits_companions, found))
         if kept or self.use.origin == "conda":
             return kept or self._unknown()
-        paired = self.table.companions(found[0].version)
-        if not paired and self.table.whole.companions(found[0].version):
+        paired = self.table.companions_of(self.use.framework, found[0].version)
+        if not paired and self.table.whole.companions_of(self.use.framework, found[0].version):
             return found  # the pairing is not confirmed
         wanted = " and ".join(dict.fromkeys(line.name + paired.get(line.name, "") for line in lines))
         summary = f"{found[0].label} goes with {wanted}, built for the same CUDA."

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from ...activation.frameworks import FRAMEWORKS
 from ...activation.nvidia.components import COMPONENTS
 from ...activation.reading.versions import dotted, numbers
 from ...rules.candidates import Candidate, faults_of, from_torch_index, nearest
@@ -13,29 +14,12 @@ from ...rules.machine import Machine
 from ...rules.replacement import fitting
 from ...rules.spelling import CONDA_NVIDIA, companion_spec, companion_version, index_option, version_spec
 from ...table import Table
-from ...table.lookup import COMPANIONS
 from .listing import Edit, Listing, allowed_by, set_exactly, set_version
 from .uses import PYTORCH_CHANNEL, TOOLKITS, Use, torch_indexes
 
 # The libraries that a build pins. A compiler is there for someone else.
 _WHEELS = "|".join(sorted({each.wheel for each in COMPONENTS.values()} - {"", "cuda-nvcc"}))
 _NVIDIA_WHEEL = re.compile(rf"nvidia-(?:{_WHEELS})(?:-cu[0-9]+)?|cuda-toolkit|cuda-bindings")
-_RELEASED_WITH = {
-    "torch": ("triton", "torchtriton", "xformers", "torchtext"),
-    "tensorflow": ("tensorboard", "tensorflow-estimator", "keras", "tf-keras", "tensorflow-text"),
-}
-# What a framework's wheels ask for within limits that change between releases. A row has ranges for only a few.
-_DEPENDS_ON = {
-    "tensorflow": (
-        *("absl-py", "astunparse", "flatbuffers", "gast", "google-pasta", "grpcio", "h5py", "keras-preprocessing"),
-        *("libclang", "ml-dtypes", "numpy", "opt-einsum", "protobuf", "requests", "six", "termcolor"),
-        *("tensorflow-io-gcs-filesystem", "typing-extensions", "wrapt"),
-    ),
-    "torch": ("fsspec", "networkx", "setuptools", "sympy", "typing-extensions"),
-    "jax": ("ml-dtypes", "numpy", "scipy"),
-    "onnxruntime": ("numpy", "protobuf"),
-    "cupy": ("cuda-pathfinder", "fastrlock", "numpy"),
-}
 
 
 def alternatives(table: Table, listing: Listing, use: Use, machine: Machine) -> list[Candidate]:
@@ -94,7 +78,7 @@ def _loosened_dependencies(listing: Listing, use: Use, chosen: Candidate) -> Ite
     """
     if allowed_by(use.binaries).allows(chosen.version):
         return
-    unranged = [name for name in _DEPENDS_ON.get(use.framework, ()) if name not in chosen.build.requires]
+    unranged = [name for name in FRAMEWORKS[use.framework].depends_on if name not in chosen.build.requires]
     for line in listing.named(use.installer, *unranged):
         has_upper_bound = not line.version.allows("999999")
         if has_upper_bound:
@@ -109,7 +93,7 @@ def _of_conda_build(use: Use, name: str) -> bool:
 def _released_with(chosen: Candidate, name: str) -> bool:
     if name == "keras" and numbers(chosen.version) < (2, 6):
         return False  # until then TensorFlow did not limit it, so a free one would be the newest
-    return name in _RELEASED_WITH.get(chosen.build.framework, ())
+    return name in FRAMEWORKS[chosen.build.framework].released_with
 
 
 def _pip_lines(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
@@ -118,7 +102,7 @@ def _pip_lines(table: Table, listing: Listing, use: Use, chosen: Candidate) -> I
     local = any(extra.endswith("local") for extra in use.extras)
     for line in use.lines:
         package = ""
-        if line.name.startswith("jax-cuda"):
+        if FRAMEWORKS[use.framework].is_plugin(line.name):
             extras = f"[{','.join(sorted(line.extras))}]" * bool(line.extras)
             package = f"jax-cuda{build.cuda[0]}-{line.name.rpartition('-')[2]}{extras}"
         elif line.name == "jax" and (line.extras or not has_plugin):
@@ -134,7 +118,7 @@ def _pip_lines(table: Table, listing: Listing, use: Use, chosen: Candidate) -> I
 
 
 def companion_edits(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
-    for line in listing.named(use.installer, *COMPANIONS) if use.framework == "torch" else ():
+    for line in listing.named(use.installer, *FRAMEWORKS[use.framework].companions):
         version = companion_version(table, chosen, line.name, line.version)
         version = version or companion_version(table, chosen, line.name, ANY)
         if version and use.installer == "conda":

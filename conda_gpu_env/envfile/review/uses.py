@@ -6,23 +6,17 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...activation.frameworks import FRAMEWORKS
 from ...activation.reading.versions import cuda_from_tag, dotted, numbers
 from ...cures import Installer
 from ...rules.candidates import TORCH_INDEX, Candidate, candidates, from_torch_index, on_platform
 from ...rules.constraint import ANY, Constraint
 from ...rules.machine import Machine
 from ...rules.requirement import Requirement
-from ...table import BuildRow, Table
+from ...table import LISTED_FRAMEWORKS, BuildRow, Table
 from ...table.rows import Origin
 from .listing import Listing, allowed_by
 
-_PACKAGES: dict[str, re.Pattern[str]] = {
-    "tensorflow": re.compile(r"tensorflow(-gpu|-cpu|-base)?"),
-    "torch": re.compile(r"torch|pytorch(-gpu|-cpu)?"),
-    "jax": re.compile(r"jax|jaxlib|jax-cuda\d+-(plugin|pjrt)"),
-    "onnxruntime": re.compile(r"onnxruntime(-gpu)?"),
-    "cupy": re.compile(r"cupy(-cuda\d+x?)?"),
-}
 _OTHER_DEVICE = re.compile(r"cpu|tpu|rocm|xpu|metal")
 _PYTORCH_CHANNEL_BUILD = re.compile(r"py[0-9]\.[0-9]+_cuda|.*cuda[0-9]+\.[0-9]")  # conda-forge writes cuda118
 # Pages of other projects, such as detectron2's .../cu113/torch1.10/index.html, have the tag too, but no PyTorch.
@@ -51,8 +45,8 @@ class Use(NamedTuple):
 
 def uses_in(listing: Listing) -> Iterator[Use]:
     """pip runs after conda, so where both install a framework, pip's is the one that stays."""
-    for framework, pattern in _PACKAGES.items():
-        named = [line for line in listing.requirements if pattern.fullmatch(line.name)]
+    for framework in LISTED_FRAMEWORKS:
+        named = [line for line in listing.requirements if FRAMEWORKS[framework].is_named(line.name)]
         installed = [line for line in named if line.installs]
         gpu_code = [line for line in installed if line.name != "jax" or line.extras] or installed
         if not installed:
@@ -97,12 +91,14 @@ def _for_another_device(listing: Listing, use: Use) -> bool:
     if any(_OTHER_DEVICE.search(" ".join((line.build, *line.extras))) for line in lines):
         return True
     if use.installer == "conda":
-        silent = use.framework == "onnxruntime" and not any("cuda" in line.build for line in lines)
+        # Where the CPU wheel has the plain name, so has conda's CPU build, and only a build string asks for the GPU.
+        cpu_by_default = use.framework in FRAMEWORKS[use.framework].cpu_twins
+        silent = cpu_by_default and not any("cuda" in line.build for line in lines)
         by_name = any(line.name.endswith("-cpu") for line in lines)
         return silent or by_name or (use.framework == "torch" and bool(listing.named("conda", "cpuonly")))
     if use.framework == "torch" and not use.cuda:
         return any(_OTHER_DEVICE.match(tag) for tag, _ in torch_indexes(listing))
-    return all(line.name == "onnxruntime" for line in lines)
+    return all(line.name in FRAMEWORKS[use.framework].cpu_twins for line in lines)
 
 
 def torch_indexes(listing: Listing) -> list[tuple[str, bool]]:
