@@ -13,7 +13,10 @@ from conda_gpu_env.pins.specs import pins_for
 from conda_gpu_env.rules.replacement import replacement_for
 from conda_gpu_env.table.versions import pair
 from tests.support.checking import run_json
-from tests.support.pins import TABLE, host, machine
+from tests.support.dated_table import DATED_TABLE as TABLE
+from tests.support.pins import host, machine
+
+pytestmark = pytest.mark.usefixtures("dated_table")
 
 AMPERE = ("--driver", "535.104.05", "--gpu", "RTX 3090")
 CU126 = "https://download.pytorch.org/whl/cu126"
