@@ -11,6 +11,7 @@ from .cache.inputs import Inputs
 from .cache.packages import PackageCache
 from .frameworks.cupy import CORE_MODULE
 from .packages.environment import Environment
+from .posix.paths import programs_folder
 from .preview import Activation, on_this_machine, preview_for
 from .reading import files
 from .setup import unowned, upgrade
@@ -91,7 +92,7 @@ class _Views:
 
 def _watch_environment(environment: Environment, cache: PackageCache, inputs: Inputs) -> None:
     """Before it is read, so that a change made meanwhile is a change after."""
-    paths = [*environment.watched_paths(), f"{environment.conda_prefix}/bin"]  # a ptxas may be copied there
+    paths = [*environment.watched_paths(), programs_folder(environment.conda_prefix)]  # a ptxas may be copied there
     if environment.user_site and os.path.exists(environment.user_site):
         for name in _USER_SITE_VARIABLES:
             inputs.variable(name)

@@ -12,6 +12,7 @@ from .engine import refresh
 from .frameworks import FRAMEWORKS
 from .nvidia.driver import CUDA_TABLE
 from .packages.environment import Environment
+from .posix.paths import SHELL, SITE_PACKAGES, libraries_folder, programs_folder, site_packages
 from .reading.files import list_folder, read_bytes, write_file
 from .setup import unowned, upgrade
 from .setup.scripts import (
@@ -108,7 +109,7 @@ def run_hooks(prefix: str, variables: Mapping[str, str] = os.environ, seconds: f
     if script := next(filter(os.path.isfile, scripts), None):
         given = {**variables, "CONDA_PREFIX": prefix, "CONDA_PYTHON_EXE": sys.executable}
         with contextlib.suppress(subprocess.TimeoutExpired):
-            subprocess.run(["/bin/sh", script], env=given, input=b"", capture_output=True, timeout=seconds)
+            subprocess.run([SHELL, script], env=given, input=b"", capture_output=True, timeout=seconds)
 
 
 def owned_paths(prefix: str) -> list[str]:
@@ -116,8 +117,8 @@ def owned_paths(prefix: str) -> list[str]:
     prefix = os.path.abspath(prefix)
     scripts = script_paths("activate.d", FIX_SCRIPT) + script_paths("deactivate.d", UNDO_SCRIPT)
     paths = [f"{prefix}/{path}" for path in scripts]
-    for python in list_folder(f"{prefix}/lib"):
-        site = f"{prefix}/lib/{python}/site-packages"
+    for python in list_folder(libraries_folder(prefix)):
+        site = site_packages(prefix, python)
         if python.startswith("python") and not os.path.islink(os.path.dirname(site)):
             paths += [f"{site}/{unowned.STARTUP_PTH}", *upgrade.startup_leftovers(site)]
     return [path for path in (*paths, store.environment_state(prefix)) if os.path.lexists(path)]
@@ -134,7 +135,7 @@ def remove_hooks(prefix: str, variables: Mapping[str, str] = os.environ) -> None
             os.unlink(path)
         folder = os.path.dirname(path)
         with contextlib.suppress(OSError):
-            while folder != prefix and not folder.endswith("/site-packages"):
+            while folder != prefix and os.path.basename(folder) != SITE_PACKAGES:
                 os.rmdir(folder)
                 folder = os.path.dirname(folder)
 
@@ -145,7 +146,7 @@ def write_package(prefix: str) -> None:
     files |= shell_scripts("activate.d", PACKAGE_SCRIPT) | shell_scripts("deactivate.d", PACKAGE_SCRIPT)
     for path, content in files.items():
         write_file(f"{prefix}/{path}", content)
-    write_file(f"{prefix}/bin/gpu-env-hooks", source_file("command.sh"), 0o755)
+    write_file(f"{programs_folder(prefix)}/gpu-env-hooks", source_file("command.sh"), 0o755)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from .frameworks.build import Build
 from .nvidia.driver import Driver, find_driver, oldest_driver
 from .nvidia.system import System
 from .packages.environment import Environment
+from .posix.paths import LIBRARY_PATH, join_path
 from .reading.ldcache import CACHE_FILE
 from .reading.versions import dotted
 from .survey import Survey
@@ -101,14 +102,14 @@ def on_this_machine(whole: Preview, place_view: Callable[[View], str | None] | N
         message = _line_about((withheld or refused)[0], driver, is_withheld=bool(withheld))
         if withheld:
             runnable = _for_the_rest(whole, driver, place_view)
-            settings["LD_LIBRARY_PATH"] = Setting("LD_LIBRARY_PATH", _too_old(withheld[0], driver))
+            settings[LIBRARY_PATH] = Setting(LIBRARY_PATH, _too_old(withheld[0], driver))
             settings |= _settings_for_the_rest(runnable)
     else:
         message = line_about_missing(
             survey, whole.decision, whole.view_path, inputs, whole.system, has_driver=bool(driver)
         )
     if driver and driver.off_path and (not refused or len(refused) < len(survey.builds)):
-        settings["LD_LIBRARY_PATH"] = _with_driver(settings["LD_LIBRARY_PATH"], driver.off_path)
+        settings[LIBRARY_PATH] = _with_driver(settings[LIBRARY_PATH], driver.off_path)
     return Activation(tuple(settings.values()), message, runnable, driver)
 
 
@@ -128,7 +129,7 @@ def _settings_for_the_rest(rest: Preview | None) -> dict[str, Setting]:
     """Those that say what is loaded and compiled at run time. CUDA_HOME is for building, which needs no driver."""
     if rest is None:
         return {}
-    names = ["LD_LIBRARY_PATH", "XLA_FLAGS"] if any(build.xla for build in rest.survey.builds) else ["LD_LIBRARY_PATH"]
+    names = [LIBRARY_PATH, "XLA_FLAGS"] if any(build.xla for build in rest.survey.builds) else [LIBRARY_PATH]
     return {name: rest.decision.setting(name) for name in names if rest.decision.value(name)}
 
 
@@ -141,7 +142,9 @@ def _with_driver(library_path: Setting, folder: str) -> Setting:
     reason = f"the driver is in {folder}, where the loader does not look"
     if not library_path.action:
         return Setting(library_path.variable, reason, "path", folder)
-    return library_path._replace(reason=f"{library_path.reason}, and {reason}", value=f"{library_path.value}:{folder}")
+    return library_path._replace(
+        reason=f"{library_path.reason}, and {reason}", value=join_path([library_path.value, folder])
+    )
 
 
 def _too_old(build: Build, driver: Driver) -> str:

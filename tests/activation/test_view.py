@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from conda_gpu_env.activation.nvidia import copies
 from conda_gpu_env.activation.packages.environment import Environment
 from conda_gpu_env.activation.reading.versions import cuda_from_tag
 from conda_gpu_env.activation.survey import Survey
@@ -53,7 +52,7 @@ def test_arm_layouts(tmp_path, monkeypatch, target):
     library(tmp_path / f"targets/{target}/lib/libcudart.so.12")
     library(tmp_path / "targets/x86_64-linux/lib/libcublas.so.12")  # a cross compiler's
     machine = os.uname()
-    monkeypatch.setattr(copies.os, "uname", lambda: os.uname_result((*machine[:4], "aarch64")))
+    monkeypatch.setattr(os, "uname", lambda: os.uname_result((*machine[:4], "aarch64")))
     assert set(links(prefix).values()) == {f"targets/{target}/lib/libcudart.so.12"}
 
 

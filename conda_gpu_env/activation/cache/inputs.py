@@ -11,12 +11,10 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 
+from ..posix.paths import LIBRARY_PATH, programs_folder
+from ..posix.paths import split_path as split_path
 from ..reading.files import list_folder, read_bytes
 from ..reading.ldcache import CACHE_FILE, parse_cache
-
-
-def split_path(value: str | None) -> list[str]:
-    return [entry for entry in (value or "").split(":") if entry]
 
 
 class Inputs:
@@ -71,10 +69,11 @@ class Inputs:
 
     def on_library_path(self, name: str) -> str | None:
         """The first on LD_LIBRARY_PATH."""
-        return self.libraries.setdefault(name, self._search("LD_LIBRARY_PATH", name)) or None
+        return self.libraries.setdefault(name, self._search(LIBRARY_PATH, name)) or None
 
     def _search(self, variable: str, name: str) -> str:
-        folders = (folder for folder in split_path(self.variables.get(variable)) if folder != f"{self._prefix}/bin")
+        own_programs = programs_folder(self._prefix)
+        folders = (folder for folder in split_path(self.variables.get(variable)) if folder != own_programs)
         return next((f"{folder}/{name}" for folder in folders if os.path.isfile(f"{folder}/{name}")), "")
 
     def system(self, path: str) -> str:

@@ -8,6 +8,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from ..posix.libraries import split_library_name
+
 
 class Component(NamedTuple):
     name: str
@@ -65,7 +67,6 @@ COMPONENTS = {
 WHEELS_FROM_13 = {"nvvm": "nvvm", "libdevice": "nvvm"}
 MATH_LIBRARIES = ("cublas", "cufft", "curand", "cusolver", "cusparse")
 
-_LIBRARY = re.compile(r"(?:lib)?([\w-]+?)(?:\.alt)?\.so((?:\.\d{1,9})*)")
 _FAMILIES = re.compile("|".join(f"(?P<{item.name}>{item.family})" for item in COMPONENTS.values() if item.family))
 
 
@@ -76,11 +77,12 @@ class LibraryName(NamedTuple):
 
 
 def parse_library(name: str) -> LibraryName | None:
-    parts = _LIBRARY.fullmatch(name)
+    parts = split_library_name(name)
     if not parts:
         return None
-    family = _FAMILIES.fullmatch(parts[1])
-    return LibraryName(parts[1], tuple(map(int, parts[2].split(".")[1:])), (family and family.lastgroup) or "")
+    stem, version = parts
+    family = _FAMILIES.fullmatch(stem)
+    return LibraryName(stem, version, (family and family.lastgroup) or "")
 
 
 def component_of(name: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..packages.environment import Distribution, Environment
+from ..posix.libraries import library_name, processor
 from ..reading.files import list_folder
 from ..reading.versions import Version, cuda_from_tag, numbers
 from .components import COMPONENTS, WHEELS_FROM_13, parse_library
@@ -58,7 +59,7 @@ class Copy(NamedTuple):
 
 
 def target_folders(root: str) -> list[str]:
-    return [f"{root}/targets/{name}" for name in _TARGETS.get(os.uname().machine, ())]
+    return [f"{root}/targets/{name}" for name in _TARGETS.get(processor(), ())]
 
 
 def find_copies(environment: Environment) -> list[Copy]:
@@ -98,14 +99,14 @@ def _present(folder: str, names: list[str]) -> list[str]:
 def _libraries(folder: str, origin: str, root: str) -> Iterator[Copy]:
     families: dict[str, dict[str, Version]] = {}
     for name in list_folder(folder):
-        library = parse_library(name) if ".so" in name else None
+        library = parse_library(name)
         if library:
             unlisted = origin == "wheel" and _UNLISTED_LIBRARY.match(name)
             component = library.component or (library.stem if unlisted else "")
             if component and os.path.isfile(f"{folder}/{name}"):
                 families.setdefault(component, {})[name] = library.version
     for component, members in families.items():
-        lead = f"lib{COMPONENTS[component].lead if component in COMPONENTS else component}.so"
+        lead = library_name(COMPONENTS[component].lead if component in COMPONENTS else component)
         names = sorted(members, key=lambda name: (not name.startswith(lead), not members[name], len(members[name])))
         # CUPTI's real file is numbered by year.
         abis = sorted({members[name][0] for name in names if name.startswith(f"{lead}.") and members[name][0] < 1000})

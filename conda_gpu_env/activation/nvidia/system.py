@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from ..cache.inputs import Inputs, split_path
+from ..cache.inputs import Inputs
+from ..posix.libraries import is_version_of, multiarch_name
+from ..posix.paths import LIBRARY_PATH, split_path
 from ..reading.files import is_within, list_folder, read_text
 from ..reading.ldcache import CACHE_FILE, default_folders
 from ..reading.versions import Version, dotted, numbers, same_series
@@ -51,7 +53,7 @@ class System:
 
     def _describe(self, root: str) -> Toolkit | None:
         inputs = self._inputs
-        folders = [f"{root}/lib64", f"{root}/lib/{os.uname().machine}-linux-gnu"]
+        folders = [f"{root}/lib64", f"{root}/lib/{multiarch_name()}"]
         folders += [f"{target}/lib" for target in (*target_folders(root), root)]
         runtimes = [(_runtime_version(folder), folder) for folder in folders]
         runtime, libraries = next((found for found in runtimes if found[0]), ((), ""))
@@ -135,7 +137,7 @@ class System:
         inputs = self._inputs
 
         def wanted(name: str) -> bool:
-            library = parse_library(name) if name.startswith(f"lib{stem}.so.") else None
+            library = parse_library(name) if is_version_of(name, stem) else None
             return library is not None and abi in (None, library.version[0])
 
         def find_in(folders: Iterable[str]) -> str | None:
@@ -143,11 +145,11 @@ class System:
                 (f"{folder}/{name}" for folder in folders for name in list_folder(folder) if wanted(name)), None
             )
 
-        on_path = split_path(inputs.variables.get("LD_LIBRARY_PATH"))
+        on_path = split_path(inputs.variables.get(LIBRARY_PATH))
         cached = (path for name, path in inputs.loader_cache.items() if wanted(name))
         found = find_in([*first, *on_path]) or next(cached, None) or find_in(map(inputs.system, default_folders()))
         if not found:  # it could arrive under several names, so only times will show it
-            inputs.variable("LD_LIBRARY_PATH")
+            inputs.variable(LIBRARY_PATH)
             for path in (*first, *on_path, inputs.system(CACHE_FILE)):
                 inputs.watch(path)
             return None
@@ -165,7 +167,7 @@ class System:
 
 
 def _runtime_names(folder: str) -> list[str]:
-    return [name for name in list_folder(folder) if name.startswith("libcudart.so.")]
+    return [name for name in list_folder(folder) if is_version_of(name, "cudart")]
 
 
 def _runtime_version(folder: str) -> Version:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from ..posix.paths import PythonFolder, libraries_folder, parse_python_folder, python_program, site_packages
 from ..reading.files import list_folder, read_text
 from ..reading.versions import Version, numbers
 
@@ -113,35 +114,34 @@ class Environment:
 
     @property
     def python(self) -> str | None:
-        path = os.path.join(self.prefix, "bin", "python")
+        path = python_program(self.prefix)
         return path if os.path.exists(path) else None
 
     @cached_property
-    def _python_folder(self) -> str:
-        """Such as "python3.11". conda leaves the last Python's folder behind, and a python3.1 link beside 3.1x."""
-        lib = os.path.join(self.prefix, "lib")
-        names = [name for name in list_folder(lib) if re.fullmatch(r"python\d\.\d+t?", name)]
-        names = [name for name in names if not os.path.islink(f"{lib}/{name}")]
+    def _python_folder(self) -> PythonFolder | None:
+        """The folder of the Python in use. conda leaves the last one's behind, and a python3.1 link beside 3.1x."""
+        lib = libraries_folder(self.prefix)
+        parsed = filter(None, map(parse_python_folder, list_folder(lib)))
+        folders = [folder for folder in parsed if not os.path.islink(f"{lib}/{folder.name}")]
         package = self.conda_packages.get("python")
         installed = numbers(package.version)[:2] if package and not self.is_venv else ()
-        threaded = bool(package and package.build.endswith("t"))
+        is_free_threaded = bool(package and package.build.endswith("t"))
 
-        def rank(name: str) -> tuple[bool, bool, Version]:
-            version = numbers(name[len("python") :])
-            return version == installed, name.endswith("t") == threaded, version
+        def rank(folder: PythonFolder) -> tuple[bool, bool, Version]:
+            return folder.version == installed, folder.is_free_threaded == is_free_threaded, folder.version
 
-        return max(names, key=rank, default="")
+        return max(folders, key=rank, default=None)
 
     @property
     def python_version(self) -> Version:
-        return numbers(self._python_folder[len("python") :])
+        return self._python_folder.version if self._python_folder else ()
 
     @property
     def site_packages(self) -> str | None:
         return self._site_under(self.prefix) if self._python_folder else None
 
     def _site_under(self, prefix: str) -> str:
-        return os.path.join(prefix, "lib", self._python_folder, "site-packages")
+        return site_packages(prefix, self._python_folder.name if self._python_folder else "")
 
     @property
     def _isolated(self) -> bool:

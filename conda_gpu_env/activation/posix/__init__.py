@@ -1,1 +1,1 @@
-"""What the engine knows of POSIX alone: file ownership, and how paths and libraries are spelt."""
+"""What is true of POSIX systems alone: file ownership, and how paths, libraries and processors are named."""

@@ -12,6 +12,8 @@ import stat
 
 _ACL = "system.posix_acl_access"
 _WRITE_BY_OTHERS = stat.S_IWGRP | stat.S_IWOTH
+_PRIVATE = 0o700
+_ROOT = 0
 
 
 def inherit(path: str) -> None:
@@ -82,6 +84,44 @@ def may_write(folder: str, prefix: str) -> bool:
         return True
     is_member = found.st_gid in (os.getegid(), *os.getgroups())
     return bool(found.st_mode & stat.S_IWGRP) and is_member and _belongs_to(owner, found.st_gid)
+
+
+def is_mine(path: str) -> bool:
+    """Whether the file or folder exists and belongs to this user."""
+    try:
+        return os.stat(path).st_uid == os.geteuid()
+    except OSError:
+        return False
+
+
+def make_private_folder(path: str) -> bool:
+    """Make a folder that only this user can enter, and return whether there now is one at this path."""
+    try:
+        # sudo can keep the caller's HOME, and root must leave nothing of its own there.
+        if os.geteuid() == _ROOT and not is_mine(nearest_existing(path)):
+            return False
+        os.makedirs(path, mode=_PRIVATE, exist_ok=True)
+        if not is_mine(path):
+            return False
+        os.chmod(path, _PRIVATE)
+    except OSError:
+        return False
+    return True
+
+
+def have_same_owner(first: str, second: str) -> bool:
+    """Whether two files or folders belong to one user. Raises OSError if either is missing."""
+    return os.stat(first).st_uid == os.stat(second).st_uid
+
+
+def account_home() -> str | None:
+    """The home folder of this user's account, or None if there is no account, as can happen in a container."""
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.getuid()).pw_dir
+    except KeyError:
+        return None
 
 
 def _belongs_to(user: int, group: int) -> bool:

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from ..posix.libraries import processor
+from ..posix.paths import split_path
 from .files import open_regular
 
 MACHINES = {21: "ppc64le", 62: "x86_64", 183: "aarch64"}
@@ -53,7 +55,7 @@ def _parse(descriptor: int) -> Elf:
     if header[:4] != b"\x7fELF":
         return Elf("not an ELF file")
     machine, table_offset, entry_size, count = struct.unpack_from("<18xH12xQ14xHH", header)
-    if header[4:6] != b"\x02\x01" or MACHINES.get(machine) != os.uname().machine:
+    if header[4:6] != b"\x02\x01" or MACHINES.get(machine) != processor():
         return Elf("built for another processor", foreign=True)
     table = os.pread(descriptor, min(entry_size * count, _TABLE_LIMIT), table_offset)
     segments = [struct.unpack_from("<I4xQQ8xQ", table, index * entry_size) for index in range(count)]
@@ -83,7 +85,7 @@ def _parse(descriptor: int) -> Elf:
         return tuple(_string(descriptor, start + position) for position in tags.get(tag, ())[:1024])
 
     def folders(tag: int) -> tuple[str, ...]:
-        return tuple(folder for text in texts(tag) for folder in text.split(":") if folder)
+        return tuple(folder for text in texts(tag) for folder in split_path(text))
 
     return Elf(
         soname="".join(texts(_SONAME)[:1]),

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import struct
 
+from ..posix.libraries import multiarch_name, processor
+
 CACHE_FILE = "/etc/ld.so.cache"
 _MAGIC = b"glibc-ld.so.cache1.1"
 _HEADER_SIZE, _ENTRY_SIZE = 48, 24
@@ -12,7 +14,7 @@ _FLAGS = {"x86_64": 0x0303, "ppc64le": 0x0503, "aarch64": 0x0A03}
 
 
 def default_folders() -> list[str]:
-    triplet = f"{os.uname().machine}-linux-gnu"
+    triplet = multiarch_name()
     return [f"/lib/{triplet}", f"/usr/lib/{triplet}", "/lib64", "/usr/lib64", "/lib", "/usr/lib"]
 
 
@@ -24,7 +26,7 @@ def parse_cache(content: bytes) -> dict[str, str]:
     content = content[start:]
     (count,) = struct.unpack_from("<I", content, len(_MAGIC))
     count = min(count, (len(content) - _HEADER_SIZE) // _ENTRY_SIZE)
-    ours = _FLAGS.get(os.uname().machine)
+    ours = _FLAGS.get(processor())
 
     def text(offset: int) -> str:
         return os.fsdecode(content[offset : max(content.find(b"\0", offset, offset + 4096), offset)])

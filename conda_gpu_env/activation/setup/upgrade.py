@@ -6,7 +6,7 @@ import contextlib
 import os
 
 from ..packages.environment import Environment
-from ..posix.ownership import inherit
+from ..posix.ownership import have_same_owner, inherit
 from ..reading.files import list_folder
 from ..views import store
 from .unowned import STARTUP_MODULE
@@ -47,7 +47,7 @@ def _mend_ownership(state: str, prefix: str) -> None:
     """The older hooks left their folders with the owner and group of whoever activated first."""
     with contextlib.suppress(OSError):
         var = os.path.dirname(state)
-        if os.listdir(var) == [os.path.basename(state)] or os.stat(var).st_uid != os.stat(prefix).st_uid:
+        if os.listdir(var) == [os.path.basename(state)] or not have_same_owner(var, prefix):
             inherit(var)
     inherit(state)
     for folder, folders, files in os.walk(state):

@@ -7,10 +7,12 @@ from collections.abc import Iterable
 
 from ..cache.inputs import Inputs
 from ..packages.environment import Environment
+from ..posix.libraries import library_name
+from ..posix.paths import libraries_folder
 from ..reading.elf import read_elf, symbol_names
 from ..reading.versions import Version, numbers
 
-LIBSTDCXX = "libstdc++.so.6"
+LIBSTDCXX = library_name("stdc++", 6)
 
 
 def newest_glibcxx(versions: Iterable[str]) -> Version:
@@ -23,7 +25,7 @@ def offered_by(path: str) -> Version:
 
 def newer_own_copy(environment: Environment, inputs: Inputs) -> str | None:
     """The environment's, if it serves all that the one from outside does, and more."""
-    own = f"{environment.conda_prefix}/lib/{LIBSTDCXX}"
+    own = f"{libraries_folder(environment.conda_prefix)}/{LIBSTDCXX}"
     offered = offered_by(own)
     if not offered:
         return None

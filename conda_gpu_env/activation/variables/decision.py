@@ -6,11 +6,13 @@ import os
 import re
 from typing import NamedTuple
 
-from ..cache.inputs import Inputs, split_path
+from ..cache.inputs import Inputs
 from ..frameworks import FRAMEWORKS
 from ..frameworks.build import Build
 from ..nvidia.components import COMPONENTS
 from ..nvidia.system import System, Toolkit, has_libdevice, is_view
+from ..posix.libraries import is_versioned, library_name
+from ..posix.paths import LIBRARY_PATH, join_path, programs_folder, split_path
 from ..reading.elf import LOADER_TOKEN
 from ..reading.files import is_within, list_folder
 from ..reading.versions import dotted
@@ -54,7 +56,7 @@ def decide(survey: Survey, view_path: str, inputs: Inputs, system: System) -> De
     """`inputs` holds the user's own variables: those from before any activation of ours."""
     if not survey.has_cuda:
         reason = "the environment has neither CUDA nor a GPU framework"
-        return Decision(tuple(Setting(name, reason) for name in ("LD_LIBRARY_PATH", "XLA_FLAGS", "CUDA_HOME")))
+        return Decision(tuple(Setting(name, reason) for name in (LIBRARY_PATH, "XLA_FLAGS", "CUDA_HOME")))
     short = (build for build in survey.builds if any(COMPONENTS[name].in_toolkit for name in lacking(survey, build)))
     toolkit = next(filter(None, (system.fitting_toolkit(build.cuda) for build in short)), None)
     folders = _library_folders(survey, view_path, toolkit, inputs, system)
@@ -82,13 +84,13 @@ def _library_folders(
 def _better_cudnn(survey: Survey, inputs: Inputs) -> list[str]:
     """A cuDNN that a build refuses must not displace one on the user's path."""
     own = survey.selection.get("cudnn")
-    if not own or len(own.release) < 2:
+    if not own or own.abi is None or len(own.release) < 2:
         return []
     if not any(build.accepts(own) and own.release < build.cudnn for build in survey.builds):
         return []
-    folders = (folder for folder in split_path(inputs.variable("LD_LIBRARY_PATH")) if not is_view(folder))
+    folders = (folder for folder in split_path(inputs.variable(LIBRARY_PATH)) if not is_view(folder))
     others = (folder for folder in folders if not is_within(folder, survey.environment.prefix))
-    return [folder for folder in others if inputs.exists(f"{folder}/libcudnn.so.{own.abi}")][:1]
+    return [folder for folder in others if inputs.exists(f"{folder}/{library_name('cudnn', own.abi)}")][:1]
 
 
 def _components(survey: Survey) -> set[str]:
@@ -96,19 +98,19 @@ def _components(survey: Survey) -> set[str]:
 
 
 def _library_path(survey: Survey, view_path: str, folders: list[str], inputs: Inputs) -> Setting:
-    name, view = "LD_LIBRARY_PATH", f"{view_path}/lib64"
+    name, view = LIBRARY_PATH, f"{view_path}/lib64"
     if found := next(filter(None, map(_SPECIAL_TO_THE_LOADER.search, folders)), None):
         return Setting(name, f"the loader can't take a folder with {found[0]!r} in its name")
     if view not in folders:
         folders = [folder for folder in folders if folder not in split_path(inputs.variable(name))]
         if not folders:
             return Setting(name, "there are no libraries that the loader needs to be shown")
-        return Setting(name, "the system's CUDA fits the framework", "path", ":".join(folders))
+        return Setting(name, "the system's CUDA fits the framework", "path", join_path(folders))
     reason = "other libraries complete the environment's" if len(folders) > 1 else _who_needs_path(survey, inputs)
     if not reason:
         titles = " and ".join(build.title for build in survey.builds)
         return Setting(name, f"the only NVIDIA libraries are wheels that {titles} brought and can find unaided")
-    return Setting(name, reason, "path", ":".join(folders))
+    return Setting(name, reason, "path", join_path(folders))
 
 
 def _who_needs_path(survey: Survey, inputs: Inputs) -> str:
@@ -136,11 +138,11 @@ def _who_needs_path(survey: Survey, inputs: Inputs) -> str:
 
 def _rival_on_path(survey: Survey, inputs: Inputs) -> str | None:
     """A file on the user's LD_LIBRARY_PATH that would be loaded in place of one of the view's."""
-    present = {name for folder in split_path(inputs.variables.get("LD_LIBRARY_PATH")) for name in list_folder(folder)}
+    present = {name for folder in split_path(inputs.variables.get(LIBRARY_PATH)) for name in list_folder(folder)}
     for copy in survey.selection.libraries:
         # A library's parts arrive together, so a shell need only look out for the main one.
         for name in (copy.names[0], *sorted(present.intersection(copy.names[1:]))):
-            found = inputs.on_library_path(name) if ".so." in name else None
+            found = inputs.on_library_path(name) if is_versioned(name) else None
             if found and inputs.real_path(found) != os.path.realpath(survey.view.links[f"lib64/{name}"]):
                 return found
     return None
@@ -167,7 +169,9 @@ def _xla_flags(
     if chosen and has_libdevice(chosen, inputs) and not is_view(chosen):
         # XLA aborts without ptxas, so a folder that lacks the one that we have doesn't work.
         ptxas_elsewhere = "bin/ptxas" in survey.view.links and not inputs.exists(f"{chosen}/bin/ptxas")
-        on_path = ptxas_elsewhere and (inputs.exists(f"{survey.environment.prefix}/bin/ptxas") or inputs.which("ptxas"))
+        on_path = ptxas_elsewhere and (
+            inputs.exists(f"{programs_folder(survey.environment.prefix)}/ptxas") or inputs.which("ptxas")
+        )
         if not ptxas_elsewhere or on_path:
             return Setting(name, f"you chose {chosen}, which works"), chosen
     action = "prepend" if flags.ignored or flags.open_quote else "append"

@@ -14,6 +14,8 @@ from ..frameworks.build import Build
 from ..nvidia.components import COMPONENTS, component_of, parse_library
 from ..nvidia.driver import Driver
 from ..packages.consumers import Consumer
+from ..posix.libraries import is_standard_build, is_versioned, library_name
+from ..posix.paths import LIBRARY_PATH
 from ..reading.elf import read_elf
 from ..reading.files import list_folder
 from ..survey import Survey
@@ -24,7 +26,7 @@ from .decision import Decision
 _OPENED_BY_NAME = ("cublasLt", "nvrtc-builtins")  # besides each component's main library
 # cuDNN opens these by name as it goes, NVRTC as "libnvrtc.so", and its wheels' RUNPATH misspells NVRTC's folder.
 _OPENED_BY_CUDNN = ("cublas", "nvrtc")
-_NVRTC_PLAIN = "libnvrtc.so"
+_NVRTC_PLAIN = library_name("nvrtc")
 
 
 class Preload(NamedTuple):
@@ -47,7 +49,7 @@ class _Libraries:
             else:
                 offered = {name: f"{folder}/{name}" for name in list_folder(folder) if component_of(name)}
             for name, path in offered.items():
-                if name.startswith("lib") and ".so." in name and ".alt." not in name and name not in self.paths:
+                if is_standard_build(name) and is_versioned(name) and name not in self.paths:
                     elf = read_elf(path)
                     if elf.soname in (name, ""):
                         self.paths[name], self._needed[name] = path, elf.needed
@@ -95,7 +97,7 @@ class _Libraries:
                 continue
             files = tuple(filter(None, chosen))
             steps.append((name, name not in missing, files))
-            plain_name = f"lib{_stem(name)}.so"
+            plain_name = library_name(_stem(name))
             if name in missing and plain_name in named and self._has_alias(plain_name, files[-1]):
                 steps.append((plain_name, False, (*files, f"{self._view_path}/{alias_path(plain_name)}")))
         return [Preload(module, *step) for module in modules for step in steps]
@@ -120,7 +122,7 @@ def _opened_directly(name: str) -> bool:
 def plan_preloads(survey: Survey, decision: Decision, view_path: str, inputs: Inputs) -> list[Preload]:
     """For each module, in the order to load them."""
     builds = [build for build in survey.builds if build.origin != "conda"]  # an RPATH beats any LD_LIBRARY_PATH
-    on_path = bool(decision.value("LD_LIBRARY_PATH"))
+    on_path = bool(decision.value(LIBRARY_PATH))
     programs = survey.consumers if survey.has_cuda else []
     if on_path:
         programs = [*programs, *survey.add_ons]
@@ -167,7 +169,7 @@ def _for_build(build: Build, survey: Survey, libraries: _Libraries, on_path: boo
 
 def _for_program(program: Consumer, survey: Survey, libraries: _Libraries) -> list[Preload]:
     components, named = list(program.components), list(program.sonames)
-    plain_names = {f"lib{component.lead}.so" for component in COMPONENTS.values() if component.lead}
+    plain_names = {library_name(component.lead) for component in COMPONENTS.values() if component.lead}
     if plain_names.intersection(named):
         # It asks for whatever the linker's names lead to. Such names are short enough for a compiler to put them in
         # the code and not among the strings, as in PaddlePaddle, so those that we see are not all.

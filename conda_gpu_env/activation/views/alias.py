@@ -7,9 +7,9 @@ link, sees that it leads to a file that is loaded already, and from then on know
 
 from __future__ import annotations
 
-import os
 import struct
 
+from ..posix.libraries import processor
 from ..reading.elf import MACHINES
 
 _HEADER, _SEGMENT = struct.Struct("<16sHHIQQQIHHHHHH"), struct.Struct("<IIQQQQQQ")
@@ -50,7 +50,7 @@ def alias_library(name: str, rpath: str) -> bytes:
 
 
 def _header(segments: int) -> bytes:
-    machine = next((number for number, name in MACHINES.items() if name == os.uname().machine), 0)
+    machine = next((number for number, name in MACHINES.items() if name == processor()), 0)
     identity = b"\x7fELF\x02\x01\x01"  # 64 bits, little-endian, version 1
     return _HEADER.pack(
         identity, _ET_DYN, machine, 1, 0, _HEADER.size, 0, 0, _HEADER.size, _SEGMENT.size, segments, 0, 0, 0

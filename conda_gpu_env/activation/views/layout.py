@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..nvidia.components import COMPONENTS, parse_library
 from ..nvidia.copies import Copy, target_folders
+from ..posix.libraries import is_standard_build, library_name
 from ..reading.files import is_within, list_folder
 from .alias import alias_library
 from .selection import Selection
@@ -49,7 +50,7 @@ class View(NamedTuple):
     def files(self) -> dict[str, bytes]:
         """What it holds besides links: a script that starts nvcc, and an alias for each main library's plain name."""
         files = {"bin/nvcc": NVCC_SCRIPT} if self.has_compiler else {}
-        for name in (f"lib{component.lead}.so" for component in COMPONENTS.values()):
+        for name in (library_name(component.lead) for component in COMPONENTS.values()):
             if f"lib64/{name}" in self.links:
                 files[alias_path(name)] = alias_library(name, "$ORIGIN/../lib64")
         return files
@@ -96,8 +97,8 @@ def _links(copy: Copy) -> list[tuple[str, str]]:
 
 def _linker_names(copy: Copy) -> list[tuple[str, str]]:
     """Wheels have no libcudart.so, which the linker needs, nor the libnvrtc.so that cuDNN 8 opens."""
-    named = ((name, parse_library(name)) for name in copy.names if name.startswith("lib") and ".alt." not in name)
-    return [(f"lib64/lib{library.stem}.so", f"{copy.folder}/{name}") for name, library in named if library]
+    named = ((name, parse_library(name)) for name in copy.names if is_standard_build(name))
+    return [(f"lib64/{library_name(library.stem)}", f"{copy.folder}/{name}") for name, library in named if library]
 
 
 def _extras(copy: Copy) -> list[tuple[str, str]]:

@@ -12,7 +12,7 @@ import time
 
 from ..cache.inputs import Inputs
 from ..packages.environment import Environment
-from ..posix.ownership import inherit, may_write, nearest_existing, writable
+from ..posix.ownership import account_home, inherit, is_mine, make_private_folder, may_write, writable
 from ..reading.files import is_within, list_folder, make_folder, read_bytes, scratch_name, write_file
 from .layout import FORMAT, View
 
@@ -37,9 +37,8 @@ def readable_states(prefix: str, inputs: Inputs) -> list[str]:
     states = [environment_state(prefix)]
     unnoted = Inputs(prefix, inputs.variables)  # what is kept there changes no decision
     cache, private = user_cache(unnoted), user_state(prefix, unnoted)
-    with contextlib.suppress(OSError):
-        if cache and private and os.stat(cache).st_uid == os.geteuid():
-            states.append(private)
+    if cache and private and is_mine(cache):
+        states.append(private)
     return states
 
 
@@ -47,17 +46,11 @@ def user_cache(inputs: Inputs) -> str | None:
     """The folder that platformdirs names."""
     base = inputs.variable("XDG_CACHE_HOME") or ""
     if not os.path.isabs(base):
-        base = f"{inputs.variable('HOME') or _account_home()}/.cache"
+        home = inputs.variable("HOME") or account_home()
+        if home is None:
+            return None
+        base = f"{home}/.cache"
     return f"{base}/conda-gpu-env" if os.path.isabs(base) else None
-
-
-def _account_home() -> str:
-    import pwd
-
-    try:
-        return pwd.getpwuid(os.getuid()).pw_dir
-    except KeyError:  # as in a container that is run under any number
-        return "~"
 
 
 def user_state(prefix: str, inputs: Inputs) -> str | None:
@@ -68,16 +61,7 @@ def user_state(prefix: str, inputs: Inputs) -> str | None:
 
 def prepare_user_state(prefix: str, inputs: Inputs) -> str | None:
     cache, state = user_cache(inputs), user_state(prefix, inputs)
-    if not cache or not state:
-        return None
-    try:
-        if os.geteuid() == 0 and os.stat(nearest_existing(cache)).st_uid != 0:  # under sudo, with the caller's HOME
-            return None
-        os.makedirs(cache, mode=0o700, exist_ok=True)
-        if os.stat(cache).st_uid != os.geteuid():
-            return None
-        os.chmod(cache, 0o700)
-    except OSError:
+    if not cache or not state or not make_private_folder(cache):
         return None
     return state if writable(state) else None
 
