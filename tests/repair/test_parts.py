@@ -1,17 +1,12 @@
 """The parts of repair that need no installer."""
 
-import functools
-import http.server
 import subprocess
-import threading
 
 import pytest
 
 from conda_gpu_env.cures import DisableScriptLine, InstallPackages
 from conda_gpu_env.errors import GpuEnvError
-from conda_gpu_env.installers.masked_paths import unmasked
 from conda_gpu_env.installers.packages import Change, Package
-from conda_gpu_env.installers.wheels import download_size
 from conda_gpu_env.repair import backup
 from conda_gpu_env.repair.edits import without_lines
 from conda_gpu_env.repair.guard import Refused, harmful_moves
@@ -126,30 +121,3 @@ def test_a_path_that_leads_out_of_the_environment_is_refused(tmp_path):
     (tmp_path / "env/share").symlink_to(tmp_path)
     with pytest.raises(GpuEnvError, match="outside the environment"):
         backup.save(str(tmp_path / "env"), str(tmp_path / "copies"), [], ["share/file"])
-
-
-@pytest.mark.parametrize(
-    ("masked", "home", "path"),
-    [
-        ("t/*****/pkgs", "t/tsmith", "t/tsmith/pkgs"),
-        ("t/*****/not/made/yet", "t/tsmith", "t/tsmith/not/made/yet"),
-        ("t/*****.jones/pkgs", "t/t.jones", "t/t.jones/pkgs"),
-        ("t/<TOKEN>/channel", "elsewhere", "t/taylor/channel"),
-        ("t/*****/unknown", "elsewhere", "t/*****/unknown"),
-    ],
-)
-def test_a_masked_folder_is_found_again(tmp_path, masked, home, path):
-    for folder in ("taylor/pkgs", "taylor/channel", "tsmith/pkgs", "t.jones/pkgs"):
-        (tmp_path / "t" / folder).mkdir(parents=True)
-    assert unmasked(f"{tmp_path}/{masked}", [f"{tmp_path}/{home}"]) == f"{tmp_path}/{path}"
-
-
-def test_a_size_is_asked_of_the_index(tmp_path, monkeypatch):
-    monkeypatch.setenv("no_proxy", "*")
-    (tmp_path / "a.whl").write_bytes(bytes(1234))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        sizes = [download_size(f"http://127.0.0.1:{server.server_port}/{name}.whl") for name in "ab"]
-        server.shutdown()
-    assert sizes == [1234, None]

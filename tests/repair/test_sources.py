@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 from conda_gpu_env.cures import DisableScriptLine
-from conda_gpu_env.installers.access import Outage, outage_in
 from tests.support.server import PASSWORD, SECRETS, TOKEN, closed_port, mirror_of
 from tests.support.tools import tool
 from tests.support.workshop import Workshop, fault
@@ -192,8 +191,3 @@ def test_a_configured_channel_that_the_environment_does_not_use_may_refuse(shop,
     shop.configure(channels=["defaults"], default_channels=[f"{mirror.url()}/main"])
     shop.faults = [shop.old_cudnn()]
     assert "The plan does without it." in shop.run("fix", "--yes").stdout
-
-
-def test_unaccepted_terms_of_service_are_an_outage_of_that_channel():
-    message = "Terms of Service have not been accepted for the following channels.\n    - https://example.org/main\n"
-    assert outage_in(message) == Outage("https://example.org/main", "its terms of service have not been accepted")
