@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection
 
 from ..activation.reading.files import list_folder
+from ..posix.files import is_own
 
 _MASK = re.compile(r"(?<=/t/)(\*{5,}|<TOKEN>)")
 
@@ -27,7 +28,7 @@ def unmasked(path: str, hints: Collection[str] = ()) -> str:
         starts = dict.fromkeys(name.removesuffix(ending) for name in names if name.endswith(ending))
         paths = [unmasked(parent + start + rest, hints) for start in starts]
         existing = list(filter(os.path.exists, paths))
-        fitting = existing if len(existing) == 1 else list(filter(_is_ours, existing))
+        fitting = existing if len(existing) == 1 else list(filter(is_own, existing))
         if fitting:
             return fitting[0]
         if hinted and paths:  # a folder that is yet to be made
@@ -37,7 +38,3 @@ def unmasked(path: str, hints: Collection[str] = ()) -> str:
 
 def is_masked(path: str) -> bool:
     return bool(_MASK.search(path))
-
-
-def _is_ours(path: str) -> bool:
-    return os.stat(path).st_uid == os.getuid()

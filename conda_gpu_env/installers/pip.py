@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import ClassVar
 
+from ..posix.files import anonymous_file
 from ..posix.signals import uninterrupted
 from .access import outage_in_pip_log
 from .packages import Incoming, Package, wheel_package
@@ -76,13 +77,6 @@ def _text_file(lines: Sequence[str]) -> Iterator[str]:
         yield file.name
 
 
-@contextmanager
-def _anonymous_file() -> Iterator[str]:
-    """A path for a child to write to. The file may get URLs with tokens, so it has no name that could outlive us."""
-    with tempfile.TemporaryFile() as file:
-        yield f"/proc/{os.getpid()}/fd/{file.fileno()}"
-
-
 class Pip(WheelInstaller):
     name = "pip"
 
@@ -98,7 +92,7 @@ class Pip(WheelInstaller):
     def solve(
         self, specs: Sequence[str], indexes: Sequence[str], constraints: Sequence[str] = (), afresh: bool = False
     ) -> list[Incoming]:
-        with _text_file(constraints) as limits, _anonymous_file() as report, self._logged(indexes) as log:
+        with _text_file(constraints) as limits, anonymous_file() as report, self._logged(indexes) as log:
             flags = ["--dry-run", "--prefer-binary", f"--report={report}", f"--constraint={limits}", log]
             flags += ["--no-deps", "--ignore-installed"] if afresh else []
             self.runner.checked(self.name, self._words("install", specs, indexes, *flags))
@@ -121,7 +115,7 @@ class Pip(WheelInstaller):
     @contextmanager
     def _logged(self, indexes: Sequence[str]) -> Iterator[str]:
         """Yields the option for pip's log. Where pip then fails for want of an index, the error says that instead."""
-        with _anonymous_file() as log:
+        with anonymous_file() as log:
             try:
                 yield f"--log={log}"
             except InstallerError as error:

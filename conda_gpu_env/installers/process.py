@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from ..credentials import without_secrets
 from ..errors import GpuEnvError
-from ..posix.processes import stop
+from ..posix.processes import start_with_pipes, stop
 from ..posix.signals import uninterrupted
 from ..report.terminal import warn
 from .access import Outage, outage_in
@@ -95,15 +95,6 @@ class Runner:
     def _start(self, command: Sequence[str], errors: int) -> subprocess.Popen[str]:
         environ = {name: value for name, value in self.environ.items() if name not in _DROPPED} | _SET
         try:
-            return subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                env=environ,
-                pass_fds=self.held_files,
-                encoding="utf-8",
-                errors="replace",
-            )
+            return start_with_pipes(command, environ, stderr=errors, inherited=self.held_files)
         except OSError as error:
             raise InstallerError(f"{command[0]} can't be started: {error.strerror}") from error

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import re
-import signal
-import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
 from ..activation.nvidia.components import component_of
+from ..posix.files import read_at
+from ..posix.processes import run_in_own_group
+from ..posix.signals import signal_description
 from .trial import COMPUTING_STEPS, Trial, TrialStep
 
 _PROBE = Path(__file__).with_name("probe.py")
@@ -54,7 +54,9 @@ def _one_child(
         # A kernel from an earlier run's cache would prove nothing about the compiler.
         settings = {**variables, **_SETTINGS, "CUPY_CACHE_DIR": folder, "PYTORCH_KERNEL_CACHE_PATH": folder}
         try:
-            code = _run([python, str(_PROBE), framework, str(report), *steps], settings, folder, log, seconds)
+            code = run_in_own_group(
+                [python, str(_PROBE), framework, str(report), *steps], settings, folder, log, seconds
+            )
         except OSError as error:
             return Trial(framework, (TrialStep("import", "failed", f"{python} can't be run: {error.strerror}"),))
         records = [json.loads(line) for line in report.read_bytes().split(b"\n")[:-1]]
@@ -63,25 +65,10 @@ def _one_child(
         return _trial(framework, records, log)
 
 
-def _run(command: list[str], variables: dict[str, str], folder: str, log: IO[bytes], seconds: float) -> int | None:
-    """The exit code, or None at the time limit. Compilers that the child started end with it."""
-    child = subprocess.Popen(
-        command, env=variables, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-    )
-    try:
-        return child.wait(seconds)
-    except subprocess.TimeoutExpired:
-        return None
-    finally:
-        with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
-            os.killpg(child.pid, signal.SIGKILL)
-            child.wait(2)  # one that is stuck in the driver outlives SIGKILL
-
-
 def _sudden_end(code: int | None, seconds: float) -> dict[str, str]:
     if code is None:
         return {"outcome": "timed-out", "error": f"no answer in {seconds:g} s"}
-    how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit code {code}"
+    how = f"signal {-code} ({signal_description(-code)})" if code < 0 else f"exit code {code}"
     return {"outcome": "crashed", "error": f"Python ended with {how}"}
 
 
@@ -97,7 +84,7 @@ def _trial(framework: str, records: list[dict[str, Any]], log: IO[bytes]) -> Tri
     for record in (record for record in records if record["outcome"] != "started"):
         end = record.get("log_size", os.fstat(log.fileno()).st_size)
         length = max(0, min(end - start, _MOST_OUTPUT))
-        output = os.pread(log.fileno(), length, end - length).decode(errors="replace")
+        output = read_at(log, end - length, length).decode(errors="replace")
         steps.append(TrialStep(record["step"], record["outcome"], record.get("error", ""), output))
         if record["outcome"] == "failed":
             start = end

@@ -1,4 +1,4 @@
-"""Stopping an installer together with the scripts and helpers that it has started."""
+"""Starting a child, and stopping it together with all that it has started."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ import os
 import signal
 import subprocess
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 _SECONDS_TO_STOP = 10
 _SECONDS_BETWEEN_LOOKS = 0.02
+_SECONDS_AFTER_KILL = 2  # A process that is stuck in the driver outlives SIGKILL.
 
 
 class _Process(NamedTuple):
@@ -47,6 +49,22 @@ def _send(number: int, family: set[_Process]) -> None:
             os.kill(process.pid, number)
 
 
+def start_with_pipes(
+    command: Sequence[str], environ: Mapping[str, str], *, stderr: int, inherited: Sequence[int]
+) -> subprocess.Popen[str]:
+    """Start a child whose output is read as text. It shares the `inherited` descriptors, and so their locks."""
+    return subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        env=environ,
+        pass_fds=inherited,
+        encoding="utf-8",
+        errors="replace",
+    )
+
+
 def stop(child: subprocess.Popen[str]) -> None:
     """Returns once none of them runs, because nothing may be rolled back while one still writes.
 
@@ -63,3 +81,23 @@ def stop(child: subprocess.Popen[str]) -> None:
     _send(signal.SIGKILL, family)
     child.kill()
     child.wait()
+
+
+def run_in_own_group(
+    command: Sequence[str], environ: Mapping[str, str], folder: str, log: IO[bytes], seconds: float
+) -> int | None:
+    """Run a child in `folder`, and return its exit code, or None at the time limit.
+
+    Whatever the child has started, such as a compiler, ends with it.
+    """
+    child = subprocess.Popen(
+        command, env=environ, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+    )
+    try:
+        return child.wait(seconds)
+    except subprocess.TimeoutExpired:
+        return None
+    finally:
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(child.pid, signal.SIGKILL)
+            child.wait(_SECONDS_AFTER_KILL)

@@ -8,11 +8,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-_ENDING = (signal.SIGHUP, signal.SIGTERM)
-
 
 class Terminated(KeyboardInterrupt):
     """SIGHUP or SIGTERM arrived, as when an ssh session drops or a scheduler's time limit is reached."""
+
+
+def signal_description(number: int) -> str | None:
+    """The system's words for a signal, such as "Segmentation fault"."""
+    return signal.strsignal(number)
+
+
+def _ending_signals() -> tuple[int, ...]:
+    return signal.SIGHUP, signal.SIGTERM
 
 
 @contextmanager
@@ -42,7 +49,7 @@ def interruptible() -> Iterator[None]:
             ended = True
             raise Terminated
 
-    with _handled([number for number in _ENDING if signal.getsignal(number) == signal.SIG_DFL], end):
+    with _handled([number for number in _ending_signals() if signal.getsignal(number) == signal.SIG_DFL], end):
         yield
 
 
@@ -50,7 +57,11 @@ def interruptible() -> Iterator[None]:
 def uninterrupted() -> Iterator[None]:
     """Holds Ctrl-C, SIGHUP and SIGTERM back until the block has ended."""
     arrived: list[int] = []
-    heeded = [number for number in (signal.SIGINT, *_ENDING) if signal.getsignal(number) not in (signal.SIG_IGN, None)]
+    heeded = [
+        number
+        for number in (signal.SIGINT, *_ending_signals())
+        if signal.getsignal(number) not in (signal.SIG_IGN, None)
+    ]
     try:
         with _handled(heeded, lambda number, frame: arrived.append(number)):
             yield

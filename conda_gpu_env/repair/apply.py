@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from ..activation.reading.files import make_folder
 from ..credentials import without_secrets
 from ..errors import GpuEnvError
+from ..posix.sharing import folder_states, share_installed
 from . import backup, history
 from .edits import Rewrite
 from .files import digest
@@ -16,7 +17,6 @@ from .hooks import SetUpHooks
 from .inventory import Inventory, read_inventory
 from .journal import Entry, Journal, downloads_folder
 from .plan import Plan
-from .sharing import folder_states, share_installed
 from .steps import Step
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..activation.reading.files import make_folder
 from ..errors import GpuEnvError
-from .sharing import keep_access
+from ..posix.files import keep_access
 
 # What conda, mamba, uv or the hooks' installer leaves, when killed, beside the files that it was working on.
 _DEBRIS = re.compile(r".+\.(c~|conda_trash|mamba_trash)|\.condatmp|\.tmp(\w{6}|-[0-9a-f]{12})|conda-meta\.lock")

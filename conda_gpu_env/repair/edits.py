@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from ..cures import DisableScriptLine, RemoveStaleMetadata, UnsetConfigVariable
 from ..errors import GpuEnvError
 from ..installers.packages import Change
+from ..posix.files import replace_file
 from .backup import files_under, is_inside
-from .files import read_bytes, replace_file
+from .files import read_bytes
 from .guard import Refused
 from .inventory import Inventory
 from .steps import Action, Footprint, Step

@@ -8,7 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .files import is_out_of_space, read_bytes, replace_file
+from ..posix.files import replace_file
+from .files import is_out_of_space, read_bytes
 
 HISTORY = os.path.join("conda-meta", "history")
 

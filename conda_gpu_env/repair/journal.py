@@ -12,8 +12,9 @@ from typing import Any
 
 from ..errors import InputError
 from ..installers.packages import Package
+from ..posix.files import replace_file
 from .backup import Backup, is_inside
-from .files import read_bytes, replace_file
+from .files import read_bytes
 from .history import Mark
 from .state import STATE_FOLDER
 

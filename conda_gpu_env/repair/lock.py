@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ..activation.packages.environment import Environment
-from ..activation.posix.ownership import inherit
-from ..activation.reading.files import make_folder
 from ..errors import GpuEnvError
+from ..posix.locks import is_still_at, open_lock_file, try_lock, wait_for_lock
 from ..posix.signals import uninterrupted
 from ..report.terminal import warn
 from .journal import sweep
@@ -40,14 +38,14 @@ def obstacle(prefix: str) -> str:
     return ""
 
 
-def _acquire(descriptor: int, mode: int, prefix: str) -> None:
+def _acquire(descriptor: int, prefix: str, *, shared: bool) -> None:
     try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        warn(f"Waiting for another fix or undo of {prefix} to end ...")
-        fcntl.flock(descriptor, mode)
+        is_held = try_lock(descriptor, shared=shared)
     except OSError as error:
         raise GpuEnvError(f"{prefix} is on a file system that gives no locks ({error.strerror})") from error
+    if not is_held:
+        warn(f"Waiting for another fix or undo of {prefix} to end ...")
+        wait_for_lock(descriptor, shared=shared)
 
 
 @contextmanager
@@ -59,7 +57,7 @@ def reading(prefix: str) -> Iterator[tuple[int, ...]]:
         yield ()
         return
     try:
-        _acquire(descriptor, fcntl.LOCK_SH, prefix)
+        _acquire(descriptor, prefix, shared=True)
         yield ()
     finally:
         os.close(descriptor)
@@ -72,25 +70,10 @@ def if_idle(prefix: str) -> Iterator[bool]:
         idle = True
         try:
             lock = stack.enter_context(open(os.path.join(prefix, LOCK_FILE), "rb"))
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            idle = False
+            idle = try_lock(lock.fileno(), shared=True)
         except OSError:  # there is no lock file, or this file system has no locks, so nobody holds one
             pass
         yield idle
-
-
-def _open_lock_file(path: str) -> int:
-    """Whoever can write the folder must be able to open it for writing, which a lock on NFS requires."""
-    make_folder(os.path.dirname(path))
-    try:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
-    except FileExistsError:
-        return os.open(path, os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY)
-    inherit(path)
-    with suppress(OSError):
-        os.fchmod(descriptor, os.stat(os.path.dirname(path)).st_mode & 0o666)
-    return descriptor
 
 
 def _release(prefix: str) -> None:
@@ -106,10 +89,10 @@ def _release(prefix: str) -> None:
 
 def _lock_now(descriptor: int, prefix: str) -> bool:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        is_held = try_lock(descriptor)
     except OSError:
         return False
-    return os.path.samestat(os.fstat(descriptor), os.stat(os.path.join(prefix, LOCK_FILE)))
+    return is_held and is_still_at(descriptor, os.path.join(prefix, LOCK_FILE))
 
 
 @contextmanager
@@ -120,7 +103,7 @@ def changing(prefix: str) -> Iterator[tuple[int, ...]]:
             # The last holder may delete the file and its folder at any moment until we hold it.
             try:
                 with uninterrupted():  # or a lock file could be made and never removed
-                    descriptor = _open_lock_file(os.path.join(prefix, LOCK_FILE))
+                    descriptor = open_lock_file(os.path.join(prefix, LOCK_FILE))
                     stack.callback(os.close, descriptor)
                     held = _lock_now(descriptor, prefix)
                     if held:
@@ -131,4 +114,4 @@ def changing(prefix: str) -> Iterator[tuple[int, ...]]:
                 sweep(prefix)
                 yield (descriptor,)
                 return
-            _acquire(descriptor, fcntl.LOCK_EX, prefix)  # only to wait: by then the file may be another
+            _acquire(descriptor, prefix, shared=False)  # only to wait: by then the file may be another

@@ -8,21 +8,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from ..activation.posix.ownership import inherit
+from .files import keep_access
 
 _READ_BY_OTHERS = stat.S_IRGRP | stat.S_IROTH
-
-
-def keep_access(path: str, original: os.stat_result) -> None:
-    """Gives a file or folder the owner, group and mode of the one that it stands for, as far as this user may."""
-    with suppress(OSError):
-        os.chown(path, original.st_uid if os.geteuid() == 0 else -1, original.st_gid, follow_symlinks=False)
-    with suppress(OSError):
-        own = os.lstat(path)
-        mode = stat.S_IMODE(original.st_mode)
-        if own.st_gid != original.st_gid:
-            mode &= ~stat.S_IWGRP  # that right was another group's
-        if not stat.S_ISLNK(own.st_mode):
-            os.chmod(path, mode)
 
 
 def _folders_above(paths: Iterable[str]) -> list[str]:

@@ -1,0 +1,53 @@
+"""Files as POSIX has them: each with an owner, a group and a mode, and some with no name."""
+
+from __future__ import annotations
+
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from ..activation.reading.files import write_file
+
+
+def is_own(path: str) -> bool:
+    """Whether this user owns the file or folder."""
+    return os.stat(path).st_uid == os.getuid()
+
+
+def keep_access(path: str, original: os.stat_result) -> None:
+    """Gives a file or folder the owner, group and mode of the one that it stands for, as far as this user may."""
+    with suppress(OSError):
+        os.chown(path, original.st_uid if os.geteuid() == 0 else -1, original.st_gid, follow_symlinks=False)
+    with suppress(OSError):
+        own = os.lstat(path)
+        mode = stat.S_IMODE(original.st_mode)
+        if own.st_gid != original.st_gid:
+            mode &= ~stat.S_IWGRP  # that right was another group's
+        if not stat.S_ISLNK(own.st_mode):
+            os.chmod(path, mode)
+
+
+def replace_file(path: str, content: bytes) -> None:
+    """A new file takes the name, so a hard link into a package cache, or a link's target, is left as it is."""
+    try:
+        original = os.stat(path)
+    except FileNotFoundError:
+        write_file(path, content, durable=True)
+        return
+    if write_file(path, content, stat.S_IMODE(original.st_mode), durable=True):
+        keep_access(path, original)
+
+
+@contextmanager
+def anonymous_file() -> Iterator[str]:
+    """A path for a child to write to. The file may get URLs with tokens, so it has no name that could outlive us."""
+    with tempfile.TemporaryFile() as file:
+        yield f"/proc/{os.getpid()}/fd/{file.fileno()}"
+
+
+def read_at(file: IO[bytes], start: int, length: int) -> bytes:
+    """Read a part of a file without moving its position, which a child that writes to the file shares."""
+    return os.pread(file.fileno(), length, start)
