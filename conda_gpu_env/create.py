@@ -14,6 +14,7 @@ from .installers.conda import Conda
 from .installers.pip import find_pip
 from .installers.process import InstallerError
 from .pins.specs import Pins
+from .posix.claims import claim
 from .posix.signals import interruptible, uninterrupted
 
 CHANNEL = "conda-forge"
@@ -58,7 +59,7 @@ def _channel_options(conda: Conda) -> list[str]:
 
 
 def create_environment(conda: Conda, prefix: str, pins: Pins, tell: Callable[[str], None]) -> None:
-    with _removed_on_failure(conda, prefix):
+    with _reserved(prefix), _removed_on_failure(conda, prefix):
         tell(f"{conda.name} is making {prefix}")
         conda.create(prefix, pins.conda, (), *_channel_options(conda))
         if pins.pip:
@@ -72,35 +73,35 @@ def create_environment(conda: Conda, prefix: str, pins: Pins, tell: Callable[[st
 
 
 @contextlib.contextmanager
-def _removed_on_failure(conda: Conda, prefix: str) -> Iterator[None]:
-    """The claim beside the prefix keeps a second `create` from failing and taking this one's work with it."""
-    from filelock import FileLock, Timeout
-
-    standing = _existing_parent(prefix)
+def _reserved(prefix: str) -> Iterator[None]:
+    """Keep other runs of `create` away from a vacant prefix, because one that failed would delete this one's work."""
+    first_existing = _existing_parent(prefix)
     parent, name = os.path.split(prefix)
     os.makedirs(parent, exist_ok=True)
-    claim = FileLock(os.path.join(parent, f".{name}.gpu-env-create"))
     try:
-        claim.acquire(timeout=0)
-    except Timeout:
-        raise GpuEnvError(f"another command is creating {prefix}") from None
-    try:
-        require_vacant(prefix)
-        with interruptible():
-            try:
-                yield
-            except BaseException:
-                with uninterrupted():
-                    _remove(conda, prefix)
-                raise
+        with claim(os.path.join(parent, f".{name}.gpu-env-create")) as is_ours:
+            if not is_ours:
+                raise GpuEnvError(f"another command is creating {prefix}")
+            require_vacant(prefix)
+            yield
     finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(claim.lock_file)
-        claim.release()
+        # The folders that were made above the prefix are empty only after a failure.
         with contextlib.suppress(OSError):
-            while len(parent) > len(standing):
-                os.rmdir(parent)  # only while empty, so only after a failure
+            while len(parent) > len(first_existing):
+                os.rmdir(parent)
                 parent = os.path.dirname(parent)
+
+
+@contextlib.contextmanager
+def _removed_on_failure(conda: Conda, prefix: str) -> Iterator[None]:
+    """Remove the environment if the block fails, or if a signal ends it."""
+    with interruptible():
+        try:
+            yield
+        except BaseException:
+            with uninterrupted():
+                _remove(conda, prefix)
+            raise
 
 
 def _remove(conda: Conda, prefix: str) -> None:

@@ -77,7 +77,6 @@ outputs:
       run:
         - python >=${{ python_min }}
         - conda >=23.11
-        - filelock
         - nvidia-ml-py
         - packaging
         - platformdirs

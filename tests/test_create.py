@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from conda_gpu_env.activation.installation import owned_paths
+from conda_gpu_env.posix.claims import claim
 from tests.support.server import PASSWORD, closed_port, mirror_of
 from tests.support.tiny_packages import add_conda_package, add_wheel
 from tests.support.tools import ROOT, tool
@@ -122,6 +123,14 @@ def test_a_second_create_is_refused_and_a_signal_leaves_nothing(site):
         first.send_signal(signal.SIGTERM)
         first.communicate()
     assert first.returncode == 130 and not site.prefix.parent.exists()
+
+
+def test_a_prefix_that_another_create_has_claimed_is_left_to_it(site):
+    site.prefix.parent.mkdir()
+    with claim(site.prefix.parent / ".gpu.gpu-env-create"):
+        code, answer, _ = site.create("-p", site.prefix, "--yes")
+    assert (code, answer["error"]) == (1, f"another command is creating {site.prefix}")
+    assert not site.prefix.exists()
 
 
 def test_nothing_is_made_without_consent_and_nothing_is_overwritten(site):
