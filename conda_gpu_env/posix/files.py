@@ -19,6 +19,8 @@ def is_own(path: str) -> bool:
 
 def keep_access(path: str, original: os.stat_result) -> None:
     """Gives a file or folder the owner, group and mode of the one that it stands for, as far as this user may."""
+    if not hasattr(os, "chown"):  # `fix -f` also runs on Windows.
+        return
     with suppress(OSError):
         os.chown(path, original.st_uid if os.geteuid() == 0 else -1, original.st_gid, follow_symlinks=False)
     with suppress(OSError):

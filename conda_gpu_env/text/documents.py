@@ -6,12 +6,11 @@ import codecs
 import contextlib
 import os
 import re
-import shutil
 import sys
-import tempfile
 from typing import NamedTuple
 
 from ..errors import GpuEnvError, InputError
+from ..posix.files import replace_file
 
 MAX_BYTES = 5_000_000
 STANDARD_INPUT = "-"
@@ -73,15 +72,4 @@ def write_document(document: Document, text: str) -> None:
     if not exists:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         open(path, "xb").close()  # gives the new file the user's usual mode
-    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".gpu-env-")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(document.mark + text.encode(document.encoding))
-        shutil.copymode(path, draft)
-        if hasattr(os, "chown"):
-            with contextlib.suppress(PermissionError):
-                os.chown(draft, os.stat(path).st_uid, os.stat(path).st_gid)
-        os.replace(draft, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(draft)
+    replace_file(path, document.mark + text.encode(document.encoding))

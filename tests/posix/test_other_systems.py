@@ -39,3 +39,10 @@ def test_a_command_that_changes_an_environment_says_that_it_needs_linux(argument
     result = on_windows(*arguments)
     assert result.returncode == 2
     assert "Linux only, not on Windows" in result.stderr
+
+
+def test_a_file_is_corrected(tmp_path):
+    path = tmp_path / "requirements.txt"
+    path.write_text("torch==1.12.1\n")
+    result = on_windows("fix", "-f", path, "--yes", "--driver", "535.104.05", "--gpu", "8.6", "--platform", "linux-64")
+    assert "torch==1.12.1+cu116" in path.read_text(), result.stderr
