@@ -11,6 +11,7 @@ from ..activation.reading.versions import dotted
 from ..errors import InputError
 from ..schema import SCHEMA
 from ..table.versions import pair
+from ..text.encoding import decode_leniently
 from .model import DriverLibrary, DriverState, Gpu, Host
 
 LARGEST_FILE = 1 << 20
@@ -52,7 +53,7 @@ def read_host_file(path: str) -> Host:
 
 
 def _document(content: bytes) -> dict[str, Any]:
-    text = content.decode(json.detect_encoding(content), "replace")
+    text = decode_leniently(content)
     # ssh and srun put banners and job notices around a command's output.
     start = re.search(r'^[ \t]*(?=\{\s*")', text, re.MULTILINE)
     if not start:

@@ -8,17 +8,11 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from ..errors import InputError
+from ..text.encoding import SAMPLE_SIZE, likely_encodings
 
 BLOCK_SIZE = 256 * 1024
-_SAMPLE_SIZE = 8192
 _MOST_CONTROLS = 0.05  # random bytes have 0.09; colours and backspaces don't count
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _PICTURE = "a picture; copy the error as text"
 _FORMATS = {
     b"\x1f\x8b": "compressed with gzip; pipe it through zcat",
@@ -44,27 +38,18 @@ def read_blocks(stream: BinaryIO, name: str) -> Iterator[bytes]:
     for magic, description in _FORMATS.items():
         if first.startswith(magic):
             raise InputError(f"{name} is binary, not a text log: it is {description}")
-    encoding = _wide_encoding(first[:_SAMPLE_SIZE])
-    sample = first[:_SAMPLE_SIZE].decode(encoding, "replace").encode() if encoding else first
+    encoding = likely_encodings(first)[0]
+    sample = encoding.decode(first[:SAMPLE_SIZE], "replace").encode() if encoding.is_wide else first
     if _is_binary(sample):
         raise InputError(f"{name} is binary, not a text log")
     # A terminal gives end-of-file once, and a short read has used it up.
-    whole = itertools.chain([first], () if stream.isatty() and len(first) < BLOCK_SIZE else blocks)
-    if encoding:
-        yield from (text.encode() for text in codecs.iterdecode(whole, encoding, "replace"))
+    whole = itertools.chain(
+        [first.removeprefix(encoding.mark)], () if stream.isatty() and len(first) < BLOCK_SIZE else blocks
+    )
+    if encoding.is_wide:
+        yield from (text.encode() for text in codecs.iterdecode(whole, encoding.name, "replace"))
     else:
         yield from whole
-
-
-def _wide_encoding(sample: bytes) -> str | None:
-    """Judged by where the zero bytes fall, for PowerShell's and iconv's UTF-16 come with and without a mark."""
-    for mark, encoding in _MARKS:
-        if sample.startswith(mark) and b"\0" in sample:
-            return encoding
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if max(even, odd) > len(sample) / 4 and min(even, odd) < len(sample) / 20:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
 
 
 def _is_binary(sample: bytes) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from ..activation.frameworks import FRAMEWORKS
 from ..errors import InputError
+from ..text.encoding import decode_leniently
 from .evidence import amended
 from .lookup import PlacedRow, Table
 from .rows import LISTED_FRAMEWORKS
@@ -71,8 +72,7 @@ def _key(name: str, row: dict[str, str]) -> tuple[str, ...]:
 def read_rows(path: str) -> tuple[list[str], list[PlacedRow]]:
     """A file's columns, and its rows with their places."""
     with open(path, "rb") as file:
-        raw = file.read()
-    text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+        text = decode_leniently(file.read())
     columns: list[str] = []
     rows = []
     for place, cells in _lines(path, text):

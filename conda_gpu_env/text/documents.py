@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import os
 import re
@@ -11,18 +10,11 @@ from typing import NamedTuple
 
 from ..errors import GpuEnvError, InputError
 from ..posix.files import replace_file
+from .encoding import exact_encoding, marked_encoding
 
 MAX_BYTES = 5_000_000
 STANDARD_INPUT = "-"
 LINE_END = re.compile(r"\r\n|\n|\r")
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 
 
 class Document(NamedTuple):
@@ -49,16 +41,13 @@ def read_document(path: str) -> Document:
 
 
 def decode(path: str, raw: bytes) -> Document:
-    mark, marked = next(((mark, encoding) for mark, encoding in _MARKS if raw.startswith(mark)), (b"", ""))
-    unmarked = ["utf-16-be" if raw[0] == 0 else "utf-16-le"] if 0 in raw[:2] else ["utf-8", "cp1252", "latin-1"]
-    for encoding in [marked] if marked else unmarked:
-        with contextlib.suppress(UnicodeDecodeError):
-            text = raw[len(mark) :].decode(encoding)
-            if "\0" not in text:
-                return Document(path, text, encoding, mark)
-    raise InputError(
-        f"{path} is not a text file" + (f": it starts as {marked} and goes on as something else" * bool(marked))
-    )
+    encoding = exact_encoding(raw)
+    if encoding:
+        return Document(path=path, text=encoding.decode(raw), encoding=encoding.name, mark=encoding.mark)
+    marked = marked_encoding(raw)
+    if marked:
+        raise InputError(f"{path} is not a text file: it starts as {marked.name} and goes on as something else")
+    raise InputError(f"{path} is not a text file")
 
 
 def write_document(document: Document, text: str) -> None:
