@@ -11,6 +11,7 @@ from ..activation.reading.versions import dotted
 from ..errors import InputError
 from ..schema import SCHEMA
 from ..table.versions import pair
+from ..text.embedded_json import json_object_in
 from ..text.encoding import decode_leniently
 from .model import DriverLibrary, DriverState, Gpu, Host
 
@@ -53,12 +54,7 @@ def read_host_file(path: str) -> Host:
 
 
 def _document(content: bytes) -> dict[str, Any]:
-    text = decode_leniently(content)
-    # ssh and srun put banners and job notices around a command's output.
-    start = re.search(r'^[ \t]*(?=\{\s*")', text, re.MULTILINE)
-    if not start:
-        raise ValueError("it holds no JSON object")
-    document: dict[str, Any] = json.JSONDecoder().raw_decode(text, start.end())[0]
+    document = json_object_in(decode_leniently(content), preferred_key="schema")
     schema = _field(document, "schema", int)
     if schema is not None and schema > SCHEMA:
         raise ValueError(f"its schema is {schema}, and this version reads {SCHEMA}; update conda-gpu-env")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shutil
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 
 from ..host.model import Host
 from ..target import root_prefixes
+from ..text.embedded_json import json_object_in
 from . import channel_settings
 from .access import without_login
 from .channel_settings import ChannelSettings
@@ -109,20 +109,13 @@ class Conda:
 
     def _ask(self, words: Sequence[str]) -> dict[str, Any]:
         result = self.runner.capture([*words, "--json"])
-        answer = _json_object(result.stdout)
+        try:
+            answer = json_object_in(result.stdout)
+        except ValueError:
+            answer = None
         if result.returncode or answer is None or answer.get("success") is False:
             raise failure(self.name, result.returncode, _complaint(answer or {}) or result.stdout + result.stderr)
         return answer
-
-
-def _json_object(output: str) -> dict[str, Any] | None:
-    """Plugins and old releases print lines of their own around the object."""
-    for start in re.finditer(r"^\{", output, re.MULTILINE):
-        try:
-            return dict(json.JSONDecoder().raw_decode(output, start.start())[0])
-        except ValueError:
-            continue
-    return None
 
 
 def _complaint(answer: dict[str, Any]) -> str:
