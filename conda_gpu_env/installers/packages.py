@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -49,23 +48,6 @@ def pypi_name(package: Package) -> str:
         if framework.conda_names[:1] == (name,) and name not in framework.pip_names:
             return framework.pip_names[0]
     return name
-
-
-class CondaSpec(NamedTuple):
-    channel: str
-    name: str
-    version: str  # "1.2.*", "1.2.3" (exactly) or ">=1,<2"; "*" for any
-    build: str
-
-
-def split_conda_spec(spec: str) -> CondaSpec:
-    channel, _, rest = spec.strip().rpartition("::")
-    name = re.split(r"[^\w.-]", rest, maxsplit=1)[0]
-    wanted = re.sub(r"\s*([,|])\s*|([<>=])\s+", r"\1\2", rest[len(name) :].strip())
-    version, build = [*re.split(r"\s+|(?<=[\w*])=", wanted, maxsplit=1), ""][:2]
-    if re.fullmatch(r"=[\w.]+", version) and not build:
-        version += ".*"
-    return CondaSpec(channel, name, (version if "," in version else version.lstrip("=")) or "*", build)
 
 
 class Change(NamedTuple):

@@ -10,7 +10,7 @@ import shlex
 from packaging.requirements import Requirement
 
 from ..cures import InstallPackages, RemoveStaleMetadata
-from ..installers.packages import split_conda_spec
+from ..rules.conda_spec import split_conda_spec
 from .files import read_bytes
 from .request import Request
 

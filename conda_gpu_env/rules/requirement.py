@@ -10,14 +10,11 @@ from urllib.parse import unquote
 from ..activation.packages.environment import canonical
 from ..cures import Installer
 from ..errors import InputError
+from .conda_spec import PACKAGE_NAME, split_conda_spec
 from .constraint import ANY, Constraint
 
-_NAME = r"[A-Za-z0-9_][A-Za-z0-9._-]*"
-_CONDA = re.compile(rf"(?:(?P<channel>\S+)::)?(?P<name>{_NAME})(?P<rest>[^\[]*)(?:\[(?P<fields>.*)\])?")
-_CONDA_FIELD = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^,\s]*))""")
 _CONDA_ARCHIVE = re.compile(r"(?:(.*)/[^/]+/)?([^/]+)-([^/-]+)-([^/-]+?)\.(?:conda|tar\.bz2)(?:#\S*)?")
-_VERSION_AND_BUILD = re.compile(r"(.*?[^<>=!~,|\s])(?:\s+|=)([^<>=!~,|\s]+)")
-_PIP = re.compile(rf"(?P<name>{_NAME})\s*(?:\[(?P<extras>[^\]]*)\])?\s*(?P<rest>.*)", re.DOTALL)
+_PIP = re.compile(rf"(?P<name>{PACKAGE_NAME})\s*(?:\[(?P<extras>[^\]]*)\])?\s*(?P<rest>.*)", re.DOTALL)
 _WHEEL = re.compile(r"([^/\\-]+)-([0-9][^/\\-]*)-[^/\\]*\.whl(?:[#?]\S*)?$")
 # Forms that pip takes or once took, and no framework uses: ==v1.0, ==1!2.0, ===abc, >=1.0.*
 _ODD_PIP_VERSION = re.compile(r"(?:(?:===?|[<>!~]=|[<>])\s*[\w.*+!-]+\s*(?:,\s*|$))+")
@@ -70,19 +67,13 @@ def parse_conda(text: str) -> Requirement:
         return Requirement(
             "conda", canonical(name), text, _conda_version(version), build=build, channel=channel, url=text
         )
-    found = _CONDA.fullmatch(text)
-    if not found:
-        raise ValueError(f"{text!r} is not a conda package spec")
-    version, build = found["rest"].strip(), ""
-    both = _VERSION_AND_BUILD.fullmatch(version)
-    if both:
-        version, build = both[1].removeprefix("=") if not both[1].startswith("==") else both[1], both[2]
-    fields = {key: "".join(values) for key, *values in _CONDA_FIELD.findall(found["fields"] or "")}
-    version, build = fields.get("version", version), fields.get("build", build).lower()
+    spec = split_conda_spec(text)
+    name = canonical(spec.name)
+    build = spec.build.lower()
     if build == "pypi_0":  # how `conda list --export` writes what pip installed
-        return parse_pip(f"{found['name']}=={version}", text) or Requirement("pip", canonical(found["name"]), text)
-    channel = fields.get("channel", found["channel"] or "").lower()
-    return Requirement("conda", canonical(found["name"]), text, _conda_version(version), build=build, channel=channel)
+        return parse_pip(f"{spec.name}=={spec.version}", text) or Requirement("pip", name, text)
+    allowed = _conda_version(spec.version)
+    return Requirement("conda", name, text, version=allowed, build=build, channel=spec.channel.lower())
 
 
 def _conda_version(text: str) -> Constraint:
@@ -101,7 +92,7 @@ def parse_pip(spec: str, text: str | None = None) -> Requirement | None:
     spec, marker = [*re.split(r"\s;|;\s" if "://" in spec else ";", spec, maxsplit=1), ""][:2]
     found = _PIP.fullmatch(spec.strip())
     rest = found["rest"] if found else spec.strip()
-    extras = frozenset(canonical(extra) for extra in re.findall(_NAME, (found and found["extras"]) or ""))
+    extras = frozenset(canonical(extra) for extra in re.findall(PACKAGE_NAME, (found and found["extras"]) or ""))
     wheel = _WHEEL.search(unquote(spec.strip()).rpartition("@")[2].strip())
     url = spec.strip() if wheel or rest.startswith("@") else ""
     if wheel:
@@ -127,9 +118,9 @@ def parse_pip(spec: str, text: str | None = None) -> Requirement | None:
 def rewritten(old: Requirement, version: str, package: str = "") -> str:
     """The line with another version ("=11.2", "==2.1.0"), and all else that can stay: channel, spacing, marker."""
     if old.installer == "conda":
-        head = re.match(rf"(?:\S+::)?{_NAME}\s*", old.text)
+        head = re.match(rf"(?:\S+::)?{PACKAGE_NAME}\s*", old.text)
         return (head[0] if head and not old.url else old.name) + version
-    head = re.match(rf"{_NAME}\s*(?:\[[^\]]*\])?\s*(?=[<>=!~;]|$)", old.text)
+    head = re.match(rf"{PACKAGE_NAME}\s*(?:\[[^\]]*\])?\s*(?=[<>=!~;]|$)", old.text)
     kept = head[0] if head and not old.url else old.name
     marker = re.search(r"\s*;.*", old.text) if old.marker else None
     return (package or kept) + version + (marker[0] if marker else "")
