@@ -26,7 +26,7 @@ class Consent:
         """Holds the lock, and has SIGHUP and SIGTERM clean up. A call that can't change anything creates no lock."""
         may_change = not self._options.dry_run and not self._obstacle and (self._options.yes or self._can_ask)
         right_lock = lock.changing if may_change else lock.reading
-        with interruptible(), right_lock(self._prefix) as held_files:
+        with interruptible(), right_lock(self._prefix, tell=warn) as held_files:
             yield held_files
 
     def given(self, question: str) -> bool:

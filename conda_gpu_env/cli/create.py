@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
     host = pending_host()
     if pins is None:
         return 1
-    conda = _installer(find_conda(Runner(os.environ, options.quiet), host), pins, host.cuda is None)
+    conda = _installer(find_conda(Runner(os.environ, quiet=options.quiet, relay=warn), host), pins, host.cuda is None)
     target = _target(options, conda)
     require_vacant(target.prefix)
     if not options.json and not options.quiet:

@@ -68,7 +68,7 @@ def fix_environment(target: Target, options: argparse.Namespace) -> int:
             prefix=target.prefix,
             diagnose=diagnose,
             user=_Terminal(options, consent),
-            runner=Runner(os.environ, options.quiet, held_files),
+            runner=Runner(os.environ, quiet=options.quiet, held_files=held_files, relay=warn),
             host=host,
             packages=not options.no_packages,
         ).run()

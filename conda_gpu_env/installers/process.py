@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import subprocess
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -12,7 +12,6 @@ from ..credentials import without_secrets
 from ..errors import GpuEnvError
 from ..posix.processes import start_with_pipes, stop
 from ..posix.signals import uninterrupted
-from ..report.terminal import warn
 from .access import Outage, outage_in
 
 _LINES_KEPT = 15
@@ -53,6 +52,7 @@ class Runner:
     environ: Mapping[str, str]
     quiet: bool = False
     held_files: tuple[int, ...] = ()  # inherited by the child, so that a lock lasts as long as an orphaned installer
+    relay: Callable[[str], None] | None = None  # It is given each line of an installer's progress, unless `quiet`.
 
     def with_variables(self, **variables: str) -> Runner:
         return replace(self, environ={**self.environ, **variables})
@@ -69,7 +69,7 @@ class Runner:
         return result
 
     def show(self, tool: str, command: Sequence[str]) -> None:
-        """Relays the installer's progress to standard error, which leaves standard output to --json.
+        """Run an installer, and pass each line of its progress to `relay`.
 
         The installer never gets the terminal itself, because it may print a URL with its token.
         """
@@ -77,9 +77,9 @@ class Runner:
         with self._started(command, subprocess.STDOUT) as child:
             for line in child.stdout or ():
                 last_lines.append(line)
-                if line.strip() and not self.quiet:
+                if line.strip() and self.relay and not self.quiet:
                     with suppress(OSError):  # the terminal may be gone
-                        warn(f"    {without_secrets(line.rstrip())}")
+                        self.relay(f"    {without_secrets(line.rstrip())}")
             child.wait()
         if child.returncode:
             raise failure(tool, child.returncode, "".join(last_lines))

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ..activation.packages.environment import Environment
 from ..errors import GpuEnvError
 from ..posix.locks import is_still_at, open_lock_file, try_lock, wait_for_lock
 from ..posix.signals import uninterrupted
-from ..report.terminal import warn
 from .journal import sweep
 from .state import LOCK_FILE, STATE_FOLDER
 
@@ -38,18 +37,19 @@ def obstacle(prefix: str) -> str:
     return ""
 
 
-def _acquire(descriptor: int, prefix: str, *, shared: bool) -> None:
+def _acquire(descriptor: int, prefix: str, tell: Callable[[str], None] | None, *, shared: bool) -> None:
     try:
         is_held = try_lock(descriptor, shared=shared)
     except OSError as error:
         raise GpuEnvError(f"{prefix} is on a file system that gives no locks ({error.strerror})") from error
     if not is_held:
-        warn(f"Waiting for another fix or undo of {prefix} to end ...")
+        if tell:
+            tell(f"Waiting for another fix or undo of {prefix} to end ...")
         wait_for_lock(descriptor, shared=shared)
 
 
 @contextmanager
-def reading(prefix: str) -> Iterator[tuple[int, ...]]:
+def reading(prefix: str, tell: Callable[[str], None] | None = None) -> Iterator[tuple[int, ...]]:
     """Waits for a repair in progress, and creates nothing."""
     try:
         descriptor = os.open(os.path.join(prefix, LOCK_FILE), os.O_RDONLY)
@@ -57,7 +57,7 @@ def reading(prefix: str) -> Iterator[tuple[int, ...]]:
         yield ()
         return
     try:
-        _acquire(descriptor, prefix, shared=True)
+        _acquire(descriptor, prefix, tell, shared=True)
         yield ()
     finally:
         os.close(descriptor)
@@ -96,7 +96,7 @@ def _lock_now(descriptor: int, prefix: str) -> bool:
 
 
 @contextmanager
-def changing(prefix: str) -> Iterator[tuple[int, ...]]:
+def changing(prefix: str, tell: Callable[[str], None] | None = None) -> Iterator[tuple[int, ...]]:
     """Yields the descriptors that installers must inherit, which is why this is flock and not a library."""
     while True:
         with ExitStack() as stack:
@@ -114,4 +114,4 @@ def changing(prefix: str) -> Iterator[tuple[int, ...]]:
                 sweep(prefix)
                 yield (descriptor,)
                 return
-            _acquire(descriptor, prefix, shared=False)  # only to wait: by then the file may be another
+            _acquire(descriptor, prefix, tell, shared=False)  # only to wait: by then the file may be another
