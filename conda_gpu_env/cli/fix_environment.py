@@ -8,15 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..coverage import Coverage
-from ..diagnosis import rediagnoser
+from ..diagnosis import Diagnosis, rediagnoser
 from ..findings import Finding, error_ids, exit_code
 from ..installers.process import Runner
 from ..observe.coverage import coverage_of
-from ..observe.snapshot import observe
 from ..repair.plan import Plan
 from ..repair.request import changes_packages
 from ..repair.revert import Reversal
-from ..repair.rounds import Diagnosed, Outcome, Repair
+from ..repair.rounds import Outcome, Repair
 from ..repair.steps import Action
 from ..report import plans
 from ..report.document import print_document
@@ -56,12 +55,11 @@ def fix_environment(target: Target, options: argparse.Namespace) -> int:
     host = host_from(options)
     consent = Consent(options, target.prefix)
     diagnose_again = rediagnoser(target, host, os.environ, options.require_gpu)
-    seen: list[Finding] = []  # by any of the checks, because a cure can uncover the next error
+    diagnoses: list[Diagnosis] = []
 
-    def diagnose() -> Diagnosed:
-        diagnosis = diagnose_again()
-        seen.extend(diagnosis.findings)
-        return diagnosis
+    def diagnose() -> Diagnosis:
+        diagnoses.append(diagnose_again())
+        return diagnoses[-1]
 
     with consent.locked() as held_files:
         outcome = Repair(
@@ -72,7 +70,8 @@ def fix_environment(target: Target, options: argparse.Namespace) -> int:
             host=host,
             packages=not options.no_packages,
         ).run()
-        coverage = coverage_of(observe(target, os.environ), host)
+        coverage = coverage_of(diagnoses[-1].snapshot, host)
+    seen = [finding for diagnosis in diagnoses for finding in diagnosis.findings]
     if options.json:
         _print_json(outcome, coverage)
     else:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from conda_gpu_env.activation.cache import decisions
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.findings import Finding
+from conda_gpu_env.observe.snapshot import observe
 
 SIGNALS = {"kill": signal.SIGKILL, "interrupt": signal.SIGINT, "hangup": signal.SIGHUP, "terminate": signal.SIGTERM}
 _CHANGES = {"os.link", "os.symlink", "os.remove", "os.rename", "os.mkdir", "os.rmdir", "subprocess.Popen"}
@@ -30,6 +31,9 @@ class Fault(NamedTuple):
 
     def present(self):
         return not (self.path.exists() and self.text in self.path.read_text(errors="replace"))
+
+    def hidden(self):
+        return self.hidden_by is not None and self.hidden_by.present()
 
 
 class Script(NamedTuple):
@@ -63,13 +67,28 @@ def _watch(script):
     sys.addaudithook(hook)
 
 
-def drive(script, arguments):
-    def diagnose():
-        seen = [fault for fault in script.faults if not (fault.hidden_by and fault.hidden_by.present())]
-        findings = [fault.finding for fault in seen if fault.present()]
-        return types.SimpleNamespace(findings=findings, frameworks={"torch", "pytorch"})
+class ScriptedDiagnosis:
+    """Stands in for a diagnosis: the script's faults that are present and not hidden, and the real snapshot."""
 
-    sys.modules["conda_gpu_env.diagnosis"] = types.SimpleNamespace(rediagnoser=lambda *_: diagnose)
+    frameworks = frozenset({"torch", "pytorch"})
+
+    def __init__(self, faults, target):
+        self._target = target
+        self.findings = [fault.finding for fault in faults if fault.present() and not fault.hidden()]
+
+    @property
+    def snapshot(self):
+        return observe(self._target, os.environ)
+
+
+def drive(script, arguments):
+    """Run the command with the script's faults as its diagnosis, and return its exit code."""
+
+    def rediagnoser(target, *others):
+        return lambda: ScriptedDiagnosis(script.faults, target)
+
+    stand_in = types.SimpleNamespace(Diagnosis=ScriptedDiagnosis, rediagnoser=rediagnoser)
+    sys.modules["conda_gpu_env.diagnosis"] = stand_in
     signal.signal(signal.SIGINT, signal.default_int_handler)
     _watch(script)
     return main(arguments)
