@@ -65,7 +65,7 @@ def run(options: argparse.Namespace) -> int:
         say(redactor.text("\n".join(loaded.lines())) + "\n")
     print_findings(findings, options.quiet)
     if not options.quiet:
-        questions = _unproved(loaded) if loaded else question_of_running(coverage, target)
+        questions = loaded.open_questions() if loaded else question_of_running(coverage, target)
         print_verdict(check_result(findings, coverage), findings, coverage.leaving_open(*redactor.value(questions)))
     return exit_code(findings)
 
@@ -87,14 +87,3 @@ def _load(diagnosis: Diagnosis, host: Host) -> LoadReport:
     built_for = {build.key: build.cuda for build in survey.all_builds}
     target = snapshot.target
     return load_findings(target.prefix, list(built_for), variables, host, diagnosis.findings, target, built_for)
-
-
-def _unproved(loaded: LoadReport) -> list[str]:
-    """The open questions that running the frameworks leaves."""
-    from ..load.trial import STEPS
-
-    questions = []
-    for trial in loaded.trials:
-        if [step.outcome for step in trial.steps] != ["passed"] * len(STEPS):
-            questions.append(f"how {trial.title} runs on the GPU, beyond the steps that passed above")
-    return questions

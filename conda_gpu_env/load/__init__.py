@@ -1,4 +1,4 @@
-"""`check --load`: the environment's own Python runs each framework, and the framework is the judge."""
+"""`check --load`: the environment's own Python runs each framework, to see whether it really works."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..host.model import Host
 from ..host.visibility import visible_gpus
 from ..target import Target
 from .child import run_trial
-from .trial import STEPS, Trial
+from .trial import STEPS, Trial, TrialStep
 from .verdict import trial_findings, unproved
 
 TIMEOUT_VARIABLE = "GPU_ENV_LOAD_TIMEOUT"
@@ -22,11 +22,14 @@ DEFAULT_SECONDS = 180
 
 
 class LoadReport(NamedTuple):
+    """The result of running each framework."""
+
     trials: tuple[Trial, ...]
-    gpu_expected: bool
+    gpu_expected: bool  # this machine's driver offers a GPU that the variables leave visible
     findings: list[Finding]
 
     def as_json(self) -> list[dict[str, object]]:
+        """The value of the JSON key "load"."""
         return [
             {
                 "framework": trial.framework,
@@ -40,16 +43,30 @@ class LoadReport(NamedTuple):
         ]
 
     def lines(self) -> list[str]:
-        """The text comes from the environment: print it through `report.terminal`."""
-        lines = [] if self.trials else ["There is no framework to load."]
+        """The report as text. It quotes the environment's output, so print it through `report.terminal`."""
+        if not self.trials:
+            return ["There is no framework to load."]
+        lines = []
         for trial in self.trials:
             lines.append(f"Loading {trial.title}")
-            for step in trial.steps:
-                devices = ", ".join(trial.devices) if step.name == "devices" else ""
-                lines.append(f"  {STEPS[step.name]}: {devices or step.outcome.replace('-', ' ')}")
+            lines += [f"  {STEPS[step.name]}: {_outcome_text(trial, step)}" for step in trial.steps]
             lines += [f"  loaded {path}" for path in trial.libraries]
             lines += [f"  not proved: {text}" for text in unproved(trial, self.gpu_expected)]
         return lines
+
+    def open_questions(self) -> list[str]:
+        """What the verdict lists as not judged, for each framework that did not pass every step."""
+        return [
+            f"how {trial.title} runs on the GPU, beyond the steps that passed above"
+            for trial in self.trials
+            if not trial.passed_every_step
+        ]
+
+
+def _outcome_text(trial: Trial, step: TrialStep) -> str:
+    if step.name == "devices" and trial.devices:
+        return ", ".join(trial.devices)
+    return step.outcome.replace("-", " ")
 
 
 def load_findings(
@@ -61,26 +78,29 @@ def load_findings(
     target: Target | None = None,
     built_for: Mapping[str, Version] | None = None,
 ) -> LoadReport:
-    """`variables` is the child's whole environment, as activated. The frameworks take turns, each in its own child.
+    """Run each framework in a child process of its own, one after another, and report what happened.
 
-    A failure that `diagnosis`, the findings from files, already explains is not reported a second time.
+    `variables` is the child's whole environment, as activated.
+    `diagnosis` holds the findings from files. A failure that it already explains is not reported a second time.
     `built_for` has the CUDA version of each framework's build, where it is known.
     """
     seconds = seconds_from(variables, TIMEOUT_VARIABLE, DEFAULT_SECONDS)
     target = target or Target(prefix, f"-p {shlex.quote(prefix)}")
+    built_for = built_for or {}
     python = os.path.join(os.path.abspath(prefix), "bin", "python")
     trials = tuple(run_trial(python, framework, variables, seconds) for framework in dict.fromkeys(frameworks))
     gpu_expected = not host.declared and bool(visible_gpus(host, variables))
+    # Several steps or frameworks may fail for one reason, which is reported once.
     findings: dict[tuple[str, str], Finding] = {}
     for trial in trials:
-        driver = _sufficient_driver(host, (built_for or {}).get(trial.framework, ()), diagnosis)
+        driver = _sufficient_driver(host, built_for.get(trial.framework, ()), diagnosis)
         for finding in trial_findings(trial, gpu_expected, target, diagnosis, driver):
             findings.setdefault((finding.id, finding.summary), finding)
     return LoadReport(trials, gpu_expected, list(findings.values()))
 
 
 def _sufficient_driver(host: Host, cuda: Version, diagnosis: Sequence[Finding]) -> str:
-    """The version of the measured driver, unless it may be too old for a build of this CUDA.
+    """The version of the measured driver, or "" if it may be too old for a build of this CUDA.
 
     A driver of an earlier minor release runs the build, but may lack a call that the build makes.
     """

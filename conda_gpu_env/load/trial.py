@@ -1,9 +1,10 @@
-"""What happened when one framework was asked."""
+"""The record of what happened when one framework was made to run."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
+# Each step's name, as probe.py and the JSON have it, with its title in a report. They run in this order.
 STEPS = {
     "import": "import",
     "devices": "list of GPUs",
@@ -11,10 +12,12 @@ STEPS = {
     "convolution": "convolution",
     "compiled": "compiled function",
 }
-COMPUTING_STEPS = tuple(STEPS)[2:]
+COMPUTING_STEPS = ("product", "convolution", "compiled")
 
 
 class TrialStep(NamedTuple):
+    """The outcome of one step."""
+
     name: str
     outcome: str  # passed, failed, crashed, timed-out, no-gpu, cpu-build, wrong-value or not-offered
     error: str = ""
@@ -22,12 +25,20 @@ class TrialStep(NamedTuple):
 
 
 class Trial(NamedTuple):
+    """One framework's run: the steps that it reached, and what it told of itself."""
+
     framework: str
     steps: tuple[TrialStep, ...]
     version: str = ""
     devices: tuple[str, ...] = ()
-    libraries: tuple[str, ...] = ()  # NVIDIA's, as the kernel lists them for the process
+    libraries: tuple[str, ...] = ()  # the paths of NVIDIA's libraries that the process loaded
 
     @property
     def title(self) -> str:
+        """The framework's key and version, such as "torch 2.5.1"."""
         return f"{self.framework} {self.version}".rstrip()
+
+    @property
+    def passed_every_step(self) -> bool:
+        """Whether no step failed, and none was left out."""
+        return [step.outcome for step in self.steps] == ["passed"] * len(STEPS)

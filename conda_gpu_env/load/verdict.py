@@ -1,4 +1,4 @@
-"""From a trial to findings, and to what it could not prove."""
+"""Turns a framework's trial into findings, and into a list of what it could not prove."""
 
 from __future__ import annotations
 
@@ -12,48 +12,70 @@ from ..logs.scan import Hit
 from ..target import Target
 from .trial import COMPUTING_STEPS, STEPS, Trial, TrialStep
 
-_LAST_LINES = 6
+_MOST_LINES = 6  # of a failed step's output that are quoted
+_LONGEST_LINE = 300
+_LONGEST_HEADLINE = 200
 _CONSEQUENCE = "Your own programs will meet the same."
-_DISPROVED = ("harmless", "cpu-build")  # the step did fail, and only a GPU build gets this far
+# A message may suggest these causes, but the step did fail, and only a GPU build gets as far as a failure.
+_RULED_OUT = ("harmless", "cpu-build")
 
 
 def trial_findings(
     trial: Trial, gpu_expected: bool, target: Target, diagnosis: Sequence[Finding], sufficient_driver: str = ""
 ) -> Iterator[Finding]:
-    """`sufficient_driver` is the measured driver's version, if it runs the whole of this build's CUDA."""
-    disproved = (*_DISPROVED, "driver-too-old") if sufficient_driver else _DISPROVED
+    """The findings for the steps that failed or timed out, apart from those that `diagnosis` already has.
+
+    `sufficient_driver` is the measured driver's version, if it runs the whole of this build's CUDA.
+    """
+    ruled_out = (*_RULED_OUT, "driver-too-old") if sufficient_driver else _RULED_OUT
+    already_reported = {finding.id for finding in diagnosis if finding.severity != "note"}
     failed_before = False
     for step in trial.steps:
         if step.outcome == "timed-out":
-            yield Finding(
-                "check-skipped",
-                "warning",
-                f"The {STEPS[step.name]} of {trial.title} gave {step.error}.",
-                consequence="A slow file system does that, and so does a driver that compiles a build's PTX.",
-                remedy="Give it more seconds with GPU_ENV_LOAD_TIMEOUT.",
-            )
-        elif step.outcome in ("failed", "crashed", "no-gpu") and (gpu_expected or step.name != "devices"):
+            yield _timed_out(trial, step)
+        elif _is_failure(step, gpu_expected):
             hits = find_hits([step.output.encode(errors="replace")])
-            causes = [cause for cause in _causes(hits, target, diagnosis) if cause.id not in disproved]
-            fact = _fact(trial, step)
+            causes = [cause for cause in _causes(hits, target, diagnosis) if cause.id not in ruled_out]
             for cause in causes:
-                if not any(known.id == cause.id and known.severity != "note" for known in diagnosis):
-                    yield cause._replace(evidence=(fact, *cause.evidence), consequence=_CONSEQUENCE)
-            if not causes and not failed_before:  # one CUDA error spoils what follows it
-                remedy = _remedy(hits, target, sufficient_driver)
-                yield Finding(
-                    "load-failed", "error", fact, evidence=_last_words(step), consequence=_CONSEQUENCE, remedy=remedy
-                )
+                if cause.id not in already_reported:
+                    yield cause._replace(evidence=(_summary(trial, step), *cause.evidence), consequence=_CONSEQUENCE)
+            # One CUDA error spoils the steps after it, so only the first unexplained failure is reported.
+            if not causes and not failed_before:
+                yield _load_failed(trial, step, _remedy(hits, target, sufficient_driver))
             failed_before = True
 
 
+def _is_failure(step: TrialStep, gpu_expected: bool) -> bool:
+    """Whether the step shows a fault. Listing no GPU is no fault on a host that has none to offer."""
+    if step.name == "devices" and not gpu_expected:
+        return False
+    return step.outcome in ("failed", "crashed", "no-gpu")
+
+
+def _timed_out(trial: Trial, step: TrialStep) -> Finding:
+    return Finding(
+        "check-skipped",
+        "warning",
+        f"The {STEPS[step.name]} of {trial.title} gave {step.error}.",
+        consequence="A slow file system does that, and so does a driver that compiles a build's PTX.",
+        remedy="Give it more seconds with GPU_ENV_LOAD_TIMEOUT.",
+    )
+
+
+def _load_failed(trial: Trial, step: TrialStep, remedy: str) -> Finding:
+    summary = _summary(trial, step)
+    return Finding("load-failed", "error", summary, evidence=_last_lines(step), consequence=_CONSEQUENCE, remedy=remedy)
+
+
 def _causes(hits: list[Hit], target: Target, diagnosis: Sequence[Finding]) -> list[Finding]:
-    """What the output shows. A fault of `diagnosis` that it doesn't bear out comes back unchanged, and is left out."""
-    shown = findings_from(hits, target.program, target, diagnosis)
-    return [finding for finding in shown if finding not in diagnosis]
+    """The findings that a step's output shows."""
+    findings = findings_from(hits, target.program, target, diagnosis)
+    # A fault of the diagnosis comes back unchanged if the output does not show it.
+    return [finding for finding in findings if finding not in diagnosis]
 
 
 def _remedy(hits: list[Hit], target: Target, sufficient_driver: str) -> str:
+    """The advice for a failure whose output names no cause that can be true."""
     if sufficient_driver and any("driver-too-old" in hit.signature.causes for hit in hits):
         return (
             f"The message blames the driver's age, but driver {sufficient_driver} is new enough for this build. "
@@ -62,33 +84,49 @@ def _remedy(hits: list[Hit], target: Target, sufficient_driver: str) -> str:
     return f"Its output names no cause that fits. Cure any other error, then run: {target.command('check --load')}"
 
 
-def _fact(trial: Trial, step: TrialStep) -> str:
+def _summary(trial: Trial, step: TrialStep) -> str:
+    """The sentence that says which step failed."""
     if step.name == "devices":
         return f"{trial.title} lists no GPU, though the driver has one."
     return f"The {STEPS[step.name]} of {trial.title} failed."
 
 
-def _last_words(step: TrialStep) -> tuple[str, ...]:
-    lines = [line[:300] for line in without_secrets(step.output).splitlines() if line.strip()][-_LAST_LINES:]
-    headline = without_secrets(step.error).partition("\n")[0][:200]
-    return (*lines, headline) if headline and not any(headline in line for line in lines) else tuple(lines)
+def _last_lines(step: TrialStep) -> tuple[str, ...]:
+    """The end of a step's output, and the first line of its error if the output does not show that."""
+    printed = [line for line in without_secrets(step.output).splitlines() if line.strip()]
+    lines = [line[:_LONGEST_LINE] for line in printed[-_MOST_LINES:]]
+    headline = without_secrets(step.error).partition("\n")[0][:_LONGEST_HEADLINE]
+    if headline and not any(headline in line for line in lines):
+        lines.append(headline)
+    return tuple(lines)
 
 
 def unproved(trial: Trial, gpu_expected: bool) -> list[str]:
+    """What the trial could not prove, each as "WHAT: WHY". A step that failed is a finding, and is not listed."""
     last = trial.steps[-1]
-    if last.outcome == "cpu-build":
-        return ["anything on a GPU: this is a CPU build"]
-    if last.name == "devices" and not gpu_expected:
-        return ["anything on a GPU: none is known to be usable here"]
     if last.name not in COMPUTING_STEPS:
-        return [f"anything on a GPU: it stopped at the {STEPS[last.name]}"]
-    outcomes = {step.name: step.outcome for step in trial.steps}
-    reasons = {
-        None: "it stopped before that",
-        "not-offered": "there is no test of that for this release",
-        "timed-out": last.error,
-        "wrong-value": "it ran, but its result was wrong, which points at the GPU or its driver",
-    }
-    return [
-        f"a {STEPS[name]}: {reasons[outcomes.get(name)]}" for name in COMPUTING_STEPS if outcomes.get(name) in reasons
-    ]
+        return [f"anything on a GPU: {_why_nothing_was_computed(last, gpu_expected)}"]
+    steps = {step.name: step for step in trial.steps}
+    reasons = {name: _why_unproved(steps.get(name)) for name in COMPUTING_STEPS}
+    return [f"a {STEPS[name]}: {reason}" for name, reason in reasons.items() if reason]
+
+
+def _why_nothing_was_computed(last: TrialStep, gpu_expected: bool) -> str:
+    if last.outcome == "cpu-build":
+        return "this is a CPU build"
+    if last.name == "devices" and not gpu_expected:
+        return "none is known to be usable here"
+    return f"it stopped at the {STEPS[last.name]}"
+
+
+def _why_unproved(step: TrialStep | None) -> str:
+    """Why a computing step proved nothing, or "" if it passed or failed. None is a step that was never reached."""
+    if step is None:
+        return "it stopped before that"
+    if step.outcome == "not-offered":
+        return "there is no test of that for this release"
+    if step.outcome == "timed-out":
+        return step.error
+    if step.outcome == "wrong-value":
+        return "it ran, but its result was wrong, which points at the GPU or its driver"
+    return ""
