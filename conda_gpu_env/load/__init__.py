@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.versions import Version
 from ..findings import Finding
 from ..host.measure import seconds_from
@@ -14,6 +15,7 @@ from ..host.model import Host
 from ..host.visibility import visible_gpus
 from ..target import Target
 from .child import run_trial
+from .probe import MODULE_VARIABLE
 from .trial import STEPS, Trial, TrialStep
 from .verdict import trial_findings, unproved
 
@@ -88,7 +90,7 @@ def load_findings(
     target = target or Target(prefix, f"-p {shlex.quote(prefix)}")
     built_for = built_for or {}
     python = os.path.join(os.path.abspath(prefix), "bin", "python")
-    trials = tuple(run_trial(python, framework, variables, seconds) for framework in dict.fromkeys(frameworks))
+    trials = tuple(run_trial(python, key, _with_module(variables, key), seconds) for key in dict.fromkeys(frameworks))
     gpu_expected = not host.declared and bool(visible_gpus(host, variables))
     # Several steps or frameworks may fail for one reason, which is reported once.
     findings: dict[tuple[str, str], Finding] = {}
@@ -97,6 +99,13 @@ def load_findings(
         for finding in trial_findings(trial, gpu_expected, target, diagnosis, driver):
             findings.setdefault((finding.id, finding.summary), finding)
     return LoadReport(trials, gpu_expected, list(findings.values()))
+
+
+def _with_module(variables: Mapping[str, str], framework: str) -> Mapping[str, str]:
+    """The variables, with the one that tells the probe which module to import if it has no steps for the framework."""
+    if framework not in FRAMEWORKS:
+        return variables
+    return {**variables, MODULE_VARIABLE: FRAMEWORKS[framework].modules[0]}
 
 
 def _sufficient_driver(host: Host, cuda: Version, diagnosis: Sequence[Finding]) -> str:

@@ -4,6 +4,8 @@
 
 FRAMEWORK is the key of a framework's record, and its steps are in the folder probes/. A line of JSON is appended to the
 report before and after each step, so that a crash shows in which step it came.
+
+A framework with no file in probes/ is only imported. The variable named by MODULE_VARIABLE gives its module.
 """
 
 # ruff: noqa: UP006, UP035
@@ -17,6 +19,7 @@ import sys
 import traceback
 from typing import Any, List, Sequence
 
+MODULE_VARIABLE = "_GPU_ENV_LOAD_MODULE"
 _FOLDER = os.path.dirname(os.path.realpath(__file__))
 _PACKAGE = "_gpu_env_probes"  # what probes/ is called in this process, so that it hides none of the user's modules
 _LONGEST_ERROR = 2000
@@ -48,13 +51,19 @@ class Runner:
         return outcome == "passed"
 
     def _import_framework(self) -> str:
-        self._probe = importlib.import_module(f"{_PACKAGE}.{self._framework}_probe").Probe()
+        own_file = f"{_PACKAGE}.{self._framework}_probe"
+        if importlib.util.find_spec(own_file):
+            self._probe = importlib.import_module(own_file).Probe()
+        else:
+            self._probe = self._probes.ImportOnlyProbe(os.environ.get(MODULE_VARIABLE, self._framework))
         return self._report("import", "passed", version=str(self._probe.version))
 
     def _list_devices(self) -> str:
         if not self._probe.is_gpu_build:
             return self._report("devices", "cpu-build")
         devices = self._probe.devices()
+        if devices is None:
+            return self._report("devices", "not-offered")
         return self._report("devices", "passed" if devices else "no-gpu", devices=devices)
 
     def _compute(self, step: str) -> str:

@@ -114,6 +114,8 @@ def unproved(trial: Trial, gpu_expected: bool) -> list[str]:
 def _why_nothing_was_computed(last: TrialStep, gpu_expected: bool) -> str:
     if last.outcome == "cpu-build":
         return "this is a CPU build"
+    if last.outcome == "not-offered":
+        return "it was only imported, because --load has no other test for this framework"
     if last.name == "devices" and not gpu_expected:
         return "none is known to be usable here"
     return f"it stopped at the {STEPS[last.name]}"

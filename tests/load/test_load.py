@@ -6,11 +6,13 @@ import subprocess
 
 import pytest
 
+from conda_gpu_env.activation.frameworks import FRAMEWORKS
 from conda_gpu_env.findings import Finding
 from conda_gpu_env.host.model import Gpu, Host
 from conda_gpu_env.load import load_findings
 from tests.support.driver import install_driver
-from tests.support.tools import tool
+from tests.support.prefixes import write
+from tests.support.tools import ROOT, tool
 
 HOST = Host("ok", "580.95.05", (13, 0), (Gpu("A100", (8, 0)),))
 TORCH = """
@@ -35,6 +37,7 @@ ones = lambda shape, device: Tensor(0)
 if "NO_JITERATOR" not in os.environ:
     sys.modules["torch.cuda.jiterator"] = Group(_create_jit_fn=lambda source: lambda x: Tensor(8 * math.sin(1)))
 """
+PROBES = sorted(path.name.removesuffix("_probe.py") for path in ROOT.glob("conda_gpu_env/load/probes/*_probe.py"))
 NO_LIBDEVICE = "raise RuntimeError('libdevice not found at ./libdevice.10.bc')"
 
 
@@ -169,3 +172,52 @@ def test_one_framework_that_fails_leaves_the_next_alone(load):
 def test_an_environment_with_no_python(tmp_path):
     (finding,) = load_findings(str(tmp_path), ["jax"], {}, HOST).findings
     assert finding.evidence == (f"{tmp_path}/bin/python can't be run: No such file or directory",)
+
+
+@pytest.fixture
+def novel(load, tmp_path, monkeypatch):
+    """The first module of a framework that has a record and no steps. Neither of its modules is named as its key."""
+    record = FRAMEWORKS["torch"]._replace(key="novel", modules=("novel_core.cuda", "novel_extras"))
+    monkeypatch.setitem(FRAMEWORKS, "novel", record)
+    write(tmp_path / "my env/novel_core/__init__.py", "__version__ = '1.2'\n")
+    return tmp_path / "my env/novel_core/cuda.py"
+
+
+@pytest.mark.parametrize("host", [HOST, Host("absent")], ids=["with a GPU", "with none"])
+def test_a_framework_with_no_steps_is_only_imported_and_the_report_says_so(load, novel, host):
+    write(novel, "")
+    report = load(host, frameworks=["novel"])
+    assert report.findings == []
+    assert report.lines() == [
+        "Loading novel 1.2",
+        "  import: passed",
+        "  list of GPUs: not offered",
+        "  not proved: anything on a GPU: it was only imported, because --load has no other test for this framework",
+    ]
+    assert report.open_questions() == ["how novel 1.2 runs on the GPU, beyond the steps that passed above"]
+
+
+def test_the_import_of_a_framework_with_no_steps_can_still_fail(load, novel):
+    write(novel, "raise ImportError('libcublas.so.12: cannot open shared object file')")
+    report = load(frameworks=["novel"])
+    assert (ids(report), outcomes(report)) == ([("library-missing", "error")], ["failed"])
+
+
+def test_each_file_of_steps_is_named_for_a_record():
+    assert PROBES
+    assert set(PROBES) <= set(FRAMEWORKS)
+
+
+@pytest.mark.parametrize("framework", PROBES)
+def test_each_file_of_steps_runs_on_3_6_and_imports_the_environments_own_framework(load, tmp_path, framework):
+    package = FRAMEWORKS[framework].modules[0].partition(".")[0]
+    write(tmp_path / f"my env/{package}.py", "raise ImportError('this is the installed one')")
+    (finding,) = load(frameworks=[framework]).findings
+    assert finding.evidence[-1] == "ImportError: this is the installed one"
+    assert any(f"{framework}_probe.py" in line for line in finding.evidence)
+
+
+@pytest.mark.parametrize("name", ["probes", "probe", "trial", "torch_probe"])
+def test_no_file_of_ours_hides_a_module_of_the_environment(load, tmp_path, name):
+    write(tmp_path / f"my env/{name}.py", "OWNER = 'the user'")
+    assert outcomes(load(ON_IMPORT=f"import {name}; assert {name}.OWNER == 'the user'")) == ["passed"] * 5

@@ -5,9 +5,11 @@ but the standard library. They import their framework only inside functions, so 
 """
 
 # mypy: disable-error-code="import-not-found, import-untyped"
-# ruff: noqa: UP006, UP035, UP045
+# ruff: noqa: UP006, UP035
 
+import importlib
 import math
+import sys
 from typing import Any, List, Optional
 
 SIDE = 8  # of the square matrices and the image, and the length of the vector
@@ -45,6 +47,15 @@ class BaseProbe:
     def compiled(self) -> Optional[float]:
         """The sum of the sines of a vector, computed by a function that is compiled for the GPU at run time."""
         return None
+
+
+class ImportOnlyProbe(BaseProbe):
+    """Stands in for a framework that has no file here. It imports one module, and has no test of any other step."""
+
+    def __init__(self, module: str) -> None:
+        importlib.import_module(module)
+        top_package = sys.modules[module.partition(".")[0]]
+        self.version = getattr(top_package, "__version__", "")
 
 
 def ones(*shape: int) -> Any:

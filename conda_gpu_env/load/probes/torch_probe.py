@@ -1,7 +1,7 @@
 """The steps of `check --load` for PyTorch."""
 
 # mypy: disable-error-code="import-not-found, import-untyped"
-# ruff: noqa: UP006, UP035, UP045
+# ruff: noqa: UP006, UP035
 
 from typing import Any, List, Optional
 
