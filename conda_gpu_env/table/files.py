@@ -26,6 +26,7 @@ KEYS: dict[str, tuple[str, ...]] = {
     "gpus": ("name",),
     "faults": ("framework", "first", "extra"),
     "companions": tuple(key for key, framework in FRAMEWORKS.items() if framework.companions),
+    "jax-parts": ("jax",),
     "releases": ("package", "version"),
     "conda-forge": ("framework", *_BUILD_KEY),
     "editions": ("framework", *_BUILD_KEY, "edition"),

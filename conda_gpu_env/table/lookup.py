@@ -189,6 +189,11 @@ class Table:
         return self.companions_of("torch", torch_version)
 
     @cached_property
+    def jax_parts(self) -> Mapping[Version, rows.JaxParts]:
+        """Each release of jax, with the oldest jaxlib and plugin that it takes."""
+        return dict(self._read("jax-parts", rows.read_jax_parts))
+
+    @cached_property
     def _releases(self) -> dict[str, list[Release]]:
         by_package: dict[str, list[Release]] = {}
         for release in self._read("releases", rows.read_release):
@@ -205,7 +210,7 @@ class Table:
 
 class _ConfirmedTable(Table):
     # A weak row of these files is one figure, so it is left out. A weak build keeps its name and its releases.
-    _ONE_FIGURE_TO_A_ROW = ("companions", "cudnn", "faults", "several-gpus", "sonames")
+    _ONE_FIGURE_TO_A_ROW = ("companions", "cudnn", "faults", "jax-parts", "several-gpus", "sonames")
 
     def __init__(self, whole: Table) -> None:
         super().__init__(self._confirmed_rows)

@@ -75,6 +75,15 @@ class KnownFault(NamedTuple):
     extra: str  # the only extra that it happens with, if any
     hooks_cure: bool
     summary: str  # a clause: "it fails on import where ..."
+    beside: str = ""  # a wheel without which it does not happen, if any
+    unless: tuple[str, ...] = ()  # what averts it: a variable, as $NAME, or a file's path in site-packages
+
+
+class JaxParts(NamedTuple):
+    """The oldest jaxlib and the oldest CUDA plugin that a release of jax takes. Either is empty if it is not known."""
+
+    oldest_jaxlib: Version = ()
+    oldest_plugin: Version = ()
 
 
 class SeveralGpus(NamedTuple):
@@ -154,7 +163,24 @@ def read_soname(row: Row) -> Soname:
 def read_fault(row: Row) -> KnownFault:
     cured = _one_of(row["hooks_cure"], ("yes", "no")) == "yes"
     framework = _one_of(row["framework"], tuple(LISTED_FRAMEWORKS))
-    return KnownFault(framework, *_span(row), row["python"], row["extra"], cured, row["summary"])
+    first, last = _span(row)
+    return KnownFault(
+        framework=framework,
+        first=first,
+        last=last,
+        python=row["python"],
+        extra=row["extra"],
+        hooks_cure=cured,
+        summary=row["summary"],
+        beside=row["beside"],
+        unless=tuple(row["unless"].split()),
+    )
+
+
+def read_jax_parts(row: Row) -> tuple[Version, JaxParts]:
+    """A release of jax, with the parts that it takes."""
+    pair(row["jax"])
+    return numbers(row["jax"]), JaxParts(numbers(row["oldest_jaxlib"]), numbers(row["oldest_plugin"]))
 
 
 class Pairing(NamedTuple):
