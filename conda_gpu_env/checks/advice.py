@@ -12,8 +12,6 @@ from ..observe.snapshot import Snapshot
 from ..observe.variables import Source
 from .needed_lines import sparing_needed_lines
 
-SPARE_THAT_GPU = "Leave that GPU out of CUDA_VISIBLE_DEVICES; the others are served."
-
 
 def _does(cure: Cure) -> str:
     if isinstance(cure, InstallHooks):

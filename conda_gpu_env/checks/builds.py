@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from ..activation.reading.versions import dotted
 from ..findings import Finding, Severity
+from ..rules.host_fit import driver_too_old, host_fit
+from ..rules.known_faults import faults_that_show, known_fault
 from ..rules.unconfirmed import as_unconfirmed
-from ..table import LISTED_FRAMEWORKS, Architectures
-from ..table.fit import driver_floor, gpu_fit, is_jetson, why_driver_is_too_old
-from .advice import SPARE_THAT_GPU
+from ..table import LISTED_FRAMEWORKS, Architectures, KnownFault
 from .replacement import CPU_ONLY, replacement
 from .subject import Subject
 
@@ -19,10 +19,14 @@ _IF_NOT_MEANT = "Nothing needs doing if that is meant. Otherwise, the pins comma
 def _needed_by(subject: Subject) -> list[str]:
     """Other packages that require the CPU build by a name that no GPU build has."""
     names = set(subject.build.packages) & set(CPU_ONLY) if subject.build.origin == "pypi" else set()
-    installed = subject.survey.environment.distributions.values() if names else ()
-    return [
-        item.name for item in installed if any(want.name in names and not want.optional for want in item.requirements())
-    ]
+    if not names:
+        return []
+    needing = []
+    for distribution in subject.survey.environment.distributions.values():
+        dependencies = subject.snapshot.disk.dependencies(distribution)
+        if any(dependency.name in names and not dependency.optional for dependency in dependencies):
+            needing.append(distribution.name)
+    return needing
 
 
 def cpu_build(subject: Subject) -> Iterator[Finding]:
@@ -63,73 +67,38 @@ def cpu_build(subject: Subject) -> Iterator[Finding]:
 
 
 def driver_fit(subject: Subject) -> Iterator[Finding]:
-    cuda, host = subject.cuda, subject.host
-    too_old = why_driver_is_too_old(subject.table, cuda, host.driver, host.cuda) if cuda else ""
-    if not cuda or not too_old:
-        return
-    needed = f"{driver_floor(subject.table, cuda)} or later" if host.driver else f"one for CUDA {cuda[0]}"
-    yield Finding(
-        "driver-too-old",
-        "error",
-        f"{subject.build.label} is built for CUDA {dotted(cuda)}, which {too_old}.",
-        consequence=f"It will list no GPU. The driver must become {needed}, or the build must change.",
-        remedy=f"Upgrade the NVIDIA driver to {needed}.",
-        cures=replacement(subject),
-    )
-
-
-def _architectures(subject: Subject) -> tuple[Architectures, bool]:
-    """What the build has kernels for, and whether that is confirmed."""
-    row = subject.whole_row
-    try:
-        own = Architectures.parse(subject.build.architectures)
-    except ValueError:
-        own = Architectures()
-    if row is None:
-        return own, True
-    listed, confirmed = row.architectures, "architectures" not in row.unconfirmed
-    if not own.binary:
-        # Jetsons mostly run builds that NVIDIA made for them, under the same names and versions as the row's.
-        return listed, confirmed and not any(map(is_jetson, subject.gpus))
-    # TensorFlow's files state what its compiler was asked for. Some releases then wrote PTX that serves no later GPU,
-    # and only the row knows that.
-    if subject.build.key == "tensorflow" and not listed.ptx and own.ptx == listed.binary[-1:]:
-        return own._replace(ptx=()), confirmed
-    return own, True
+    """A driver that is too old for the build, unless the GPUs are, which a new driver would not mend."""
+    for finding in _host_fit(subject):
+        if finding.id == "driver-too-old":
+            yield finding._replace(cures=replacement(subject))
 
 
 def gpus_fit(subject: Subject) -> Iterator[Finding]:
-    cuda, host, label = subject.cuda, subject.host, subject.build.label
-    if not cuda:
+    """Each GPU that the build's kernels can't run on."""
+    findings = [finding for finding in _host_fit(subject) if finding.id != "driver-too-old"]
+    if not findings:
         return
-    architectures, confirmed = _architectures(subject)
-    fits = {gpu: gpu_fit(subject.table, cuda, architectures, gpu, host.cuda) for gpu in subject.gpus}
-    unfit = {gpu: fit for gpu, fit in fits.items() if fit not in ("binary", "ptx", "unknown")}
-    built_for = " ".join(map(dotted, architectures.binary))
-    for capability, fit in unfit.items():
-        gpu = subject.gpu_label(capability)
-        if fit == "ptx-newer-than-driver":
-            driver = f"driver {host.driver}" if host.driver else "the driver"
-            summary = (
-                f"{label} has only CUDA {dotted(cuda)} PTX for {gpu}, "
-                f"and {driver} compiles PTX up to CUDA {dotted(host.cuda or ())}."
-            )
-            consequence = 'Its first kernel will fail with "CUDA_ERROR_UNSUPPORTED_PTX_VERSION".'
+    # With no architectures, the rule goes by the build's CUDA alone, which is never in doubt.
+    by_cuda_alone = host_fit(subject.table, subject.gpu_build._replace(architectures=Architectures()), subject.machine)
+    certain = {finding.id for finding in by_cuda_alone if finding.severity == "error"}
+    for finding in findings:
+        if finding.severity != "error":
+            yield finding
+        elif subject.architectures_are_confirmed or finding.id in certain:
+            yield finding._replace(remedy=subject.ask_pins, cures=replacement(subject))
         else:
-            summary = f"{label}, built for CUDA {dotted(cuda)}, has no kernels for {gpu}."
-            consequence = (
-                'It will ignore that GPU, or stop with "no kernel image is available" or "CUDA_ERROR_INVALID_PTX".'
-            )
-        evidence: tuple[str, ...] = (f"it has kernels for capabilities {built_for}",) if built_for else ()
-        if is_jetson(capability):
-            evidence += ("a Jetson needs kernels of its own capability",)
-        finding = Finding(fit, "error", summary, evidence=evidence, consequence=consequence, remedy=subject.ask_pins)
-        if len(unfit) < len(fits):  # the small card that drives the screen is no reason to change a framework
-            yield finding._replace(severity="warning", remedy=SPARE_THAT_GPU)
-        elif confirmed or gpu_fit(subject.table, cuda, Architectures(), capability) == fit:
-            yield finding._replace(cures=replacement(subject))
-        else:
-            yield as_unconfirmed(finding)
+            yield as_unconfirmed(finding._replace(remedy=subject.ask_pins))
+
+
+def _host_fit(subject: Subject) -> list[Finding]:
+    """The rule's findings. Architectures that are in doubt must not hide a driver that is certainly too old."""
+    if not subject.cuda:
+        return []
+    if not subject.architectures_are_confirmed:
+        too_old = driver_too_old(subject.table, subject.gpu_build, subject.machine)
+        if too_old:
+            return [too_old]
+    return host_fit(subject.table, subject.gpu_build, subject.machine)
 
 
 def unverified(subject: Subject) -> Iterator[Finding]:
@@ -149,23 +118,28 @@ def unverified(subject: Subject) -> Iterator[Finding]:
 
 
 def known_faults(subject: Subject) -> Iterator[Finding]:
-    build, table = subject.build, subject.table.confirmed
+    """The release's known faults.
+
+    Those of an extra are left out. They stop the install, or are a matter of search paths, which other checks find.
+    """
+    build = subject.build
+    if build.origin != "pypi":
+        return
     python = dotted(subject.survey.environment.python_version)
-    has_wheels = any(copy.origin == "wheel" for copy in subject.survey.copies)
     release = build.front_version or build.version
-    for fault in table.faults(build.key, release) if build.origin == "pypi" else ():
-        # A fault of an extra stops the install or is a matter of search paths, which the model of the loader finds.
-        if not fault.extra and fault.python in ("", python) and has_wheels and not _averted(subject):
-            cures = subject.hooks if build.xla and build.xla.reads_cuda_root else replacement(subject)
-            summary = f"{build.title} {release} has a known fault: {fault.summary}."
-            yield Finding("known-bad-release", "error", summary, (), "It will not run.", subject.ask_pins, cures)
+    for fault in faults_that_show(subject.table.confirmed, build.key, release, [python]):
+        if not _is_averted(fault, subject):
+            cures = subject.hooks if fault.hooks_cure else replacement(subject)
+            yield known_fault(fault, release)._replace(remedy=subject.ask_pins, cures=cures)
 
 
-def _averted(subject: Subject) -> bool:
-    """JAX asks NVIDIA's nvcc wheel where it lies, and trips, only if CUDA_ROOT is unset and the wheel has no module."""
-    build, snapshot = subject.build, subject.snapshot
-    if not build.xla or not build.xla.reads_cuda_root:
-        return False
-    wheel = f"{build.site}/nvidia/cuda_nvcc"
-    namespace = snapshot.disk.exists(wheel) and not snapshot.disk.exists(f"{wheel}/__init__.py")
-    return bool(snapshot.variables.get("CUDA_ROOT")) or not namespace
+def _is_averted(fault: KnownFault, subject: Subject) -> bool:
+    """Whether something in this environment keeps the fault from showing."""
+    snapshot = subject.snapshot
+    if fault.hooks_cure and snapshot.hooks_act:
+        return True
+    if fault.beside and fault.beside not in subject.survey.environment.distributions:
+        return True
+    variables = [name.removeprefix("$") for name in fault.unless if name.startswith("$")]
+    files = [f"{subject.build.site}/{name}" for name in fault.unless if not name.startswith("$")]
+    return any(map(snapshot.variables.get, variables)) or any(map(snapshot.disk.exists, files))

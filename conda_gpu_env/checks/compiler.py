@@ -15,22 +15,18 @@ from ..findings import Finding, Severity
 from ..resolve.compiler import Search, find_cuda_home
 from ..resolve.loader import Place
 from ..resolve.resolution import copy_at, describe_file
-from ..table.fit import ptxas_knows
+from ..rules.ptxas import compiler_severity, consequence_without, needs_ptxas, ptxas_missing, ptxas_too_old
 from .advice import by_hand, cure_at, evidence_of
 from .subject import Subject
 
 
-def _severity(subject: Subject) -> Severity:
-    return "error" if subject.build.xla and subject.build.xla.always else "warning"
-
-
 def _unless_scripted(subject: Subject, hooked: Search) -> Severity:
     """Where the file is there, a script that can't be followed may point at it."""
-    return "warning" if hooked.winner and subject.snapshot.user.in_doubt("XLA_FLAGS") else _severity(subject)
-
-
-def _when(subject: Subject) -> str:
-    return "Training" if _severity(subject) == "error" else "A function compiled with jit_compile"
+    return (
+        "warning"
+        if hooked.winner and subject.snapshot.user.in_doubt("XLA_FLAGS")
+        else compiler_severity(subject.gpu_build)
+    )
 
 
 def _trail(search: Search) -> tuple[str, ...]:
@@ -48,7 +44,7 @@ def libdevice(subject: Subject) -> Iterator[Finding]:
         summary = f"{build.label} compiles GPU code with libdevice, and finds none."
         evidence = _trail(search)
     cures = subject.hooks if hooked.winner or subject.survey.view.has_libdevice else subject.install("libdevice")
-    consequence = f'{_when(subject)} will stop with "libdevice not found at ./libdevice.10.bc".'
+    consequence = consequence_without("libdevice", subject.gpu_build)
     remedy = "" if subject.snapshot.hooks_off else "Add --xla_gpu_cuda_data_dir to the file that XLA_FLAGS names."
     yield Finding(
         "libdevice-not-found", _unless_scripted(subject, hooked), summary, evidence, consequence, remedy, cures
@@ -57,9 +53,9 @@ def libdevice(subject: Subject) -> Iterator[Finding]:
 
 def ptxas(subject: Subject) -> Iterator[Finding]:
     build, search, hooked = subject.build, subject.now.ptxas, subject.hooked.ptxas
-    if not build.xla or build.cuda < (11,):  # older XLA quietly leaves the work to the driver
+    if not build.xla or not needs_ptxas(build.key, build.cuda):
         return
-    if search.winner and _unserved(subject, search.version):
+    if search.winner and _too_old(subject, search.version):
         yield from _ptxas_age(subject, search)
         return
     # The hooks will put the environment's first, so `fix` must mend that one too.
@@ -71,30 +67,21 @@ def ptxas(subject: Subject) -> Iterator[Finding]:
         return
     own = subject.survey.selection.get("ptxas")
     if own:
-        summary = f"{build.label} compiles GPU code at run time with ptxas, and does not look where it is."
+        why = "does not look where it is"
         cures = subject.hooks if hooked.winner else ()
         evidence = (f"it is at {describe_file(own.path, subject.snapshot)}", "not on PATH", *_trail(search))
     else:
         toolkit = subject.survey.selection.get("cudart")
-        where = f"{toolkit.label} has none" if toolkit and toolkit.package == "cudatoolkit" else "there is none"
-        summary = f"{build.label} compiles GPU code at run time with ptxas, and {where}."
+        why = f"{toolkit.label} has none" if toolkit and toolkit.package == "cudatoolkit" else "there is none"
         cures = subject.hooks if hooked.winner else subject.install("ptxas")
         evidence = ("not on PATH", *_trail(search))
-    consequence = f'{_when(subject)} will abort with "Failed to launch ptxas".'
     remedy = f'Run: export PATH={shlex.quote(own.folder)}:"$PATH"' if own and not hooked.winner else ""
-    yield Finding("ptxas-missing", _unless_scripted(subject, hooked), summary, evidence, consequence, remedy, cures)
+    finding = ptxas_missing(subject.gpu_build, why)
+    yield finding._replace(severity=_unless_scripted(subject, hooked), evidence=evidence, remedy=remedy, cures=cures)
 
 
-def _unserved(subject: Subject, version: Version) -> str:
-    """Why a ptxas of this version won't do."""
-    if len(version) < 2:
-        return ""
-    if version[0] < subject.build.cuda[0]:
-        return f"can't read the PTX of CUDA {subject.build.cuda[0]}"
-    cuda = (version[0], version[1])
-    unknown = [gpu for gpu in subject.gpus if ptxas_knows(subject.table, cuda, gpu) is False]
-    newer = [gpu for gpu in unknown if (subject.table.first_cuda_for(gpu) or cuda) > cuda]
-    return f"does not know {subject.gpu_label(max(newer))}" if newer else ""
+def _too_old(subject: Subject, version: Version) -> Finding | None:
+    return ptxas_too_old(subject.table, subject.gpu_build, version, subject.machine)
 
 
 def _newer_ptxas(subject: Subject) -> tuple[Cure, ...]:
@@ -113,30 +100,23 @@ def _newer_ptxas(subject: Subject) -> tuple[Cure, ...]:
 
 
 def _ptxas_age(subject: Subject, search: Search) -> Iterator[Finding]:
-    why = _unserved(subject, search.version)
-    if not why or not search.winner:
+    finding = _too_old(subject, search.version)
+    if not finding or not search.winner:
         return
     snapshot, hooked, (path, via) = subject.snapshot, subject.hooked.ptxas, search.winner
     root = os.path.dirname(path) if via == "PATH" else os.path.dirname(os.path.dirname(path))
     source = None if copy_at(path, snapshot) else snapshot.user.blame(via, root)
     users_choice = hooked.winner and not copy_at(hooked.winner.path, snapshot) and hooked.winner.via != "built in"
-    severity = _severity(subject)
-    if hooked.winner and not _unserved(subject, hooked.version):
+    severity = finding.severity
+    if hooked.winner and not _too_old(subject, hooked.version):
         cures, remedy = subject.hooks, ""
     elif users_choice:
         cures, remedy = cure_at(source), by_hand(source, f"Take {root} out of {via}")
     else:
         cures, remedy = _newer_ptxas(subject), subject.ask_pins
         severity = severity if cures else "warning"  # XLA then hands its PTX to the driver, which may cope
-    yield Finding(
-        "ptxas-too-old",
-        severity,
-        f"{subject.build.label} would use ptxas {dotted(search.version)}, which {why}.",
-        (f"{describe_file(path, snapshot)}, by way of {via}", *evidence_of(source)),
-        "Compiling will fail, or fall back on the driver and fail there.",
-        remedy,
-        cures,
-    )
+    evidence = (f"{describe_file(path, snapshot)}, by way of {via}", *evidence_of(source))
+    yield finding._replace(severity=severity, evidence=evidence, remedy=remedy, cures=cures)
 
 
 def _ours(home: Place, subject: Subject) -> bool:
@@ -177,7 +157,7 @@ def extension_toolkit(subject: Subject) -> Iterator[Finding]:
         )
         return
     own = copy_at(f"{home.path}/bin/nvcc", snapshot) or (nvcc if home.path == snapshot.preview.view_path else None)
-    toolkit = None if own else snapshot.preview.system.toolkit_at(home.path)
+    toolkit = None if own else snapshot.toolkit_at(home.path)
     version = own.cuda if own else toolkit.version if toolkit else ()
     if version and version[0] != build.cuda[0]:
         yield Finding(

@@ -1,145 +1,162 @@
-"""Python packages that must keep in step with a framework."""
+"""The installed Python packages that must keep in step with a framework."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.frameworks.jax import plugins
-from ..activation.packages.environment import Distribution
-from ..activation.reading.versions import dotted, numbers
+from ..activation.packages.environment import Dependency, Distribution
+from ..activation.reading.versions import Version, dotted, numbers
 from ..cures import Installer, InstallPackages
 from ..findings import Finding, Severity
-from ..table.lookup import COMPANIONS
+from ..rules.dependencies import allows, companion_for_other_cuda, companion_skew, dependency_too_new, python_caps
+from ..rules.jax_parts import jaxlib_skew, parts_taken_by, plugin_skew
+from ..table.rows import JaxParts
 from .subject import Subject
 
-_TITLES = {"numpy": "NumPy", "protobuf": "protobuf"}
-# What each companion's import says beside another release of PyTorch.
-_SKEW_ERRORS = {"torchvision": "operator torchvision::nms does not exist", "torchaudio": "undefined symbol"}
+# How bad it is when one of these is a whole major beyond the bound in a framework's own metadata.
+_BEYOND_DECLARED_BOUND: dict[str, Severity] = {"numpy": "error", "protobuf": "warning"}
+_FIRST_JAX_RELEASED_WITH_JAXLIB = (0, 4)  # from then on, each jaxlib has a jax of the same version
 
 
-def _allows(specifier: str, version: str) -> bool:
-    from packaging.specifiers import InvalidSpecifier, SpecifierSet  # slow to import, and seldom needed
-    from packaging.version import InvalidVersion, Version
-
-    try:
-        return SpecifierSet(specifier).contains(Version(version).base_version, prereleases=True)
-    except (InvalidSpecifier, InvalidVersion):
-        return True
+def _declared_by(subject: Subject, distribution: str) -> list[Dependency]:
+    return subject.snapshot.packages.requirements.get(distribution, [])
 
 
 def _required(subject: Subject, by: str, name: str) -> list[str]:
-    """There may be several, each for some Pythons."""
-    wanted = subject.snapshot.packages.requirements.get(by, [])
-    return [re.sub(r"\+[\w.]+", "", item.specifier) for item in wanted if item.name == name and not item.optional]
+    """The specifiers with which one package requires another. There may be several, each for some Pythons."""
+    wanted = [item for item in _declared_by(subject, by) if item.name == name and not item.optional]
+    return [re.sub(r"\+[\w.]+", "", item.specifier) for item in wanted]  # without a local tag, such as +cu124
 
 
-def _installer(subject: Subject, name: str) -> Installer:
-    return "conda" if name in subject.snapshot.packages.by_conda else "pip"
+def _installer(subject: Subject, distribution: Distribution) -> Installer:
+    return "conda" if subject.snapshot.disk.installed_by_conda(distribution) else "pip"
 
 
-def _skew(summary: str, parts: tuple[Distribution, ...], consequence: str, cure: InstallPackages | None) -> Finding:
-    remedy = f"Install releases of {' and '.join(part.name for part in parts)} that were made for each other."
-    paths = tuple(part.path for part in parts)
-    return Finding("version-skew", "error", summary, paths, consequence, remedy, (cure,) if cure else ())
-
-
-def _suits_jaxlib(subject: Subject, plugin: Distribution, release: str) -> bool:
-    """Some releases of jax install a plugin and a jaxlib that are one release apart, and the pair works."""
-    if numbers(plugin.version)[:3] == numbers(release)[:3]:
-        return True
-    name = plugin.name.replace("-pjrt", "-plugin")
-    ranges = [item.specifier for item in subject.snapshot.packages.requirements.get("jax", []) if item.name == name]
-    return any("<" in text and _allows(text, plugin.version) and _allows(text, release) for text in ranges)
+def _about(finding: Finding, parts: list[Distribution], cure: InstallPackages | None) -> Finding:
+    """A rule's finding, with the installed packages that it is about and its cure."""
+    names = " and ".join(part.name for part in parts)
+    return finding._replace(
+        evidence=tuple(part.path for part in parts),
+        remedy=f"Install releases of {names} that were made for each other.",
+        cures=(cure,) if cure else (),
+    )
 
 
 def jax_parts(subject: Subject) -> Iterator[Finding]:
+    """A jax or a CUDA plugin that does not go with the installed jaxlib."""
     environment = subject.survey.environment
-    jax, jaxlib = (environment.distributions.get(name) for name in ("jax", "jaxlib"))
+    jax = environment.distributions.get("jax")
+    jaxlib = environment.distributions.get("jaxlib")
     if subject.build.key != "jax" or not jaxlib:
         return
+    installed_plugins = plugins(environment)
     release = dotted(numbers(jaxlib.version))
-    wanted = _required(subject, "jax", "jaxlib") if jax and numbers(jax.version) != numbers(release) else []
-    too_new = jax and numbers(release) > numbers(jax.version) >= (0, 4)
-    if jax and (too_new or not all(_allows(specifier, release) for specifier in wanted)):
-        # jaxlib holds the GPU build, so the small pure-Python half is the one to move.
-        cure = InstallPackages(_installer(subject, "jax"), (f"jax=={release}",), moves_framework="jax")
-        summary = f"jax {jax.version} does not work with jaxlib {jaxlib.version}."
-        yield _skew(summary, (jax, jaxlib), "Its import will fail.", cure if numbers(release) >= (0, 4) else None)
-    strays = tuple(item for item in plugins(environment) if not _suits_jaxlib(subject, item, release))
-    if strays:
-        specs = tuple(f"{item.name}=={release}" for item in strays)
-        summary = f"{strays[0].name} is {strays[0].version}, and must be the same release as jaxlib, {jaxlib.version}."
-        consequence = "JAX will pass the plugin over and run on the CPU, or fail in its GPU kernels."
-        yield _skew(summary, (*strays, jaxlib), consequence, InstallPackages("pip", specs))
+    jax_version = jax.version if jax else ""
+    if all(part.version == release for part in (jax or jaxlib, *installed_plugins)):
+        return  # the usual case, which needs no table
+    taken = parts_taken_by(subject.table.confirmed, jax_version, _parts_declared_by_jax(subject))
+
+    if jax and (finding := jaxlib_skew(jax.version, jaxlib.version, taken)):
+        cure = None
+        if numbers(release) >= _FIRST_JAX_RELEASED_WITH_JAXLIB:
+            # jaxlib holds the GPU build, so the small pure-Python half is the one to move.
+            cure = InstallPackages(_installer(subject, jax), (f"jax=={release}",), moves_framework="jax")
+        yield _about(finding, [jax, jaxlib], cure)
+
+    skewed = {}
+    for plugin in installed_plugins:
+        if finding := plugin_skew(plugin.name, plugin.version, jaxlib.version, jax_version, taken):
+            skewed[plugin] = finding
+    if skewed:
+        cure = InstallPackages("pip", tuple(f"{plugin.name}=={release}" for plugin in skewed))
+        yield _about(next(iter(skewed.values())), [*skewed, jaxlib], cure)
 
 
-def torch_companions(subject: Subject) -> Iterator[Finding]:
-    build, distributions = subject.build, subject.survey.environment.distributions
-    torch = distributions.get("torch")
-    for name in COMPANIONS if build.key == "torch" and torch else ():
+def _parts_declared_by_jax(subject: Subject) -> JaxParts:
+    """The floors in the installed jax's metadata. A plugin is named only by an extra."""
+    declared = _declared_by(subject, "jax")
+    for_plugins = [item.specifier for item in declared if FRAMEWORKS["jax"].is_plugin(item.name)]
+    return JaxParts(_lowest_floor(_required(subject, "jax", "jaxlib")), _lowest_floor(for_plugins))
+
+
+def _lowest_floor(specifiers: list[str]) -> Version:
+    floors = re.findall(r"[>=]= ?([\d.]+)", " ".join(specifiers))
+    return min(map(numbers, floors), default=())
+
+
+def companions(subject: Subject) -> Iterator[Finding]:
+    """A companion, such as torchvision, that is built for another release of the framework or for another CUDA."""
+    build = subject.build
+    distributions = subject.survey.environment.distributions
+    main = distributions.get(build.packages[0])
+    if not main:
+        return
+    release = dotted(numbers(build.version))
+    for name in FRAMEWORKS[build.key].companions:
         companion = distributions.get(name)
-        if not companion or not torch:
+        if not companion:
             continue
-        release = dotted(numbers(build.version))
-        wanted = [text for text in _required(subject, name, "torch") if text.replace(" ", "") != f"=={release}"]
-        cuda = subject.snapshot.packages.companion_cuda.get(name)
-        same_release = all(_allows(specifier, release) for specifier in wanted)
-        if not same_release:
-            summary = f"{name} {companion.version} is built for torch{wanted[0]}, and torch is {build.version}."
-            error = _SKEW_ERRORS[name]
-        elif cuda and build.cuda and cuda[0] != build.cuda[0]:
-            summary = f"{name} is built for CUDA {dotted(cuda)}, and {build.label} for CUDA {dotted(build.cuda)}."
-            error = "compiled with different CUDA"
+        paired = subject.table.companions_of(build.key, release).get(name, "")
+        is_for_this_release = all(allows(specifier, release) for specifier in _required(subject, name, main.name))
+        its_cuda = subject.snapshot.packages.companion_cuda.get(name)
+        if not is_for_this_release:
+            finding = companion_skew(build.key, build.label, name, companion.version, paired)
+        elif its_cuda and build.cuda and its_cuda[0] != build.cuda[0]:
+            finding = companion_for_other_cuda(build.label, dotted(build.cuda), name, dotted(its_cuda))
         else:
             continue
-        paired, index = subject.table.companions(release).get(name), subject.row.index_url if subject.row else ""
-        if build.origin != "conda" and build.cuda and subject.row and subject.row.cuda != build.cuda[:2]:
-            paired = None  # the row is a neighbour's, and so is its index
-        tag = f"+{subject.row.variant}" if index and subject.row and paired and paired.startswith("==") else ""
-        installer = "conda" if build.origin == "conda" else "pip"
-        cure = InstallPackages(
-            "conda" if installer == "conda" else "pip", (f"{name}{paired}{tag}",), same_release, index_url=index
-        )
-        consequence = f'Importing {name} will fail, as with "{error}".'
-        yield _skew(summary, (companion, torch), consequence, cure if paired else None)
+        yield _about(finding, [companion, main], _companion_cure(subject, name, paired, is_for_this_release))
 
 
-def _breaks(specifiers: list[str], version: str) -> str:
-    """The upper bound that the version is a whole major beyond. Lesser excesses mostly work."""
-    bounds = [re.search(r"<(=?) ?([\d.]+)", specifier) for specifier in specifiers]
-    beyond = [
-        bound
-        for bound in bounds
-        if bound and (numbers(version)[:1] > numbers(bound[2])[:1] or _is_major(bound[1], bound[2], version))
-    ]
-    return f"<{beyond[-1][1]}{beyond[-1][2].rstrip('.')}" if beyond and len(beyond) == len(bounds) else ""
-
-
-def _is_major(inclusive: str, bound: str, version: str) -> bool:
-    return not inclusive and not any(numbers(bound)[1:]) and numbers(version)[:1] == numbers(bound)[:1]
+def _companion_cure(subject: Subject, name: str, paired: str, reinstall: bool) -> InstallPackages | None:
+    """The cure that installs the paired companion from where the framework came, if that is known."""
+    build, row = subject.build, subject.row
+    by_conda = build.origin == "conda"
+    row_is_a_neighbours = not by_conda and row is not None and bool(build.cuda) and row.cuda != build.cuda[:2]
+    if not paired or row_is_a_neighbours:  # a neighbour's index has another variant
+        return None
+    index = row.index_url if row else ""
+    tag = f"+{row.variant}" if row and index and paired.startswith("==") else ""
+    return InstallPackages("conda" if by_conda else "pip", (f"{name}{paired}{tag}",), reinstall, index_url=index)
 
 
 def dependencies(subject: Subject) -> Iterator[Finding]:
+    """A dependency that is beyond the table's cap for the build, or far beyond the bound in the build's metadata."""
     build = subject.build
-    row = subject.row or (subject.table.confirmed.build(build.key, build.version) if build.key != "numba" else None)
-    for name, title in _TITLES.items():
+    row = subject.row or subject.table.confirmed.build(build.key, build.version)
+    caps = python_caps(row) if row else {}
+    for name in sorted({*caps, *_BEYOND_DECLARED_BOUND}):
         installed = subject.survey.environment.distributions.get(name)
         if not installed or not numbers(installed.version):
             continue
-        cap = row.caps.get(name, "") if row else ""
-        limit = numbers(cap.lstrip("<="))
-        listed = cap if cap and numbers(installed.version) >= limit and not _allows(cap, installed.version) else ""
-        stated = "" if listed else _breaks(_required(subject, build.packages[0], name), installed.version)
-        if listed or stated:
-            severity: Severity = "error" if listed or name == "numpy" else "warning"
-            floors = (re.findall(r">= ?[\d.]+", text) for text in _required(subject, build.packages[0], name)[:1])
-            spec = name + ",".join((*(bound.replace(" ", "") for found in floors for bound in found), listed or stated))
-            yield Finding(
-                "dependency-too-new",
-                severity,
-                f"{build.label} needs {title} {listed or stated}, and {installed.version} is installed.",
-                (installed.path,),
-                f"Its import, or its first use of {title}, {'will' if severity == 'error' else 'may'} fail.",
-                cures=(InstallPackages(_installer(subject, name), (spec,)),),
-            )
+        declared = _required(subject, build.packages[0], name)
+        if not allows(caps.get(name, ""), installed.version):
+            cap = caps[name]
+            finding = dependency_too_new(build.label, name, cap, installed.version)
+        elif name in _BEYOND_DECLARED_BOUND and (cap := _bound_passed_by_a_major(declared, installed.version)):
+            finding = dependency_too_new(build.label, name, cap, installed.version, _BEYOND_DECLARED_BOUND[name])
+        else:
+            continue
+        floors = re.findall(r">=[\d.]+", declared[0].replace(" ", "")) if declared else []
+        cure = InstallPackages(_installer(subject, installed), (name + ",".join([*floors, cap]),))
+        yield finding._replace(evidence=(installed.path,), cures=(cure,))
+
+
+def _bound_passed_by_a_major(specifiers: list[str], version: str) -> str:
+    """The upper bound, if every specifier has one that the version is a whole major beyond. Less mostly works."""
+    major = numbers(version)[0]
+    passed = ""
+    for specifier in specifiers:
+        found = re.search(r"(<=?) ?([\d.]*\d)", specifier)
+        if not found:
+            return ""
+        operator, bound = found[1], numbers(found[2])
+        excludes_its_whole_major = operator == "<" and not any(bound[1:])  # such as <2 or <2.0.0
+        first_excluded_major = bound[0] if excludes_its_whole_major else bound[0] + 1
+        if major < first_excluded_major:
+            return ""
+        passed = operator + found[2]
+    return passed

@@ -12,6 +12,7 @@ from ..cures import Cure, InstallPackages
 from ..findings import Finding, Severity
 from ..resolve.loader import Load
 from ..resolve.resolution import copy_at, describe_file, version_at
+from ..rules.cudnn import wanted_cudnn
 from .subject import Subject
 
 NO_GPU = "It will list no GPU, or stop when it first needs one of them."
@@ -109,9 +110,7 @@ def _missing(subject: Subject, loads: list[Load]) -> Finding:
 
 
 def _cudnn_missing(subject: Subject, load: Load) -> Finding:
-    floor = subject.cudnn_floor
-    wanted = f"cuDNN {dotted(floor)}" + (f" or a later {floor[0]}" if len(floor) > 1 else "")
-    wanted = f"{subject.build.label} needs {wanted} for {_series(subject)} ({load.name})"
+    wanted = f"{subject.build.label} needs {wanted_cudnn(subject.cudnn_floor)} for {_series(subject)} ({load.name})"
     consequence = 'It will list no GPU, or stop at the first convolution with "DNN library is not found".'
     cures = subject.install("cudnn")
     others = _unfitting(subject, {"cudnn"})

@@ -24,7 +24,7 @@ def _found(consumer: Consumer, snapshot: Snapshot, variables: Mapping[str, str])
 def unlisted(snapshot: Snapshot) -> Iterator[Finding]:
     if snapshot.hooks_present or not snapshot.survey.view.has_libraries:
         return
-    for consumer in snapshot.survey.consumers:
+    for consumer in snapshot.consumers():
         now = _found(consumer, snapshot, snapshot.variables)
         missed = {name: path for name, path in _found(consumer, snapshot, snapshot.hooked).items() if name not in now}
         if missed:

@@ -11,6 +11,7 @@ from ..findings import Finding, root_cause_first
 from ..host.model import Host
 from ..observe.snapshot import Snapshot
 from ..rules.host import host_findings
+from ..rules.host_fit import repeats
 from ..table import Table
 from . import builds, compiler, cupy, dependencies, flags, libraries, numba, prefix, programs, records, setup, versions
 from .advice import with_remedy
@@ -30,7 +31,7 @@ _ENVIRONMENT_CHECKS = (
 _ANY_BUILD_CHECKS = (
     builds.unverified,
     dependencies.jax_parts,
-    dependencies.torch_companions,
+    dependencies.companions,
     dependencies.dependencies,
 )
 _GPU_BUILD_CHECKS = (
@@ -78,7 +79,7 @@ def _examine(subject: Subject, has_rival: bool) -> list[Finding]:
     else:
         fit = _run([builds.cpu_build], subject)
     rest = _run((*_ANY_BUILD_CHECKS, *(_GPU_BUILD_CHECKS if subject.build.gpu else ())), subject)
-    rest = [finding for finding in rest if finding.id not in {cause.id for cause in fit}]
+    rest = [finding for finding in rest if not repeats(finding, fit)]
     if any(map(_replaces_build, fit)):
         rest = _postponed(rest, "Replace the build first: the next one may need other packages.")
     elif subject.snapshot.packages.unreadable:

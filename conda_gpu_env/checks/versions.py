@@ -15,7 +15,8 @@ from ..findings import Finding, Severity
 from ..resolve.libraries import resolve_libraries
 from ..resolve.loader import Load
 from ..resolve.resolution import copy_at, describe_file, version_at
-from .advice import SPARE_THAT_GPU, by_hand, cure_at, evidence_of
+from ..rules.cudnn import judge_cudnn
+from .advice import by_hand, cure_at, evidence_of
 from .libraries import sparing_other_builds
 from .subject import Subject
 
@@ -122,41 +123,26 @@ def linker_too_old(subject: Subject) -> Iterator[Finding]:
 
 
 def cudnn_version(subject: Subject) -> Iterator[Finding]:
-    snapshot, label, floor = subject.snapshot, subject.build.label, subject.cudnn_floor
+    """A cuDNN that the build finds but refuses, or that has dropped the GPU."""
+    snapshot = subject.snapshot
     load = next((load for name, load in subject.hooked.loads.items() if name.startswith("libcudnn.so.")), None)
     version = version_at(load.path, snapshot) if load and load.ok else ()
     if not load or len(version) < 2:
         return
-    evidence, copy = (describe_file(load.path, snapshot),), copy_at(load.path, snapshot)
-    refused = any(version[: len(bad)] == bad for bad in (subject.row.refused_cudnn if subject.row else ()))
-    least = subject.table.confirmed.cudnn_min_capability(version)
-    if version[:2] < floor or refused:
-        wants = "refuses that release" if refused else f"needs {dotted(floor)} or a later {floor[0]}"
-        summary = f"{label} would load cuDNN {dotted(version)}, and {wants}."
-        consequence = 'It will stop with "Loaded runtime CuDNN library", or with "DNN library is not found".'
-        finding = Finding("cudnn-version-mismatch", "error", summary, evidence, consequence)
-    elif version < subject.cudnn_floor_on_several_gpus:
-        summary = (
-            f"{label} would load cuDNN {dotted(version)}. On several GPUs, beside this cuBLAS, "
-            f"it needs {dotted(subject.cudnn_floor_on_several_gpus)} or later."
-        )
-        consequence = "It will refuse to start on the GPUs, because some products of matrices would be wrong."
-        finding = Finding("cudnn-version-mismatch", "error", summary, evidence=evidence, consequence=consequence)
-    elif least and subject.gpus and min(subject.gpus) < least:
-        summary = (
-            f"{label} would load cuDNN {dotted(version)}, which has dropped {subject.gpu_label(min(subject.gpus))}."
-        )
-        finding = Finding("gpu-too-old", "error", summary, evidence, "Convolutions will fail.")
-        if max(subject.gpus) >= least:
-            yield finding._replace(severity="warning", remedy=SPARE_THAT_GPU)
-            return
-        if len(subject.cudnn_cap) < 2:  # no release serves both
-            yield finding._replace(remedy=subject.ask_pins)
-            return
-    else:
+    table = subject.table.confirmed
+    finding = judge_cudnn(table, subject.gpu_build, version, subject.machine, subject.cudnn_floor_on_several_gpus)
+    if not finding:
         return
-    finding = finding._replace(cures=subject.install("cudnn"))
-    yield sparing_other_builds(finding, subject, copy) if copy else finding
+    finding = finding._replace(evidence=(describe_file(load.path, snapshot),))
+    no_release_serves_both = finding.id == "gpu-too-old" and len(subject.cudnn_cap) < 2
+    if finding.severity != "error":
+        yield finding
+    elif no_release_serves_both:
+        yield finding._replace(remedy=subject.ask_pins)
+    else:
+        finding = finding._replace(cures=subject.install("cudnn"))
+        copy = copy_at(load.path, snapshot)
+        yield sparing_other_builds(finding, subject, copy) if copy else finding
 
 
 def libstdcxx(subject: Subject) -> Iterator[Finding]:

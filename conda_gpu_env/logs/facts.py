@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.versions import dotted, numbers
+from ..rules.host_fit import cudas_for_gpu, is_gpu_too_old, limits_of_driver
 from ..table import LISTED_FRAMEWORKS, Architectures, Table
-from ..table.fit import gpu_fit
 from ..table.versions import Pair, pair
 from .scan import Hit
 
@@ -56,10 +56,8 @@ def gpu_age(fields: Mapping[str, str], table: Table) -> str | None:
     capability = _capability(fields)
     if capability is None:
         return None
-    newest = max(table.cuda_releases)
-    # With no list in the log: a GPU that today's CUDA has dropped is the likelier to be too old for a build.
     architectures = Architectures.parse(_ARCHITECTURE.findall(fields.get("architectures", "")))
-    return "old-gpu" if gpu_fit(table, newest, architectures, capability) == "gpu-too-old" else "new-gpu"
+    return "old-gpu" if is_gpu_too_old(table, architectures, capability) else "new-gpu"
 
 
 def facts(finding_id: str, hits: Sequence[Hit], log_fields: Mapping[str, str], table: Table) -> list[str]:
@@ -84,14 +82,7 @@ def _capability(fields: Mapping[str, str]) -> Pair | None:
 
 def _about_gpu(fields: Mapping[str, str], table: Table) -> str:
     capability = _capability(fields)
-    if capability is None:
-        return ""
-    knowing = [cuda for cuda in table.cuda_releases if capability in table.ptxas_targets(cuda)]
-    if not knowing:
-        return f"The compute capability is {dotted(capability)}."
-    if knowing[-1] == max(table.cuda_releases):
-        return f"Compute capability {dotted(capability)} came with CUDA {dotted(knowing[0])}."
-    return f"The last CUDA for compute capability {dotted(capability)} is {dotted(knowing[-1])}."
+    return cudas_for_gpu(table, capability) if capability else ""
 
 
 def _about_driver(fields: Mapping[str, str], table: Table) -> str:
@@ -102,9 +93,7 @@ def _about_driver(fields: Mapping[str, str], table: Table) -> str:
     if not given:
         return ""
     cuda = (given[0], given[1]) if len(given) > 1 else (given[0] // 1000, given[0] % 1000 // 10)
-    following = table.cuda((cuda[0] + 1, 0))
-    needs = f"; CUDA {cuda[0] + 1} needs driver {following.min_driver} or later" if following else ""
-    return f"This driver's CUDA is {dotted(cuda)}{needs}."
+    return limits_of_driver(table, cuda)
 
 
 def _about_libraries(libraries: Sequence[str], table: Table) -> str:

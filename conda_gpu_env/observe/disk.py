@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from ..activation.nvidia.components import COMPONENTS, parse_library
 from ..activation.packages.consumers import binaries_among, files_of
-from ..activation.packages.environment import CondaPackage, Distribution
+from ..activation.packages.environment import CondaPackage, Dependency, Distribution
 from ..activation.reading.elf import Elf, constants_range, read_elf, symbol_names
 from ..activation.reading.files import list_folder, open_regular, read_text
 from ..activation.reading.versions import Version, numbers
@@ -89,6 +89,14 @@ class Disk:
 
     def lists(self, package: CondaPackage, name: str) -> bool:
         return f'/{name}"' in read_text(package.path)
+
+    def dependencies(self, distribution: Distribution) -> list[Dependency]:
+        """What a distribution's metadata requires."""
+        return distribution.requirements()
+
+    def installed_by_conda(self, distribution: Distribution) -> bool:
+        """Whether conda, and not pip, installed a distribution."""
+        return distribution.installed_by_conda()
 
     def wheel_binaries(self, distribution: Distribution) -> list[str]:
         files = [] if distribution.installed_by_conda() else files_of(distribution)

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..activation import installation
+from ..activation.nvidia.system import Toolkit
+from ..activation.packages.consumers import Consumer
 from ..activation.packages.environment import Environment
 from ..activation.preview import Activation, Preview, on_this_machine, preview_activation, switched_off
 from ..activation.reading.ldcache import default_folders
@@ -45,6 +47,14 @@ class Snapshot(NamedTuple):
     def activation(self) -> Activation:
         """What the hooks set with this machine's driver. The checks suppose one that runs every build."""
         return on_this_machine(self.preview)
+
+    def consumers(self) -> list[Consumer]:
+        """The programs, other than frameworks, that want NVIDIA's libraries. Finding them reads every wheel."""
+        return self.survey.consumers
+
+    def toolkit_at(self, root: str) -> Toolkit | None:
+        """The CUDA toolkit in this folder, if there is one."""
+        return self.preview.system.toolkit_at(root)
 
     @property
     def hooks_act(self) -> bool:

@@ -19,11 +19,11 @@ from ..rules.candidates import (
     nearest,
 )
 from ..rules.constraint import ANY, Constraint, satisfiable
+from ..rules.host_fit import needed_driver
 from ..rules.machine import Machine
 from ..rules.spelling import FIRST_SPLIT_CUDA, companion_version, cudnn_releases
 from ..rules.stack import Stack, cudnn_for_gpus, cudnn_for_several_gpus, fixes_libraries, stack_of
 from ..table import LISTED_FRAMEWORKS, Table
-from ..table.fit import driver_floor
 from ..table.versions import Pair
 from .demands import Demand, Demands
 
@@ -83,9 +83,7 @@ class Sieve:
         elif way_out is None and obstacle.finding == "driver-too-old":
             stopped = [each for each in rejected if each[2].finding == obstacle.finding]
             least, _, obstacle = min(stopped, key=lambda each: each[0].build.cuda)
-            floor = driver_floor(self.table, least.build.cuda, self.machine.windows)
-            needed = f"{floor} or later" if self.machine.driver else f"one for CUDA {least.build.cuda[0]}"
-            way_out = f"Upgrade the driver to {needed}."
+            way_out = f"Upgrade the driver to {needed_driver(self.table, least.build.cuda, self.machine)}."
         way_out = way_out or f"No {LISTED_FRAMEWORKS[demand.name]} in the table fits {obstacle.demand}."
         return NoPins(first, obstacle.demand, obstacle.why, way_out, obstacle.finding)
 

@@ -10,9 +10,10 @@ from ..activation.frameworks import FRAMEWORKS
 from ..activation.nvidia.components import COMPONENTS
 from ..activation.nvidia.supply import wheel_name
 from ..activation.reading.versions import dotted, numbers
-from ..rules.candidates import USES_XLA, Candidate, faults_of, needs_ptx
+from ..rules.candidates import Candidate, faults_of, needs_ptx
 from ..rules.constraint import ANY, Constraint, all_of
 from ..rules.machine import Machine
+from ..rules.ptxas import needs_ptxas
 from ..rules.spelling import (
     CONDA_LIBRARIES,
     CONDA_NVIDIA,
@@ -152,10 +153,10 @@ class _Speller:
         return version
 
     def _add_ptxas(self) -> None:
-        compiling = [each for each in self.chosen if each.build.framework in USES_XLA]
+        compiling = [each for each in self.chosen if needs_ptxas(each.build.framework, each.build.cuda)]
         served = any(each in self.suppliers for each in compiling)
         lacking = [each for each in compiling if each.build.origin == "pypi" or self.major < FIRST_SPLIT_CUDA]
-        if lacking and not served and self.major >= 11:
+        if lacking and not served:
             self.specs["pip"].append(ptxas_wheel(self.major))
             self.reasons.append(f"{lacking[0].title} compiles at run time, so it gets a ptxas.")
 

@@ -9,11 +9,16 @@ from typing import NamedTuple
 from ..activation.frameworks import FRAMEWORKS
 from ..activation.packages.environment import canonical
 from ..activation.reading.versions import Version, dotted, numbers
+from ..findings import Finding
 from ..table import LISTED_FRAMEWORKS, BuildRow, KnownFault, Table
-from ..table.fit import gpu_fit, is_jetson, why_driver_is_too_old
+from ..table.fit import gpu_fit
 from ..table.rows import OWN_INDEX, Origin
 from ..table.versions import Pair, pair
+from .build import GpuBuild
 from .constraint import Constraint
+from .cudnn import dropped_gpu
+from .host_fit import driver_too_old, missing_kernels, ptx_too_new
+from .known_faults import faults_that_show, known_fault
 from .machine import Machine
 
 TORCH_INDEX = "https://download.pytorch.org/whl/"
@@ -36,6 +41,19 @@ class Candidate(NamedTuple):
         source = "conda-forge's " if self.build.origin == "conda" else ""
         return f"{source}{self.title} for CUDA {dotted(self.build.cuda)}"
 
+    def as_gpu_build(self) -> GpuBuild:
+        """What the rules need to know of it."""
+        row = self.build
+        return GpuBuild(
+            framework=row.framework,
+            version=self.version,
+            label=f"conda-forge's {self.title}" if row.origin == "conda" else self.title,
+            cuda=row.cuda,
+            architectures=row.architectures,
+            cudnn=row.cudnn,
+            refused_cudnn=row.refused_cudnn,
+        )
+
     @property
     def extras(self) -> frozenset[str]:
         return frozenset(filter(None, map(canonical, self.build.package.partition("[")[2].rstrip("]").split(","))))
@@ -45,6 +63,10 @@ class Obstacle(NamedTuple):
     finding: str  # the id that `check` gives it
     demand: str  # what it collides with: "driver 470.82"
     why: str  # a sentence without its full stop
+
+
+def _obstacle(finding: Finding, demand: str) -> Obstacle:
+    return Obstacle(finding.id, demand, finding.summary.removesuffix("."))
 
 
 @functools.lru_cache(maxsize=64)
@@ -103,20 +125,27 @@ def _same_sonames(table: Table, built: Pair, oldest: Pair) -> list[Pair]:
 
 
 def gpu_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obstacle | None:
-    build = candidate.build
+    """Why the candidate won't run on one of the machine's GPUs. A build that is still to be chosen must serve all."""
+    build = candidate.as_gpu_build()
     for name, capability in machine.gpus:
-        fit = gpu_fit(table, build.cuda, build.architectures, capability)
-        if fit in ("gpu-too-new", "gpu-too-old"):
-            span = build.architectures.binary or table.ptxas_targets(build.cuda)
-            served = f"capabilities {dotted(span[0])} to {dotted(span[-1])}"
-            why = f"{candidate.label} has kernels for {served}, and none that runs on {name}"
-            return Obstacle(fit, name, f"{why}, because a Jetson needs its own" if is_jetson(capability) else why)
-        floor = table.cudnn_min_capability(build.cudnn) if build.cudnn else None
-        if floor and capability < floor:
-            why = f"{candidate.label} needs cuDNN {dotted(build.cudnn[:2])}, which no longer serves {name}"
-            return Obstacle("gpu-too-old", name, why)
+        finding = missing_kernels(table, build, name, capability)
+        if not finding and build.cudnn:
+            finding = dropped_gpu(table, build, build.cudnn, machine)
+        if finding:
+            return _obstacle(finding, name)
+    return compiler_obstacle(table, candidate, machine)
+
+
+def compiler_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obstacle | None:
+    """The obstacle where no compiler that can be installed with the candidate knows one of the GPUs.
+
+    It rules out a choice. In an installed environment the same fact is `ptxas-too-old`, because the driver may cope.
+    """
+    if candidate.build.framework not in _COMPILES_AT_RUN_TIME:
+        return None
+    for name, capability in machine.gpus:
         first = table.first_cuda_for(capability)
-        if first and build.framework in _COMPILES_AT_RUN_TIME and first > _newest_compiler(table, build):
+        if first and first > _newest_compiler(table, candidate.build):
             why = f"{candidate.label} compiles at run time, and no CUDA before {dotted(first)} knows {name}"
             return Obstacle("gpu-too-new", name, why)
     return None
@@ -143,18 +172,16 @@ def _newest_compiler(table: Table, build: BuildRow) -> Pair:
 
 
 def driver_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obstacle | None:
-    build = candidate.build
-    demand = (
-        f"driver {machine.driver}" if machine.driver else f"the driver for CUDA {dotted(machine.driver_cuda or ())}"
-    )
-    too_old = why_driver_is_too_old(table, build.cuda, machine.driver, machine.driver_cuda, machine.windows)
-    if too_old:
-        return Obstacle("driver-too-old", demand, f"{candidate.label} {too_old}")
+    """Why the machine's driver won't run the candidate on one of its GPUs."""
+    build = candidate.as_gpu_build()
+    finding = driver_too_old(table, build, machine)
     for name, capability in machine.gpus:
-        if gpu_fit(table, build.cuda, build.architectures, capability, machine.driver_cuda) == "ptx-newer-than-driver":
-            why = f"{candidate.label} has only PTX for {name}, and {demand} is too old to compile it"
-            return Obstacle("ptx-newer-than-driver", demand, why)
-    return None
+        finding = finding or ptx_too_new(table, build, machine, name, capability)
+    if not finding:
+        return None
+    if machine.driver:
+        return _obstacle(finding, f"driver {machine.driver}")
+    return _obstacle(finding, f"the driver for CUDA {dotted(machine.driver_cuda or ())}")
 
 
 def host_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obstacle | None:
@@ -166,14 +193,19 @@ def faults_of(table: Table, candidate: Candidate, extras: frozenset[str]) -> lis
     """The known faults that show when it is installed with these extras, on some Python of the candidate's."""
     if candidate.build.origin != "pypi":
         return []
-    pythons = {"", *map(dotted, candidate.pythons)}
-    known = table.faults(candidate.build.framework, candidate.version)
-    return [fault for fault in known if fault.python in pythons and fault.extra in {"", *extras}]
+    pythons = [dotted(python) for python in candidate.pythons]
+    return faults_that_show(table, candidate.build.framework, candidate.version, pythons, extras)
 
 
 def fault_obstacle(table: Table, candidate: Candidate, extras: frozenset[str]) -> Obstacle | None:
-    fault = next((fault for fault in faults_of(table, candidate, extras) if not fault.hooks_cure), None)
-    return fault and Obstacle("known-bad-release", "a known fault", f"{candidate.title} is faulty: {fault.summary}")
+    """The known fault for which the candidate is not chosen.
+
+    One that the hooks cure is put up with if it lies in an extra, because the framework then still starts without them.
+    """
+    for fault in faults_of(table, candidate, extras):
+        if not (fault.hooks_cure and fault.extra):
+            return _obstacle(known_fault(fault, candidate.version), "a known fault")
+    return None
 
 
 def on_python(candidate: Candidate, python: Constraint) -> Candidate:

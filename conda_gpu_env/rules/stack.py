@@ -6,11 +6,12 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ..activation.frameworks import FRAMEWORKS
-from ..activation.reading.versions import dotted
+from ..activation.reading.versions import Version, dotted
 from ..table import BuildRow, Table
 from ..table.versions import Pair
 from .candidates import Candidate, python_span, serving_cudas
 from .constraint import ANY, Constraint, satisfiable
+from .cudnn import cudnn_specifier, first_cudnn_without_gpus, floor_on_several_gpus
 from .machine import Machine
 
 
@@ -51,12 +52,11 @@ class Stack(NamedTuple):
 def cudnn_range(build: BuildRow) -> Constraint:
     if not build.cudnn:
         return ANY
-    refused = "".join(f",!={dotted(version)}.*" for version in build.refused_cudnn)
-    return Constraint.from_pip(f">={dotted(build.cudnn)},<{build.cudnn[0] + 1}{refused}")
+    return Constraint.from_pip(cudnn_specifier(build.cudnn, build.refused_cudnn))
 
 
 def cudnn_for_gpus(table: Table, machine: Machine) -> Constraint:
-    cap = table.cudnn_cap(min(machine.capabilities)) if machine.gpus else None
+    cap = first_cudnn_without_gpus(table, machine)
     return Constraint.from_pip(f"<{dotted(cap)}") if cap else ANY
 
 
@@ -64,10 +64,17 @@ def cudnn_for_several_gpus(
     table: Table, candidate: Candidate, machine: Machine, cublas: Constraint = ANY
 ) -> Constraint:
     """The cuDNN that a release insists on with several GPUs, beside the newest cuBLAS that `cublas` allows."""
-    rule = table.on_several_gpus(candidate.build.framework, candidate.version) if machine.several_gpus else None
-    if rule and satisfiable(cublas.both(Constraint.from_pip(f">={dotted(rule.first_cublas)}"))):
-        return Constraint.from_pip(f">={dotted(rule.min_cudnn)}")
-    return ANY
+    floor = cudnn_floor_on_several_gpus(table, candidate, machine, cublas)
+    return Constraint.from_pip(f">={dotted(floor)}") if floor else ANY
+
+
+def cudnn_floor_on_several_gpus(table: Table, candidate: Candidate, machine: Machine, cublas: Constraint) -> Version:
+    """The floor of `cudnn_for_several_gpus`, or empty."""
+
+    def may_be_from(first: Version) -> bool:
+        return satisfiable(cublas.both(Constraint.from_pip(f">={dotted(first)}")))
+
+    return floor_on_several_gpus(table, candidate.build.framework, candidate.version, machine, may_be_from)
 
 
 def cuts_into(cap: Constraint, build: BuildRow) -> bool:

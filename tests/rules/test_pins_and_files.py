@@ -1,8 +1,6 @@
 """Seeded properties that tie `pins`, `check -f` and `fix -f` together."""
 
-import os
-
-from hypothesis import HealthCheck, assume, given, seed, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from conda_gpu_env.activation.reading.versions import dotted, numbers
@@ -12,8 +10,8 @@ from conda_gpu_env.pins.specs import pins_for
 from conda_gpu_env.report.pins import render
 from conda_gpu_env.table import LISTED_FRAMEWORKS
 from tests.support.pins import TABLE, environment, errors_of, findings_of, fixed, machine
+from tests.support.properties import seeded
 
-EXAMPLES = int(os.environ.get("PINS_EXAMPLES", "150"))
 DRIVERS = ["440.33", "450.80.02", "470.82.01", "520.61.05", "535.104.05", "550.54.14", "570.124.06", "580.95.05", "620"]
 GPUS = ["K80", "GTX 970", "GTX 1080", "V100", "T4", "A100", "RTX 3090", "RTX 4090", "H100", "B200", "RTX 5090"]
 VERSIONS = {
@@ -21,11 +19,6 @@ VERSIONS = {
     for name in LISTED_FRAMEWORKS
 }
 LIMITS = ["python=3.8", "python=3.10", "python=3.12", "python>=3.11", "numpy<2", "cuda=11", "cuda=12", "cudnn=8"]
-
-
-def seeded(test):
-    unhurried = settings(max_examples=EXAMPLES, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-    return seed(4)(unhurried(test))
 
 
 @st.composite

@@ -232,11 +232,20 @@ class Prefix:
             files += [program(root / "bin/nvcc", cuda), write(root / "include/cuda_runtime.h")]
         return self.distribution("nvidia-cuda-nvcc" + f"-cu{major}" * (major < 13), f"{cuda}.89", files=files)
 
-    def tensorflow(self, version="2.11.1", cuda="11.2", cudnn="8", requires=(), runpath="$ORIGIN", init=""):
+    def tensorflow(
+        self,
+        version="2.11.1",
+        cuda="11.2",
+        cudnn="8",
+        requires=(),
+        runpath="$ORIGIN",
+        init="",
+        architectures=("sm_50", "sm_60", "sm_70", "sm_75", "compute_80"),
+    ):
         info = {"is_cuda_build": bool(cuda), "is_rocm_build": False}
         if cuda:
             info |= {"cuda_version": cuda, "cudnn_version": cudnn}
-            info |= {"cuda_compute_capabilities": ["sm_50", "sm_60", "sm_70", "sm_75", "compute_80"]}
+            info |= {"cuda_compute_capabilities": list(architectures)}
         folder = self.site / "tensorflow"
         write(folder / "python/platform/build_info.py", f"build_info = collections.OrderedDict({list(info.items())})\n")
         binary = library(folder / "libtensorflow_framework.so.2", runpath=runpath)

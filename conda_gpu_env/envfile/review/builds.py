@@ -2,40 +2,46 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ...activation.frameworks import FRAMEWORKS
-from ...activation.reading.versions import dotted, numbers
+from ...activation.reading.versions import cuda_from_tag, dotted
+from ...findings import Finding
 from ...rules.candidates import (
     Candidate,
     candidates,
+    compiler_obstacle,
     driver_obstacle,
-    fault_obstacle,
-    host_obstacle,
     on_python,
     python_span,
     serving_cudas,
 )
 from ...rules.constraint import Constraint, satisfiable
+from ...rules.cudnn import dropped_gpu
+from ...rules.dependencies import companion_for_other_cuda, companion_skew
+from ...rules.host_fit import host_fit, repeats
+from ...rules.known_faults import faults_that_show, known_fault
 from ...rules.machine import Machine
+from ...rules.requirement import Requirement
 from ...rules.spelling import index_option
-from ...table import LISTED_FRAMEWORKS, Table
-from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, set_exactly
+from ...table import LISTED_FRAMEWORKS, KnownFault, Table
+from .libraries import Settled
+from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, in_file, set_exactly
 from .moves import companion_edits, move_to_nearest
+from .parts import exact_release, parts_disagree
 from .uses import PYTORCH_CHANNEL, TOOLKITS, Use, offered, toolkit_allows, uses_in
 
-_CONSEQUENCES = {
-    "gpu-too-new": 'The first kernel will fail, with "no kernel image is available" or "CUDA_ERROR_INVALID_PTX".',
-    "gpu-too-old": "The framework will ignore the GPU, or fail at its first kernel.",
-    "driver-too-old": "CUDA will not start, and the framework will fail or fall back to the CPU.",
-    "ptx-newer-than-driver": 'The first kernel will fail: "PTX was compiled with an unsupported toolchain".',
-}
 
-
-def _jax_taking(jaxlib: str) -> Constraint:
-    """jax never takes a newer jaxlib. It took older ones freely until 0.4.30, and since then at most the one before."""
-    version = numbers(jaxlib)
-    if len(version) < 3 or version < (0, 4, 30):
-        return Constraint.from_pip(f">={jaxlib},<0.{max((*version, 0, 0)[1], 4) + 1}")
-    return Constraint.from_pip(f">={jaxlib},<{dotted((*version[:2], version[2] + 2))}")
+def known_faults_of(table: Table, use: Use, chosen: Candidate) -> list[tuple[KnownFault, Finding]]:
+    """The known faults that the lines are sure to meet, each with its finding."""
+    if chosen.build.origin != "pypi":
+        return []
+    # With Python left open, a fault of one Python may never show.
+    pythons = [dotted(python) for python in chosen.pythons] if len(chosen.pythons) == 1 else []
+    # The faults go by the package that is imported, and jax can be a release ahead of the build's jaxlib.
+    release = exact_release([line for line in use.lines if line.name == use.framework]) or chosen.version
+    faults = faults_that_show(table, use.framework, release, pythons, use.extras)
+    return [(fault, known_fault(fault, release)) for fault in faults]
 
 
 class Resolver:
@@ -46,7 +52,7 @@ class Resolver:
 
     def resolve(self) -> list[Candidate] | FileFinding:
         """The builds that the installer could settle on, its first choice first."""
-        refused = self._parts_disagree() or self._retired_name() or self._outgrown_toolkit()
+        refused = parts_disagree(self.table, self.use) or self._retired_name() or self._outgrown_toolkit()
         if refused:
             return refused
         found = offered(self.table, self.listing, self.use, self.machine)
@@ -61,22 +67,6 @@ class Resolver:
 
     def _moved(self, version: str) -> list[Edit]:
         return move_to_nearest(self.table, self.listing, self.use, version, self.machine)
-
-    def _parts_disagree(self) -> FileFinding | None:
-        lines, binaries = self.use.lines, self.use.binaries
-        front = allowed_by(line for line in lines if line.name == "jax")
-        compiled = allowed_by(binaries).pinned if self.use.framework == "jax" else None
-        if satisfiable(allowed_by(binaries)) and (not compiled or satisfiable(front.both(_jax_taking(compiled)))):
-            return None
-        pinned = [line for line in sorted(lines, key=lambda line: line.name != "jaxlib") if line.version.pinned]
-        if satisfiable(allowed_by(binaries)):
-            pinned.sort(key=lambda line: line.name != "jax")
-        version = pinned[0].version.pinned if pinned else None
-        edits = [set_exactly(line, version) for line in lines if version and not line.version.touches(version)]
-        rule = ": its plugin must match jaxlib, and jaxlib must go with jax" * (self.use.framework == "jax")
-        summary = f"The lines for {self.title} ask for different versions{rule}."
-        consequence = "The installer will refuse them, or the GPU will not be used."
-        return file_finding("version-skew", summary, lines, consequence, edits, "Give them one version.")
 
     def _retired_name(self) -> FileFinding | None:
         retired = [line for line in self.use.lines if line.name == "tensorflow-gpu" and self.use.installer == "pip"]
@@ -141,12 +131,14 @@ class Resolver:
         return file_finding("version-skew", summary, cited, "pip will find no such release.", edits, remedy)
 
     def _suits_companions(self, candidate: Candidate) -> bool:
+        return all(self._suits(line, candidate) for line in self.companions)
+
+    def _suits(self, companion: Requirement, candidate: Candidate) -> bool:
+        """Whether a companion's line allows the release and the variant that go with the candidate."""
         paired = self.table.whole.companions_of(self.use.framework, candidate.version)
-        return all(
-            satisfiable(line.version.both(Constraint.from_pip(paired.get(line.name, ""))))
-            and (self.use.installer == "conda" or line.build in ("", candidate.build.variant))
-            for line in self.companions
-        )
+        if not satisfiable(companion.version.both(Constraint.from_pip(paired.get(companion.name, "")))):
+            return False
+        return self.use.installer == "conda" or companion.build in ("", candidate.build.variant)
 
     def _by_companions(self, found: list[Candidate]) -> list[Candidate] | FileFinding:
         lines, kept = self.companions, list(filter(self._suits_companions, found))
@@ -155,11 +147,18 @@ class Resolver:
         paired = self.table.companions_of(self.use.framework, found[0].version)
         if not paired and self.table.whole.companions_of(self.use.framework, found[0].version):
             return found  # the pairing is not confirmed
-        wanted = " and ".join(dict.fromkeys(line.name + paired.get(line.name, "") for line in lines))
-        summary = f"{found[0].label} goes with {wanted}, built for the same CUDA."
-        edits = companion_edits(self.table, self.listing, self.use, found[0])
-        consequence = "The installer will refuse them, or the import will fail on a missing operator."
-        return file_finding("version-skew", summary, [*self.use.lines, *lines], consequence, edits)
+        chosen = found[0]
+        unsuited = next(line for line in lines if not self._suits(line, chosen))
+        edits = companion_edits(self.table, self.listing, self.use, chosen)
+        return in_file(self._companion_finding(unsuited, chosen, paired), [*self.use.lines, *lines], edits)
+
+    def _companion_finding(self, line: Requirement, chosen: Candidate, paired: Mapping[str, str]) -> Finding:
+        specifier = paired.get(line.name, "")
+        if satisfiable(line.version.both(Constraint.from_pip(specifier))):
+            its_cuda = dotted(cuda_from_tag(line.build)) or line.build
+            return companion_for_other_cuda(chosen.title, dotted(chosen.build.cuda), line.name, its_cuda)
+        version = line.version.pinned or str(line.version)
+        return companion_skew(self.use.framework, chosen.title, line.name, version, specifier)
 
     def _by_solver(self, found: list[Candidate]) -> list[Candidate] | FileFinding:
         """conda's solver knows the file's toolkit and the host's driver, but not its GPU."""
@@ -190,23 +189,41 @@ class Resolver:
         remedy = f"For the GPU, ask for {chosen.build.package}."
         return file_finding("cpu-build", summary, use.lines, "", edits, remedy, "warning" if meant else "error")
 
+    def _host_findings(self, chosen: Candidate) -> list[Finding]:
+        """The errors where the build can't use this host, or the warnings where it can't use some of its GPUs."""
+        build = chosen.as_gpu_build()
+        findings = host_fit(self.table, build, self.machine)
+        dropped = dropped_gpu(self.table, build, build.cudnn, self.machine) if build.cudnn else None
+        if dropped and not repeats(dropped, findings):
+            findings.append(dropped)
+        if obstacle := compiler_obstacle(self.table, Settled(self.use, [chosen]).as_compiled, self.machine):
+            consequence = "Compiling for that GPU will fail, or fall back on the driver and fail there."
+            findings.append(Finding(obstacle.finding, "error", f"{obstacle.why}.", consequence=consequence))
+        return findings
+
     def _misfit(self, chosen: Candidate) -> FileFinding | None:
-        obstacle = host_obstacle(self.table, chosen, self.machine)
-        # With Python left open, a fault of one Python may never show.
-        certain = chosen if len(chosen.pythons) == 1 else chosen._replace(pythons=frozenset())
-        obstacle = obstacle or fault_obstacle(self.table, certain, self.use.extras)
-        if obstacle is None:
+        """The first error that only another build can cure."""
+        findings = self._host_findings(chosen)
+        findings += [
+            finding for fault, finding in known_faults_of(self.table, self.use, chosen) if not fault.hooks_cure
+        ]
+        error = next((finding for finding in findings if finding.severity == "error"), None)
+        if not error:
             return None
-        source = "PyPI's " * (self.use.installer == "pip" and not chosen.build.index_url)
-        summary = source + obstacle.why
         remedy = f"No {self.title} in the table fits this host and Python; the pins command shows what would."
         if self.use.pytorch_channel:
             remedy = "The pytorch channel ended at 2.5.1 with no build that fits; the pins command shows what would."
-        consequence = _CONSEQUENCES.get(obstacle.finding, "")
-        edits = self._moved(chosen.version)
-        return file_finding(
-            obstacle.finding, f"{summary[0].upper()}{summary[1:]}.", self.use.lines, consequence, edits, remedy
-        )
+        return self._with_move(error._replace(remedy=remedy), chosen)
+
+    def unserved_gpus(self, chosen: Candidate) -> list[FileFinding]:
+        """The warning for each GPU that the build can't use although it can use others. The edits serve them all."""
+        return [self._with_move(finding, chosen) for finding in self._host_findings(chosen)]
+
+    def _with_move(self, finding: Finding, chosen: Candidate) -> FileFinding:
+        """The finding, with the edits that move to the nearest build that fits."""
+        if self.use.installer == "pip" and not chosen.build.index_url:
+            finding = finding._replace(evidence=("this is the build on PyPI", *finding.evidence))
+        return in_file(finding, self.use.lines, self._moved(chosen.version))
 
     def _index_missing(self, chosen: Candidate) -> FileFinding | None:
         direct = any(line.url for line in self.use.lines)

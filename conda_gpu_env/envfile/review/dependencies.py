@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...activation.reading.versions import dotted
-from ...rules.candidates import Candidate, faults_of
+from ...findings import Finding
+from ...rules.candidates import Candidate
 from ...rules.constraint import Constraint, satisfiable
+from ...rules.dependencies import dependency_too_new
 from ...rules.requirement import Requirement
 from ...table import Table
+from .builds import known_faults_of
 from .libraries import Settled
-from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, set_exactly, set_version
+from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, in_file, set_exactly, set_version
+from .parts import exact_release
 
 
 def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[Settled]) -> Iterator[FileFinding]:
@@ -27,23 +31,29 @@ def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[
         for each in everyone:
             allowed = allowed.both(Constraint.from_pip(each.chosen.build.requires.get(name, "")))
         cap = build.caps.get(name, "")
-        too_new = not all(map(Constraint.from_pip(cap).allows, _obtainable(table, own.chosen, name, allowed)))
+        obtainable = _obtainable(table, own.chosen, name, allowed)
+        too_new = [version for version in obtainable if not Constraint.from_pip(cap).allows(version)]
         pinned_apart = not any(_accepts(each, name, allowed_by(lines)) for each in own.options)
         if not too_new and not pinned_apart:
             continue
         edits = [set_version(line, _within(line.version, needed, cap)) for line in lines]
         edits = edits or [Edit(own.use.installer, name + cap)]
-        replaced = not too_new and own.use.installer == "pip" and all(line.installer == "conda" for line in lines)
         if too_new:
-            summary = f"{own.chosen.title} needs {name}{cap}, and neither its metadata nor the file says so."
-            consequence = "Importing or using it will fail."
+            finding = dependency_too_new(own.chosen.title, name, cap, exact_release(lines))
         else:
-            summary = f"{own.chosen.title} needs {name}{needed}."
-            consequence = "pip will overwrite conda's package." if replaced else "The installer will refuse the two."
-        floor = needed.boundary_versions()[0]
-        too_old = pinned_apart and not satisfiable(allowed_by(lines).both(Constraint.from_pip(f">={floor}")))
-        finding, cited = "version-skew" if too_old else "dependency-too-new", [*own.use.lines, *lines]
-        yield file_finding(finding, summary, cited, consequence, edits, severity="warning" if replaced else "error")
+            finding = _pinned_apart(own, name, needed, lines)
+        yield in_file(finding, [*own.use.lines, *lines], edits)
+
+
+def _pinned_apart(own: Settled, name: str, needed: Constraint, lines: list[Requirement]) -> Finding:
+    """The finding for lines that rule out every release of a dependency that the framework's metadata allows."""
+    floor = needed.boundary_versions()[0]
+    too_old = not satisfiable(allowed_by(lines).both(Constraint.from_pip(f">={floor}")))
+    finding_id = "version-skew" if too_old else "dependency-too-new"
+    summary = f"{own.chosen.title} needs {name}{needed}."
+    if own.use.installer == "pip" and all(line.installer == "conda" for line in lines):
+        return Finding(finding_id, "warning", summary, consequence="pip will overwrite conda's package.")
+    return Finding(finding_id, "error", summary, consequence="The installer will refuse the two.")
 
 
 def _deciding(listing: Listing, name: str) -> list[Requirement]:
@@ -86,9 +96,10 @@ def open_python(table: Table, listing: Listing, own: Settled) -> Iterator[FileFi
         yield file_finding("version-skew", summary, [*own.use.lines, *lines], consequence, edits, severity="warning")
 
 
-def hook_notes(table: Table, own: Settled) -> Iterator[FileFinding]:
-    for known in faults_of(table, own.chosen, own.use.extras):
-        if known.hooks_cure:
-            summary = f"{own.chosen.title} needs the hooks: without them {known.summary}."
-            remedy = "Once the environment is made, run fix on it."
-            yield file_finding("known-bad-release", summary, own.use.lines, remedy=remedy, severity="warning")
+def hook_notes(table: Table, own: Settled, listing: Listing | None = None) -> Iterator[FileFinding]:
+    """The known faults that the hooks cure. They are warnings, because the environment may get the hooks."""
+    for fault, finding in known_faults_of(table, own.use, own.chosen):
+        is_named = listing is not None and bool(listing.installed("pip", fault.beside))
+        if fault.hooks_cure and (not fault.beside or own.brings_wheels or is_named):
+            remedy = "Once the environment is made, run fix on it, which adds the hooks."
+            yield in_file(finding._replace(severity="warning", remedy=remedy), own.use.lines)

@@ -7,11 +7,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...activation.nvidia.supply import wheel_name
-from ...activation.reading.versions import dotted, numbers
-from ...findings import Severity
+from ...activation.reading.versions import Version, dotted, numbers
+from ...findings import Finding, Severity
 from ...rules.candidates import USES_XLA, Candidate, first_compiler, serving_cudas
 from ...rules.constraint import Constraint, satisfiable
+from ...rules.cudnn import judge_cudnn, wanted_cudnn
 from ...rules.machine import Machine
+from ...rules.ptxas import needs_ptxas, ptxas_missing, ptxas_too_old
 from ...rules.requirement import Requirement
 from ...rules.spelling import (
     CONDA_LIBRARIES,
@@ -23,15 +25,14 @@ from ...rules.spelling import (
     toolkit_for,
     toolkit_name,
 )
-from ...rules.stack import cudnn_for_gpus, cudnn_for_several_gpus, cudnn_range, cuts_into
+from ...rules.stack import cudnn_floor_on_several_gpus, cudnn_for_gpus, cudnn_for_several_gpus, cudnn_range
 from ...table import Table
 from ...table.versions import Pair
-from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, set_exactly, set_version
+from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, in_file, set_exactly, set_version
 from .uses import TOOLKITS, Use, toolkit_allows
 
 _CONDA_COMPILERS = ("cuda-nvcc", "cuda-nvcc-tools", "cuda-nvcc-impl", "cuda-compiler", "cuda-toolkit", "cuda")
 _CONDA_SOURCES = (*(name for name in TOOLKITS if name != "cuda-version"), "libcublas")
-_FIRST_FATAL_WITHOUT_PTXAS = (2, 11)  # earlier TensorFlow lets the driver compile
 
 
 class Settled(NamedTuple):
@@ -52,6 +53,20 @@ class Settled(NamedTuple):
             pattern = r"with-cuda|cuda\d+(-pip)?" + "|cuda" * (not before_plugin_only)
             return any(re.fullmatch(pattern, extra) for extra in extras)
         return self.chosen.extras <= extras
+
+    @property
+    def as_compiled(self) -> Candidate:
+        """The chosen build, for the question of which compilers it can use. Only its extra ties it to one."""
+        if self.chosen.build.libraries == "pinned" and not self.brings_wheels:
+            return self.chosen._replace(build=self.chosen.build._replace(libraries="none"))
+        return self.chosen
+
+
+def _newest_release(table: Table, allowed: Constraint) -> Version:
+    """The release of a part of CUDA that an installer would take: the one that is pinned, else the newest series."""
+    if allowed.pinned and len(numbers(allowed.pinned)) > 1:
+        return numbers(allowed.pinned)
+    return max((cuda for cuda in table.cuda_releases if allowed.touches(dotted(cuda))), default=())
 
 
 class LibraryReview:
@@ -173,7 +188,7 @@ class LibraryReview:
         return self._judge_cudnn(lines, cudnn_range(self.build), "conda")
 
     def _needed_cudnn(self) -> str:
-        return f"{self.title} needs cuDNN {dotted(self.build.cudnn[:2])} or a later {self.build.cudnn[0]}"
+        return f"{self.title} needs {wanted_cudnn(self.build.cudnn)}"
 
     def _serving_cudnn(self) -> Constraint:
         """The minor decides, as it does for XLA and PyTorch."""
@@ -181,11 +196,13 @@ class LibraryReview:
         return cudnn_range(by_minor).both(cudnn_for_gpus(self.table, self.machine)).both(self._for_several_gpus())
 
     def _for_several_gpus(self) -> Constraint:
-        """Wheels of cuBLAS, where there are any, are what a framework loads; a toolkit's has the toolkit's version."""
+        return cudnn_for_several_gpus(self.table, self.own.chosen, self.machine, self._cublas())
+
+    def _cublas(self) -> Constraint:
+        """The cuBLAS that the build could load: a wheel if there is one, else a toolkit's, which has its version."""
         wheels = self.listing.named("pip", wheel_name("cublas", self.major))
         from_conda = [] if self.suppliers else self.listing.named("conda", "libcublas", *TOOLKITS)
-        cublas = allowed_by(wheels or from_conda)
-        return cudnn_for_several_gpus(self.table, self.own.chosen, self.machine, cublas)
+        return allowed_by(wheels or from_conda)
 
     def _pinned_cudnn(self, pinning: Settled, lines: list[Requirement]) -> FileFinding | None:
         version = dotted(pinning.chosen.build.cudnn)
@@ -196,26 +213,23 @@ class LibraryReview:
         return file_finding("cudnn-version-mismatch", summary, [*self.lines, *lines], "pip will refuse the two.", edits)
 
     def _judge_cudnn(self, lines: list[Requirement], metadata: Constraint, installer: str) -> FileFinding | None:
-        allowed, serving = allowed_by(lines).both(metadata), self._serving_cudnn()
+        """The finding for the cuDNN that the installer would take: the newest that the lines and `metadata` allow."""
+        allowed = allowed_by(lines).both(metadata)
         # Where the table has no such release, the lines' own bounds stand in for it.
-        taken = cudnn_releases(self.table, installer, self.major, allowed) or [
-            version for version in allowed.boundary_versions() if version != "0"
-        ]
-        if taken and serving.allows(taken[-1]):
+        releases = cudnn_releases(self.table, installer, self.major, allowed)
+        releases = releases or [version for version in allowed.boundary_versions() if version != "0"]
+        # Lines that the metadata rules out are judged by the release that they name.
+        taken = releases[-1] if releases else allowed_by(lines).pinned
+        finding = None
+        if taken:
+            floor = cudnn_floor_on_several_gpus(self.table, self.own.chosen, self.machine, self._cublas())
+            finding = judge_cudnn(self.table, self.own.chosen.as_gpu_build(), numbers(taken), self.machine, floor)
+        if not finding and not releases:
+            summary = f"{self._needed_cudnn()}, and the lines rule out each release that its metadata allows."
+            finding = Finding("cudnn-version-mismatch", "error", summary, consequence="The installer will refuse them.")
+        if not finding:
             return None
-        edits, cited = self._cudnn_edits(lines, installer), [*self.lines, *lines]
-        cap = cudnn_for_gpus(self.table, self.machine)
-        if taken and cuts_into(cap, self.build) and cudnn_range(self.build).allows(taken[-1]):
-            gpu = self.machine.gpus[0][0]
-            summary = f"{self.title} would get cuDNN {taken[-1]}, and only cudnn{cap} serves {gpu}."
-            return file_finding("gpu-too-old", summary, cited, "The first convolution will fail.", edits)
-        given = f"cuDNN {allowed_by(lines).pinned or taken[-1]}" if taken else "another"
-        summary = f"{self._needed_cudnn()}, and would get {given}."
-        if taken and cudnn_range(self.build).allows(taken[-1]) and not self._for_several_gpus().allows(taken[-1]):
-            summary = f"On several GPUs, {self.title} needs cudnn{self._for_several_gpus()}, and would get {given}."
-        return file_finding(
-            "cudnn-version-mismatch", summary, cited, "It will refuse that cuDNN, or not find it.", edits
-        )
+        return in_file(finding, [*self.lines, *lines], self._cudnn_edits(lines, installer))
 
     def _cudnn_edits(self, lines: list[Requirement], installer: str) -> list[Edit]:
         serving = self._serving_cudnn().both(cudnn_range(self.build))
@@ -230,7 +244,7 @@ class LibraryReview:
         return [set_version(line, spec) for line in lines] or [Edit("conda", f"cudnn{spec}")] * satisfiable(serving)
 
     def _ptxas(self) -> FileFinding | None:
-        if self.build.framework not in USES_XLA or self.major < 11:
+        if not needs_ptxas(self.build.framework, self.build.cuda):
             return None
         wheels = self.listing.installed("pip", *(wheel_name("ptxas", major) for major in (11, 12, 13)))
         brought = any(each.use.framework in USES_XLA for each in self.suppliers)
@@ -238,17 +252,14 @@ class LibraryReview:
         brought |= any("nvcc" in line.extras for line in self.listing.installed("pip", "cuda-toolkit"))
         if wheels or brought or self.listing.named("conda", *_CONDA_COMPILERS, "cudatoolkit-dev"):
             return None
-        fatal = self.build.framework == "jax" or numbers(self.own.chosen.version) >= _FIRST_FATAL_WITHOUT_PTXAS
-        summary = f"{self.title} compiles GPU code at run time with ptxas, and the file gives none."
-        consequence = 'Training will abort with "Failed to launch ptxas".' if fatal else "Some kernels will be slow."
-        edits = [Edit("pip", ptxas_wheel(self.major))]
-        return file_finding(
-            "ptxas-missing", summary, self.lines, consequence, edits, severity=self.lack if fatal else "warning"
-        )
+        finding = ptxas_missing(self.own.chosen.as_gpu_build(), why="the file gives none")
+        if finding.severity == "error":
+            finding = finding._replace(severity=self.lack)
+        return in_file(finding, self.lines, [Edit("pip", ptxas_wheel(self.major))])
 
     def _ptxas_age(self) -> FileFinding | None:
         """XLA compiles with the ptxas that the file pins, and fails on a GPU that came after it."""
-        first = first_compiler(self.table, self.build, self.machine)
+        first = first_compiler(self.table, self.own.as_compiled.build, self.machine)
         if first is None or self.build.framework not in USES_XLA:
             return None
         lines = self.listing.named("pip", wheel_name("ptxas", self.major))
@@ -258,12 +269,11 @@ class LibraryReview:
         too_old = [line for line in lines if not satisfiable(line.version.both(knowing))]
         if not too_old:
             return None
-        gpu = self.machine.gpus[-1][0]
-        summary = f"{self.title} compiles with ptxas, and none before CUDA {dotted(first)} knows {gpu}."
-        edits = [set_version(line, str(knowing)) for line in too_old]
-        return file_finding(
-            "ptxas-too-old", summary, [*self.lines, *too_old], "Compiling for that GPU will fail.", edits
-        )
+        ptxas = _newest_release(self.table, too_old[0].version)
+        finding = ptxas_too_old(self.table, self.own.chosen.as_gpu_build(), ptxas, self.machine)
+        if not finding:
+            return None
+        return in_file(finding, [*self.lines, *too_old], [set_version(line, str(knowing)) for line in too_old])
 
     def _conda_ptxas_lines(self) -> list[Requirement]:
         """The lines that decide the version of conda's ptxas, if it installs one."""

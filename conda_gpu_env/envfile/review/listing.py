@@ -96,8 +96,16 @@ def file_finding(
     remedy: str = "",
     severity: Severity = "error",
 ) -> FileFinding:
+    """A finding that only a file can have."""
+    return in_file(Finding(finding_id, severity, summary, consequence=consequence, remedy=remedy), lines, edits)
+
+
+def in_file(finding: Finding, lines: Iterable[Requirement], edits: Iterable[Edit] = ()) -> FileFinding:
+    """The finding, with the lines that it is about as its evidence, and any edits as its remedy."""
     needed = tuple(dict.fromkeys(edit for edit in edits if edit.old is None or edit.old.text != edit.text))
-    advice = "; ".join(map(str, needed))
     cited = tuple(dict.fromkeys(line.cited() for line in lines))
-    remedy = f"{advice[0].upper()}{advice[1:]}." if needed else remedy
-    return FileFinding(Finding(finding_id, severity, summary, cited, consequence, remedy), needed)
+    finding = finding._replace(evidence=(*cited, *finding.evidence))
+    if needed:
+        advice = "; ".join(map(str, needed))
+        finding = finding._replace(remedy=f"{advice[0].upper()}{advice[1:]}.")
+    return FileFinding(finding, needed)

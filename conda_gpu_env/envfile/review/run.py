@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator
 
+from ...findings import Finding
+from ...rules.host_fit import repeats
 from ...rules.machine import Machine
 from ...rules.unconfirmed import as_unconfirmed
 from ...table import Table
@@ -25,9 +27,11 @@ def review(table: Table, listing: Listing, machine: Machine) -> list[FileFinding
     """
     listing = listing.on(machine)
     firm = list(_faults(table.confirmed, listing, machine))
-    known = {_subject_of(fault) for fault in firm}
-    doubtful = [fault for fault in _faults(table, listing, machine) if _subject_of(fault) not in known]
-    return firm + [FileFinding(as_unconfirmed(fault.finding)) for fault in doubtful]
+    lines = {line.cited() for line in listing.requirements}
+    known = {_subject_of(each.finding, lines) for each in firm}
+    everything = (each.finding for each in _faults(table, listing, machine))
+    doubtful = [finding for finding in everything if _subject_of(finding, lines) not in known]
+    return firm + [FileFinding(as_unconfirmed(finding)) for finding in doubtful]
 
 
 def ranged_dependencies(table: Table, listing: Listing, machine: Machine) -> set[str]:
@@ -41,27 +45,34 @@ def ranged_dependencies(table: Table, listing: Listing, machine: Machine) -> set
     return names
 
 
-def _subject_of(fault: FileFinding) -> tuple[str, tuple[str, ...]]:
-    return fault.finding.id, fault.finding.evidence
+def _subject_of(finding: Finding, lines: set[str]) -> tuple[str, frozenset[str]]:
+    """What a finding is about: its id, and those of the file's lines that it cites."""
+    return finding.id, frozenset(lines.intersection(finding.evidence))
 
 
 def _faults(table: Table, listing: Listing, machine: Machine) -> Iterator[FileFinding]:
     everyone = []
+    unserved = {}
     for use in uses_in(listing):
-        resolved = Resolver(table, listing, use, machine).resolve()
+        resolver = Resolver(table, listing, use, machine)
+        resolved = resolver.resolve()
         if isinstance(resolved, FileFinding):
             yield resolved
-        else:
-            everyone.append(Settled(use, resolved))
+            continue
+        everyone.append(Settled(use, resolved))
+        unserved[use.framework] = resolver.unserved_gpus(resolved[0])
+        yield from unserved[use.framework]
     quarrels = [pair_fault(table, listing, *two, machine) for two in itertools.combinations(everyone, 2)]
     if any(quarrels):
         yield from filter(None, quarrels)
         return
     for own in everyone:
         yield from open_python(table, listing, own)
-        yield from LibraryReview(table, listing, own, everyone, machine).faults()
+        warnings = [each.finding for each in unserved[own.use.framework]]
+        of_libraries = LibraryReview(table, listing, own, everyone, machine).faults()
+        yield from (each for each in of_libraries if not repeats(each.finding, warnings))
         yield from cap_faults(table, listing, own, everyone)
-        yield from hook_notes(table, own)
+        yield from hook_notes(table, own, listing)
 
 
 def corrected(table: Table, listing: Listing, machine: Machine, possible: Callable[[Edit], bool]) -> Listing:

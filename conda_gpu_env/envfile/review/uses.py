@@ -63,8 +63,15 @@ def uses_in(listing: Listing) -> Iterator[Use]:
 
 
 def _binaries(lines: tuple[Requirement, ...]) -> tuple[Requirement, ...]:
-    """jax itself is pure Python: it decides only where no line pins jaxlib or a plugin."""
+    """The lines that decide the release of the GPU code.
+
+    jax itself is pure Python, so it decides only where no line pins jaxlib or a plugin. A plugin may be a release apart
+    from jaxlib, and the table goes by jaxlib's.
+    """
     compiled = tuple(line for line in lines if line.name != "jax")
+    jaxlib = tuple(line for line in lines if line.name == "jaxlib")
+    if allowed_by(jaxlib).pinned and all(line.version.pinned for line in compiled):
+        return jaxlib
     return compiled if allowed_by(compiled).pinned else lines
 
 
