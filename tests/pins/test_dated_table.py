@@ -5,6 +5,7 @@ from conda_gpu_env.pins.demands import read_demands
 from conda_gpu_env.pins.specs import pins_for
 from conda_gpu_env.table import Table, load_table
 from conda_gpu_env.table.files import KEYS
+from conda_gpu_env.table.versions import between
 from tests.support.dated_table import DATED_TABLE, NEWEST_RELEASES, dated
 from tests.support.pins import TABLE, machine
 
@@ -15,13 +16,17 @@ def successor(package):
     return dotted((major, minor + 1, 0))
 
 
+def covers_newest_release(build):
+    return between(numbers(NEWEST_RELEASES[build["listed_as"]]), numbers(build["first"]), numbers(build["last"]))
+
+
 def refreshed_rows(name):
     """The dated rows, and a successor to each package's newest release and to the builds that cover it."""
     rows = list(DATED_TABLE.rows_of(name))
     for place, row in DATED_TABLE.rows_of(name):
         if name == "releases" and row["version"] == NEWEST_RELEASES[row["package"]]:
             rows.append((place, row | {"version": successor(row["package"])}))
-        elif "listed_as" in row and NEWEST_RELEASES[row["listed_as"]].startswith(row["last"]):
+        elif "listed_as" in row and covers_newest_release(row):
             version = successor(row["listed_as"])
             rows.append((place, row | {"first": version, "last": version}))
     return rows
