@@ -6,28 +6,37 @@ from ..packages.environment import Environment
 from .build import Build, conda_owner
 from .record import Framework
 
-_INSTALLED_FOR_IT = ("cudatoolkit", "cuda-nvcc", "cuda-nvcc-impl", "cuda-nvrtc")  # by its installation guide
-_BRING_NVRTC = ("libcublas", "libcudnn", "cudnn")
+# Numba's installation guide has people install one of these conda packages, or cuda-nvrtc.
+_COMPILER_PACKAGES = ("cudatoolkit", "cuda-nvcc", "cuda-nvcc-impl")
+# These depend on cuda-nvrtc, so beside them it says nothing about Numba.
+_PACKAGES_THAT_BRING_NVRTC = ("libcublas", "libcudnn", "cudnn")
 
 
 def read(environment: Environment) -> Build | None:
+    """The installed Numba if it seems meant for the GPU, and otherwise None."""
     distribution = environment.distributions.get("numba-cuda")
-    packages = environment.conda_packages.keys()
-    signs = (packages & _INSTALLED_FOR_IT) - ({"cuda-nvrtc"} if packages & _BRING_NVRTC else set())
-    if not distribution and signs:
+    if not distribution and _has_cuda_meant_for_numba(environment):
         distribution = environment.distributions.get("numba")
     if not distribution:
         return None
-    by_conda = bool(conda_owner(environment, distribution, distribution.name))
-    names = ("numba",) if distribution.name == "numba" else (distribution.name, "numba")
-    return FRAMEWORK.cpu_build(distribution.version, distribution.site, names, by_conda)._replace(
-        title=FRAMEWORK.title if distribution.name == "numba" else distribution.name,
+
+    package = conda_owner(environment, distribution, distribution.name)
+    build = FRAMEWORK.cpu_build(distribution.version, distribution.site, ("numba",), by_conda=bool(package))
+    if distribution.name == "numba-cuda":
+        build = build._replace(title="numba-cuda", packages=("numba-cuda", "numba"), finds_wheels=True)
+    return build._replace(
         gpu=True,
         needs=("nvvm", "libdevice"),
         may_use=("cudart", "nvrtc", "nvjitlink"),
-        finds_wheels=distribution.name != "numba",
         finds_conda_lib=True,
     )
+
+
+def _has_cuda_meant_for_numba(environment: Environment) -> bool:
+    installed = environment.conda_packages
+    if any(name in installed for name in _COMPILER_PACKAGES):
+        return True
+    return "cuda-nvrtc" in installed and not any(name in installed for name in _PACKAGES_THAT_BRING_NVRTC)
 
 
 FRAMEWORK = Framework(

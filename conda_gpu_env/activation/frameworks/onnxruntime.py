@@ -10,8 +10,11 @@ from ..reading.versions import numbers
 from .build import Build, conda_needs, cudnn_floor, linked_needs
 from .record import Framework
 
+_CUDA_PROVIDER = "onnxruntime/capi/libonnxruntime_providers_cuda.so"
+
 
 def read(environment: Environment) -> Build | None:
+    """The installed ONNX Runtime, or None. It is a GPU build if it has the CUDA provider."""
     installed = [environment.distributions[name] for name in FRAMEWORK.pip_names if name in environment.distributions]
     if not installed:
         return None
@@ -19,21 +22,24 @@ def read(environment: Environment) -> Build | None:
     package = FRAMEWORK.conda_package(environment, distribution)
     names = tuple(item.name for item in installed)
     build = FRAMEWORK.cpu_build(distribution.version, distribution.site, names, by_conda=bool(package))
-    binary = f"{distribution.site}/onnxruntime/capi/libonnxruntime_providers_cuda.so"
+
+    binary = f"{distribution.site}/{_CUDA_PROVIDER}"
     if not os.path.lexists(binary):
         return build
+
     elf = read_elf(binary)
-    needs, cuda, cudnn = linked_needs(elf.needed)
-    conda_cuda, conda_cudnn = conda_needs(package)
+    linked = linked_needs(elf.needed)
+    conda = conda_needs(package)
+    cudnn = linked.cudnn or conda.cudnn or cudnn_floor(distribution)
     return build._replace(
         gpu=True,
-        cuda=conda_cuda or cuda,
-        cudnn=cudnn or (conda_cudnn or cudnn_floor(distribution))[:1],
-        needs=needs,
+        cuda=conda.cuda or linked.cuda,
+        cudnn=cudnn[:1],  # only the major
+        needs=linked.components,
         may_use=("cudnn", "nvrtc", "cufft") if numbers(distribution.version) >= (1, 19) else (),
         binary=binary,
         linked=True,
-        finds_conda_lib=elf.runpath is None,
+        finds_conda_lib=elf.runpath is None,  # Python's RPATH serves only a binary that has no RUNPATH.
     )
 
 

@@ -6,87 +6,144 @@ import os
 import re
 
 from ..nvidia.components import COMPONENTS, MATH_LIBRARIES
-from ..packages.environment import Environment
+from ..packages.environment import Distribution, Environment
 from ..reading.elf import expand_origin, read_elf
 from ..reading.files import read_text
 from ..reading.versions import Version, cuda_from_tag, numbers
-from .build import Build, Xla, conda_needs, cudnn_floor, first_distribution
+from .build import Build, Xla, conda_needs, cudnn_floor, first_distribution, installed_version, least_cudnn
 from .record import Framework
 
 _UNLISTED_WHEELS = ("tf-nightly", "tensorflow-rocm", "tensorflow-cpu-aws")  # builds that the table lacks
+_PACKAGE_FOLDERS = ("tensorflow", "tensorflow_core")  # the second holds the code from 1.15 to 2.1
 _BUILD_INFO = "python/platform/build_info.py"
-_CONFIG = "include/third_party/gpus/cuda/cuda_config.h"
-# These wheels state only cuDNN's major. The table has the source, and a test holds the two together.
-_UNSTATED_CUDNN: dict[Version, Version] = {(2, minor): (8, 1 if minor < 12 else 6) for minor in range(5, 14)}
+_CONFIG_HEADER = "include/third_party/gpus/cuda/cuda_config.h"
+
+
+class _Settings:
+    """The settings that TensorFlow was built with, as the files in its package folder record them."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._build_info = read_text(f"{folder}/{_BUILD_INFO}")
+
+    def get(self, name: str) -> str:
+        """The value of a setting. It is empty if the files don't have it."""
+        # Some releases write `cuda_version_number = '10.0'`, and others `('cuda_version', '11.2')`.
+        found = re.search(rf"\b{name}(?:_number)?['\"]?\s*[,:=]\s*['\"]?([\w.]+)", self._build_info)
+        if not found:  # From 2.22 the versions are only in a header.
+            header = read_text(f"{self._folder}/{_CONFIG_HEADER}")
+            found = re.search(rf'#define TF_{name.upper()} "([\d.]+)"', header)
+        return found[1] if found else ""
+
+    def architectures(self) -> tuple[str, ...]:
+        """The GPUs that it was compiled for, such as sm_80 and compute_90."""
+        return tuple(re.findall(r"\b(?:sm|compute)_\d+a?\b", self._build_info))
 
 
 def read(environment: Environment) -> Build | None:
-    for folder in ("tensorflow", "tensorflow_core"):  # the second from 1.15 to 2.1
-        if site := environment.find_module(f"{folder}/{_BUILD_INFO}"):
-            return _describe(environment, site, f"{site}/{folder}")
+    """The installed TensorFlow, or None."""
+    for name in _PACKAGE_FOLDERS:
+        site = environment.find_module(f"{name}/{_BUILD_INFO}")
+        if site:
+            return _read_folder(environment, site, f"{site}/{name}")
     return None
 
 
-def _describe(environment: Environment, site: str, folder: str) -> Build:
-    info = read_text(f"{folder}/{_BUILD_INFO}")
-
-    def setting(name: str) -> str:
-        found = re.search(rf"\b{name}(?:_number)?['\"]?\s*[,:=]\s*['\"]?([\w.]+)", info)
-        # From 2.22 the versions are only in a header.
-        found = found or re.search(rf'#define TF_{name.upper()} "([\d.]+)"', read_text(f"{folder}/{_CONFIG}"))
-        return found[1] if found else ""
-
+def _read_folder(environment: Environment, site: str, folder: str) -> Build:
+    """The build whose package folder this is."""
     wheels = (*FRAMEWORK.pip_names, *_UNLISTED_WHEELS)
     distribution = first_distribution(environment, site, *wheels)
     package = FRAMEWORK.conda_package(environment, distribution)
-    conda_cuda, conda_cudnn = conda_needs(package)
-    version = distribution.version if distribution else package.version if package else ""
-    names = tuple(name for name in wheels if name in environment.distributions) or wheels[:1]
+    version = installed_version(distribution, package)
+    names = tuple(name for name in wheels if name in environment.distributions) or ("tensorflow",)
     build = FRAMEWORK.cpu_build(version, site, names, by_conda=bool(package))
-    cuda = numbers(setting("cuda_version"))[:2] or conda_cuda
-    if not cuda and setting("is_cuda_build") == "True" and distribution:
-        cuda = max((cuda_from_tag(item.name) for item in distribution.requirements()), default=())
-    if setting("is_cuda_build") == "False" or not cuda:
-        return build._replace(other_accelerator=setting("is_rocm_build") == "True")
 
-    major = numbers(setting("cudnn_version"))[:1]
+    settings = _Settings(folder)
+    conda = conda_needs(package)
+    cuda = _cuda(settings, conda.cuda, distribution)
+    if not cuda:
+        return build._replace(other_accelerator=settings.get("is_rocm_build") == "True")
+
     release = numbers(version)
-    floor = conda_cudnn or cudnn_floor(distribution) or _UNSTATED_CUDNN.get(release[:2], ())
-    binary = f"{folder}/libtensorflow_framework.so.{1 if (1,) <= release < (2,) else 2}"
-    # From 2.16 it no longer asks for cuRAND before it lists a GPU.
-    needs = ("cudart", *(name for name in MATH_LIBRARIES if name != "curand" or release < (2, 16)), "cudnn")
+    floor = conda.cudnn or cudnn_floor(distribution) or _unstated_cudnn(release)
+    binary = _binary(folder, release)
+    needs = _needs(release)
     return build._replace(
         gpu=True,
         cuda=cuda,
-        cudnn=floor if floor[:1] == major or not major else major,
+        cudnn=least_cudnn(major=numbers(settings.get("cudnn_version"))[:1], floor=floor),
         needs=needs,
         may_use=("curand", "cupti", "nccl", "nvrtc"),
         binary=binary,
         finds_wheels=_reaches_wheels(binary, needs),
-        architectures=tuple(re.findall(r"\b(?:sm|compute)_\d+a?\b", info)),
-        xla=Xla(
-            always=FRAMEWORK.always_compiles(version),
-            path_first=release < (2, 16),
-            parsers=(f"{folder}/libtensorflow_cc.so.2", f"{folder}/python/_pywrap_tensorflow_internal.so"),
-            later_roots=_later_roots(release, site, environment),
-        ),
+        architectures=settings.architectures(),
+        xla=_xla(environment, build, folder),
     )
 
 
-def _later_roots(release: Version, site: str, environment: Environment) -> tuple[str, ...]:
-    """Where its XLA looks after /usr/local/cuda, as TF_CPP_VMODULE=cuda_root_path=3 shows."""
-    wheel = f"{site}/nvidia/cuda_nvcc"
-    if release >= (2, 19):
-        return ("/opt/cuda", wheel, environment.conda_prefix)
-    return (wheel,) if release >= (2, 14) else ()
+def _cuda(settings: _Settings, conda_cuda: Version, distribution: Distribution | None) -> Version:
+    """The CUDA that it was built for. It is empty if this is no CUDA build."""
+    is_cuda_build = settings.get("is_cuda_build")
+    if is_cuda_build == "False":
+        return ()
+    cuda = numbers(settings.get("cuda_version"))[:2] or conda_cuda
+    if not cuda and is_cuda_build == "True" and distribution:
+        # The names of the wheels that it requires, such as nvidia-cublas-cu12, still tell the major.
+        return max((cuda_from_tag(item.name) for item in distribution.requirements()), default=())
+    return cuda
+
+
+def _unstated_cudnn(release: Version) -> Version:
+    """The oldest cuDNN for the wheels that state only its major. The table has the source, and a test compares."""
+    if (2, 5) <= release < (2, 12):
+        return (8, 1)
+    if (2, 12) <= release < (2, 14):
+        return (8, 6)
+    return ()
+
+
+def _binary(folder: str, release: Version) -> str:
+    """The library that opens CUDA's."""
+    major = 1 if release[:1] == (1,) else 2
+    return f"{folder}/libtensorflow_framework.so.{major}"
+
+
+def _needs(release: Version) -> tuple[str, ...]:
+    """The components that it opens before it lists a GPU."""
+    needs = ["cudart", *MATH_LIBRARIES, "cudnn"]
+    if release >= (2, 16):
+        needs.remove("curand")
+    return tuple(needs)
 
 
 def _reaches_wheels(binary: str, needs: tuple[str, ...]) -> bool:
-    """Releases differ in which wheels' folders their RUNPATH lists, so ask the binary."""
+    """Whether the binary's search path has the wheel's folder of each component. Releases differ in this."""
     elf = read_elf(binary)
-    listed = {os.path.normpath(folder) for folder in expand_origin((*elf.rpath, *(elf.runpath or ())), binary)}
-    wanted = (f"/nvidia/{COMPONENTS[name].wheel.replace('-', '_')}/lib" for name in needs)
-    return all(any(folder.endswith(ending) for folder in listed) for ending in wanted)
+    search_path = expand_origin((*elf.rpath, *(elf.runpath or ())), binary)
+    folders = [os.path.normpath(folder) for folder in search_path]
+    for name in needs:
+        wheel = COMPONENTS[name].wheel.replace("-", "_")
+        if not any(folder.endswith(f"/nvidia/{wheel}/lib") for folder in folders):
+            return False
+    return True
+
+
+def _xla(environment: Environment, build: Build, folder: str) -> Xla:
+    """How this build searches for libdevice and ptxas."""
+    release = numbers(build.version)
+    nvcc_wheel = f"{build.site}/nvidia/cuda_nvcc"
+    # XLA goes on to these after /usr/local/cuda, as TF_CPP_VMODULE=cuda_root_path=3 shows.
+    later_roots: tuple[str, ...] = ()
+    if release >= (2, 19):
+        later_roots = ("/opt/cuda", nvcc_wheel, environment.conda_prefix)
+    elif release >= (2, 14):
+        later_roots = (nvcc_wheel,)
+    return Xla(
+        always=FRAMEWORK.always_compiles(build.version),
+        path_first=release < (2, 16),
+        parsers=(f"{folder}/libtensorflow_cc.so.2", f"{folder}/python/_pywrap_tensorflow_internal.so"),
+        later_roots=later_roots,
+    )
 
 
 FRAMEWORK = Framework(

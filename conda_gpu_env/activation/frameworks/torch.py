@@ -4,61 +4,79 @@ from __future__ import annotations
 
 import re
 
-from ..packages.environment import Environment
+from ..nvidia.components import MATH_LIBRARIES
+from ..packages.environment import CondaPackage, Distribution, Environment
 from ..reading.elf import read_elf
 from ..reading.files import read_text
 from ..reading.versions import numbers
-from .build import Build, conda_needs, cudnn_floor, first_distribution, linked_needs
+from .build import Build, conda_needs, cudnn_floor, first_distribution, least_cudnn, linked_needs
 from .record import Framework
+
+_VERSION_FILE = "torch/version.py"
+# Some releases before 2.0 split the CUDA code in three. The others have only the first of these.
+_CUDA_BINARIES = ("libtorch_cuda.so", "libtorch_cuda_cpp.so", "libtorch_cuda_cu.so")
 
 
 def read(environment: Environment) -> Build | None:
-    site = environment.find_module("torch/version.py")
+    """The installed PyTorch, or None. It is a GPU build if its version.py names a CUDA."""
+    site = environment.find_module(_VERSION_FILE)
     if not site:
         return None
-    stated = dict(re.findall(r"^(\w+)[^=\n]*= *['\"]([^'\"]*)", read_text(f"{site}/torch/version.py"), re.MULTILINE))
+    stated = _strings_in_version_file(site)
     distribution = first_distribution(environment, site, "torch")
     package = FRAMEWORK.conda_package(environment, distribution)
-    version = (
-        package.version if package else stated.get("__version__") or (distribution.version if distribution else "")
-    )
+    version = _version(package, stated, distribution)
     build = FRAMEWORK.cpu_build(version, site, ("torch",), by_conda=bool(package))
+
     cuda = numbers(stated.get("cuda", ""))[:2]
     if not cuda:
         return build._replace(other_accelerator="hip" in stated or "xpu" in stated)
 
-    binary = f"{site}/torch/lib/libtorch_cuda.so"
-    # Some releases before 2.0 split the library in three.
-    parts = (binary, f"{site}/torch/lib/libtorch_cuda_cpp.so", f"{site}/torch/lib/libtorch_cuda_cu.so")
-    needs, _, cudnn = linked_needs(tuple(name for part in parts for name in read_elf(part).needed))
-    floor = conda_needs(package)[1] or cudnn_floor(distribution)
-    flags = read_text(f"{site}/torch/include/ATen/cuda/CUDAConfig.h")
+    linked = linked_needs(_linked_libraries(site))
     return build._replace(
         gpu=True,
         cuda=cuda,
-        cudnn=floor if floor[:1] == cudnn or not cudnn else cudnn,
-        needs=needs,
-        may_use=(
-            "cudart",
-            "cublas",
-            "cufft",
-            "curand",
-            "cusolver",
-            "cusparse",
-            "cudnn",
-            "cupti",
-            "nccl",
-            "nvrtc",
-            "nvtx",
-        ),
-        binary=binary,
+        cudnn=least_cudnn(major=linked.cudnn, floor=conda_needs(package).cudnn or cudnn_floor(distribution)),
+        needs=linked.components,
+        may_use=("cudart", *MATH_LIBRARIES, "cudnn", "cupti", "nccl", "nvrtc", "nvtx"),
+        binary=f"{site}/torch/lib/{_CUDA_BINARIES[0]}",
         linked=True,
         loads_at_import=True,
         finds_wheels=True,
         preloads=("nvrtc", "nvjitlink") if numbers(version) >= (2, 6) else (),
         finds_conda_lib=True,
-        architectures=tuple(dict.fromkeys(re.findall(r"code=\\?\"?((?:sm|compute)_\d+[af]?)", flags))),
+        architectures=_architectures(site),
     )
+
+
+def _strings_in_version_file(site: str) -> dict[str, str]:
+    """The strings that version.py assigns, by name. `cuda: Optional[str] = '12.4'` gives "cuda" the value "12.4"."""
+    text = read_text(f"{site}/{_VERSION_FILE}")
+    return dict(re.findall(r"^(\w+)[^=\n]*= *['\"]([^'\"]*)", text, re.MULTILINE))
+
+
+def _version(package: CondaPackage | None, stated: dict[str, str], distribution: Distribution | None) -> str:
+    """The version in conda's record, else in version.py, else in pip's record."""
+    if package:
+        return package.version
+    if stated.get("__version__"):
+        return stated["__version__"]
+    return distribution.version if distribution else ""
+
+
+def _linked_libraries(site: str) -> tuple[str, ...]:
+    """The names of the libraries that its CUDA code depends on."""
+    names: list[str] = []
+    for binary in _CUDA_BINARIES:
+        names += read_elf(f"{site}/torch/lib/{binary}").needed
+    return tuple(names)
+
+
+def _architectures(site: str) -> tuple[str, ...]:
+    """The GPUs that it was compiled for, from the flags to nvcc that a header records, such as code=sm_80."""
+    header = read_text(f"{site}/torch/include/ATen/cuda/CUDAConfig.h")
+    targets = re.findall(r"code=\\?\"?((?:sm|compute)_\d+[af]?)", header)
+    return tuple(dict.fromkeys(targets))
 
 
 FRAMEWORK = Framework(
