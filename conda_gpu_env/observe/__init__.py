@@ -1,1 +1,1 @@
-"""The one end that reads the machine: everything that the checks will want, as a snapshot."""
+"""Reads all that the checks will want to know of an environment, and keeps it as a snapshot."""

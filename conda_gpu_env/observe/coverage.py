@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.elf import LOADER_TOKEN
+from ..activation.survey import Survey
 from ..coverage import Coverage, host_questions
 from ..host.model import Host
 from .gpu_packages import other_gpu_packages
@@ -12,24 +13,45 @@ from .snapshot import Snapshot
 
 
 def coverage_of(snapshot: Snapshot, host: Host) -> Coverage:
+    """What a check of this environment, on this host, judges and does not judge."""
     survey = snapshot.survey
-    distributions = survey.environment.distributions
     judged: dict[str, str] = {}
     not_judged: dict[str, str] = {}
     for build in survey.all_builds:
-        (not_judged if build.other_accelerator else judged).update(dict.fromkeys(build.packages, build.label))
+        labels = dict.fromkeys(build.packages, build.label)
+        if build.other_accelerator:
+            not_judged |= labels
+        else:
+            judged |= labels
+    judged |= _companion_labels(survey)
+
+    # The checks stop at a path that the loader would expand, such as one with $ORIGIN in it.
+    if LOADER_TOKEN.search(snapshot.target.prefix):
+        not_judged = judged | not_judged
+        judged = {}
+
+    known = {*judged, *not_judged, *framework_packages(survey.all_builds)}
+    for name, version in other_gpu_packages(survey, known).items():
+        not_judged[name] = f"{name} {version}".strip()
+    return Coverage(judged, not_judged, _open_questions(survey, host))
+
+
+def _companion_labels(survey: Survey) -> dict[str, str]:
+    """The label of each installed package, such as torchvision, that is judged together with its framework."""
+    distributions = survey.environment.distributions
+    labels = {}
     for build in survey.all_builds:
         for name in FRAMEWORKS[build.key].companions:
             if name in distributions and not build.other_accelerator:
-                judged[name] = f"{name} {distributions[name].version}"
-    if LOADER_TOKEN.search(snapshot.target.prefix):  # the checks stop at such a path
-        judged, not_judged = {}, judged | not_judged
-    others = other_gpu_packages(survey, {*judged, *not_judged, *framework_packages(survey.all_builds)})
-    not_judged |= {name: f"{name} {version}".strip() for name, version in others.items()}
+                labels[name] = f"{name} {distributions[name].version}"
+    return labels
 
-    questions = []
-    if survey.builds:
-        questions += host_questions(bool(host.driver), any(gpu.capability for gpu in host.gpus))
+
+def _open_questions(survey: Survey, host: Host) -> tuple[str, ...]:
+    """What is not judged about the GPU builds."""
+    if not survey.builds:
+        return ()
+    questions = host_questions(has_driver=bool(host.driver), has_gpu=any(gpu.capability for gpu in host.gpus))
     if any(FRAMEWORKS[build.key].builds_extensions for build in survey.builds):
         questions.append("whether CUDA extensions can be compiled")
-    return Coverage(judged, not_judged, tuple(questions))
+    return tuple(questions)

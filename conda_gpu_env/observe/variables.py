@@ -5,43 +5,57 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from ..activation.cache.inputs import split_path
 from ..activation.packages.environment import Environment
+from ..activation.posix.paths import LIBRARY_PATH, join_path, programs_folder, split_path
 from ..activation.reading.files import list_folder, read_bytes, read_text
 from ..activation.variables import record
-from .shell_text import Expander, Files
+from .shell_text import Expander
+from .shell_words import Files
 
 WATCHED = (*record.VARIABLES, "CUDA_VISIBLE_DEVICES", "PATH")
 _PROFILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".cshrc", ".config/fish/config.fish")
-_SCRIPT_LIMIT = 1 << 18
+_CSH_OR_FISH_EXPORT = re.compile(r"\s*(?:setenv|set +-\w*x\w*) +(?P<name>\w+) +(?P<value>.*)")
+_UNSET_IN_CONFIG = "***unset***"  # what `conda env config vars unset` leaves as a variable's value
+_MAX_SCRIPT_BYTES = 1 << 18
 
 
 class Source(NamedTuple):
-    """A place that sets a variable."""
+    """A place that sets a variable. Its kind is one of these:
+
+    - "script": the user's own script in activate.d
+    - "sourced": a file that such a script sources
+    - "package": a script or a setting that a conda package installed
+    - "config": `conda env config vars`
+    - "profile": a shell's start-up file, such as ~/.bashrc
+    """
 
     kind: Literal["script", "sourced", "package", "config", "profile"]
-    name: str
+    name: str  # the variable's
     path: str
-    line: int = 0
+    line: int = 0  # 0 for a setting, which has no line
     text: str = ""
-    before: str | None = None
+    before: str | None = None  # the variable's value before and after; None if it is unset or unknown
     after: str | None = None
     understood: bool = True
     paired: bool = False  # a deactivate.d script counts on it
 
     @property
     def added(self) -> list[str]:
+        """The entries that it adds to a list of folders."""
         return [entry for entry in split_path(self.after) if entry not in split_path(self.before)]
 
     @property
     def place(self) -> str:
+        """Where it is, as a report cites it."""
         return f"{self.path}:{self.line}" if self.line else f"conda env config vars ({self.path})"
 
 
 class UserVariables(NamedTuple):
+    """The variables in the activated environment without our hooks, and the places that set them, in order."""
+
     values: dict[str, str]
     sources: tuple[Source, ...]
     shell: dict[str, str]  # the caller's variables, less what this environment's scripts and settings put there
@@ -52,127 +66,185 @@ class UserVariables(NamedTuple):
         return [source for source in own if source.name == name and not source.understood]
 
     def blame(self, name: str, text: str = "") -> Source | None:
-        """What put this text into the variable; with no text, what set the variable last."""
+        """The source that put this text into the variable. With no text, the source that set the variable last."""
         sources = [source for source in reversed(self.sources) if source.name == name]
         for source in sources:
-            if text in (source.after or "") and not (text and text in (source.before or "")) and source.understood:
+            if source.understood and (not text or _introduces(source, text)):
                 return source
+        # If just one line of a start-up file sets the variable, the text must have come from there.
         profiles = [source for source in sources if source.kind == "profile"]
         return profiles[0] if len(profiles) == 1 else None
 
 
+def _introduces(source: Source, text: str) -> bool:
+    return text in (source.after or "") and text not in (source.before or "")
+
+
 def user_variables(environment: Environment, environ: Mapping[str, str]) -> UserVariables:
-    prefix = environment.prefix
+    """Works out what activating the environment would make of the caller's variables. No script is run."""
     own = record.undone(environ)
     active = environ.get("CONDA_PREFIX", "")
     is_active = bool(active) and os.path.realpath(active) == os.path.realpath(environment.conda_prefix)
-    path = [folder for folder in split_path(own.get("PATH")) if is_active or folder != f"{active}/bin"]
-    start = {**own, "CONDA_PREFIX": environment.conda_prefix, "PATH": ":".join([f"{prefix}/bin", *path])}
+    path = split_path(own.get("PATH"))
+    if not is_active:  # Activation takes the other environment off PATH.
+        path = [folder for folder in path if folder != programs_folder(active)]
+    path.insert(0, programs_folder(environment.prefix))
+    start = {**own, "CONDA_PREFIX": environment.conda_prefix, "PATH": join_path(path)}
     profiles = _profile_sources(environment, start)
     if not is_active:
         values, sources = _activate(environment, start, hopeful=False)
-        return UserVariables(values, (*profiles, *sources), dict(environ))
-    # The scripts have run in this very shell, so the values are right already; follow them only to see who set what.
-    unset = {name: value for name, value in start.items() if name not in record.VARIABLES}
-    _, sources = _activate(environment, unset, hopeful=True)
-    shell = _without(own, sources)
-    return UserVariables(start, (*profiles, *(source for source in sources if source.understood)), shell)
+        return UserVariables(values, sources=(*profiles, *sources), shell=dict(environ))
+
+    # The scripts have run in this very shell, so the values are right already. Follow them only to see who set what.
+    cleared = {name: value for name, value in start.items() if name not in record.VARIABLES}
+    _, sources = _activate(environment, cleared, hopeful=True)
+    understood = [source for source in sources if source.understood]
+    return UserVariables(start, sources=(*profiles, *understood), shell=_without(own, sources))
 
 
 def _without(variables: Mapping[str, str], sources: list[Source]) -> dict[str, str]:
+    """The variables of an activated shell, without what these sources put there."""
     result = dict(variables)
     for source in sources:
-        if source.name == "LD_LIBRARY_PATH" and source.name in result:
+        if source.name == LIBRARY_PATH and source.name in result:
             kept = (entry for entry in split_path(result[source.name]) if entry not in source.added)
-            result[source.name] = ":".join(kept)
+            result[source.name] = join_path(kept)
         elif source.name != "PATH" and source.after and source.after.strip() in result.get(source.name, ""):
             del result[source.name]
     result.pop("CONDA_PREFIX", None)
     return result
 
 
-def _read_script(path: str) -> str:
-    return read_text(path, _SCRIPT_LIMIT)
-
-
-def _expander(environment: Environment, variables: Mapping[str, str], hopeful: bool) -> Expander:
-    def locate(module: str) -> str | None:
-        relative = module.replace(".", "/") + "/__init__.py"
-        site = environment.find_module(relative)
-        return site and f"{site}/{relative}"
-
-    return Expander(variables, Files(os.path.exists, _read_script, locate), hopeful)
-
-
 def _activate(
-    environment: Environment, variables: dict[str, str], hopeful: bool
+    environment: Environment, variables: dict[str, str], *, hopeful: bool
 ) -> tuple[dict[str, str], list[Source]]:
+    """The exported variables after conda's activation, and their sources. Settings come first, then scripts."""
     prefix = environment.conda_prefix
-    values, sources = dict(variables), []
-    settings = [f"{prefix}/etc/conda/env_vars.d/{name}" for name in list_folder(f"{prefix}/etc/conda/env_vars.d")]
-    for path in (*settings, f"{prefix}/conda-meta/state"):
-        for name, value in _settings(path).items():
-            if name in WATCHED:
-                kind: Literal["package", "config"] = "package" if path in settings else "config"
-                sources.append(Source(kind, name, path, text=f"{name}={value}", after=value))
-            values[name] = value
-    expander = _expander(environment, values, hopeful)
-    folder = f"{prefix}/etc/conda/activate.d"
-    for script in list_folder(folder):
-        if script.endswith(".sh") and not script.startswith("zz-gpu-env-"):
-            found = _script_sources(expander, f"{folder}/{script}", "script")
-            packaged = any(source.name != "PATH" for source in found) and _packaged(environment, script)
-            sources += (source._replace(kind="package") if packaged else source for source in found)
-    cut_back = _cut_back(prefix)
-    sources = [source._replace(paired=source.kind == "script" and source.name in cut_back) for source in sources]
-    return {name: value for name, value in expander.variables.items() if name in expander.exported}, sources
+    settings = list(_settings(prefix))
+    values = variables | {setting.name: setting.after or "" for setting in settings}
+    sources = [setting for setting in settings if setting.name in WATCHED]
+
+    expander = _expander(environment, values, hopeful=hopeful)
+    paired = _variables_shortened_blindly(prefix)
+    for path in _scripts_in(f"{prefix}/etc/conda/activate.d"):
+        found = _script_sources(expander, path)
+        # Looking for a script's package is slow, and makes no difference if the script sets only PATH.
+        is_packaged = any(source.name != "PATH" for source in found) and _is_packaged(environment, path)
+        for source in found:
+            if is_packaged:
+                sources.append(source._replace(kind="package"))
+            else:
+                sources.append(source._replace(paired=source.kind == "script" and source.name in paired))
+    exported = {name: value for name, value in expander.variables.items() if name in expander.exported}
+    return exported, sources
 
 
-def _cut_back(prefix: str) -> set[str]:
-    """The variables that a deactivate.d script shortens blindly, trusting its counterpart to have lengthened them."""
-    folder = f"{prefix}/etc/conda/deactivate.d"
-    names = (name for name in list_folder(folder) if name.endswith(".sh") and not name.startswith("zz-gpu-env-"))
-    lines = (line for name in names for line in _read_script(f"{folder}/{name}").split("\n"))
-    blind = [line for line in lines if "CONDA_PREFIX" not in line and prefix not in line]
-    return {name for name in record.VARIABLES if any(re.search(rf"\b{name}=.*\$\{{?{name}\b", line) for line in blind)}
+def _settings(prefix: str) -> Iterator[Source]:
+    """The variables that conda itself sets: first those of packages, then those of `conda env config vars`."""
+    folder = f"{prefix}/etc/conda/env_vars.d"
+    for name in list_folder(folder):
+        yield from _settings_in(f"{folder}/{name}", "package")
+    yield from _settings_in(f"{prefix}/conda-meta/state", "config")
 
 
-def _settings(path: str) -> dict[str, str]:
+def _settings_in(path: str, kind: Literal["package", "config"]) -> Iterator[Source]:
+    """The variables in one JSON file. A damaged file has none."""
     try:
         content = json.loads(read_text(path) or "{}")
     except (ValueError, RecursionError):
-        return {}
+        return
     settings = content.get("env_vars", content) if isinstance(content, dict) else None
-    items = settings.items() if isinstance(settings, dict) else ()
-    return {name: value for name, value in items if isinstance(value, str) and value != "***unset***"}
+    if not isinstance(settings, dict):
+        return
+    for name, value in settings.items():
+        if isinstance(value, str) and value != _UNSET_IN_CONFIG:
+            yield Source(kind, name, path, text=f"{name}={value}", after=value)
 
 
-def _script_sources(expander: Expander, path: str, kind: Literal["script", "profile"]) -> list[Source]:
+def _scripts_in(folder: str) -> list[str]:
+    """The paths of the sh scripts in activate.d or deactivate.d, apart from our own hooks."""
+    names = [name for name in list_folder(folder) if name.endswith(".sh") and not name.startswith("zz-gpu-env-")]
+    return [f"{folder}/{name}" for name in names]
+
+
+def _read_script(path: str) -> str:
+    return read_text(path, _MAX_SCRIPT_BYTES)
+
+
+def _expander(environment: Environment, variables: Mapping[str, str], *, hopeful: bool) -> Expander:
+    """A model of a shell that has these variables, and this environment's Python."""
+
+    def locate_module(module: str) -> str | None:
+        relative = module.replace(".", "/") + "/__init__.py"
+        site = environment.find_module(relative)
+        return f"{site}/{relative}" if site else None
+
+    return Expander(variables, Files(os.path.exists, _read_script, locate_module), hopeful=hopeful)
+
+
+def _script_sources(expander: Expander, path: str) -> list[Source]:
+    """Follows a script, and returns the lines that set a watched variable, in it or in a file that it sources."""
     sources = []
     current = {name: expander.variables.get(name) for name in WATCHED}
-    for name, value, file, line, text, understood in expander.follow(_read_script(path), path):
-        if name in WATCHED:
-            source = Source(kind, name, file, line, text, current[name], value, understood)
-            sources.append(source if file == path else source._replace(kind="sourced"))
-            current[name] = expander.variables.get(name)
+    for assignment in expander.follow(_read_script(path), path):
+        if assignment.name not in WATCHED:
+            continue
+        source = Source(
+            kind="script" if assignment.path == path else "sourced",
+            name=assignment.name,
+            path=assignment.path,
+            line=assignment.line,
+            text=assignment.text,
+            before=current[assignment.name],
+            after=assignment.value,
+            understood=assignment.understood,
+        )
+        sources.append(source)
+        current[assignment.name] = expander.variables.get(assignment.name)
     return sources
 
 
-def _packaged(environment: Environment, script: str) -> bool:
-    wanted = os.fsencode(f'"etc/conda/activate.d/{script}"')
-    return any(wanted in read_bytes(package.path) for package in environment.conda_packages.values())
+def _is_packaged(environment: Environment, script_path: str) -> bool:
+    """Whether a conda package's record lists this activation script."""
+    entry = os.fsencode(f'"etc/conda/activate.d/{os.path.basename(script_path)}"')
+    return any(entry in read_bytes(package.path) for package in environment.conda_packages.values())
+
+
+def _variables_shortened_blindly(prefix: str) -> set[str]:
+    """The variables that a deactivate.d script shortens, trusting its counterpart to have lengthened them.
+
+    Such a line sets a variable from its own value, as ${NAME#*:} does, and does not name the environment's folder.
+    """
+    names: set[str] = set()
+    for path in _scripts_in(f"{prefix}/etc/conda/deactivate.d"):
+        for line in _read_script(path).split("\n"):
+            if "CONDA_PREFIX" not in line and prefix not in line:
+                names.update(name for name in record.VARIABLES if re.search(rf"\b{name}=.*\$\{{?{name}\b", line))
+    return names
 
 
 def _profile_sources(environment: Environment, variables: Mapping[str, str]) -> list[Source]:
-    """Lines of the user's start-up files. Their effect is in the shell already; they are read to point at them."""
+    """The lines of the user's start-up files that set a watched variable.
+
+    Their effect is in the shell already. They are read only so that a report can point at them.
+    """
     home = variables.get("HOME")
-    blank = {name: value for name, value in variables.items() if name not in WATCHED}
+    if not home:
+        return []
+    unwatched = {name: value for name, value in variables.items() if name not in WATCHED}
     sources: list[Source] = []
-    for path in (f"{home}/{name}" for name in _PROFILES if home):
-        found = _script_sources(_expander(environment, blank, hopeful=True), path, "profile")
-        sources += (source._replace(kind="profile") for source in found if source.name in source.text)
-        for number, text in enumerate(_read_script(path).split("\n"), 1):
-            other_shell = re.match(r"\s*(?:setenv|set +-\w*x\w*) +(\w+) +(.*)", text)
-            if other_shell and other_shell[1] in WATCHED:
-                sources.append(Source("profile", other_shell[1], path, number, text, after=other_shell[2]))
+    for name in _PROFILES:
+        path = f"{home}/{name}"
+        for source in _script_sources(_expander(environment, unwatched, hopeful=True), path):
+            if source.name in source.text:  # A line such as `module load` only may set it.
+                sources.append(source._replace(kind="profile"))
+        sources += _csh_and_fish_sources(path)
     return sources
+
+
+def _csh_and_fish_sources(path: str) -> Iterator[Source]:
+    """The lines of a start-up file that export a watched variable with csh's `setenv` or fish's `set -x`."""
+    for number, text in enumerate(_read_script(path).split("\n"), 1):
+        export = _CSH_OR_FISH_EXPORT.match(text)
+        if export and export["name"] in WATCHED:
+            yield Source("profile", export["name"], path, line=number, text=text, after=export["value"])
