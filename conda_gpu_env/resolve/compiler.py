@@ -6,8 +6,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..activation.cache.inputs import split_path
 from ..activation.frameworks.build import Build
+from ..activation.posix.paths import split_path
 from ..activation.reading.versions import Version, numbers
 from ..activation.variables import xla_flags
 from ..activation.variables.xla_search import candidate_roots
@@ -16,59 +16,79 @@ from .loader import Place
 
 LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 # Newer XLA passes over an older ptxas, and over one faulty release (subprocess_compilation.cc).
-_OLDEST_ACCEPTED, _REFUSED = (11, 8), (12, 3, 103)
+_OLDEST_ACCEPTED_PTXAS = (11, 8)
+_FAULTY_PTXAS = (12, 3, 103)
 
 
 class Search(NamedTuple):
+    """The result of XLA's search for one file."""
+
     winner: Place | None
     trail: tuple[Place, ...]  # every place, in the order of the search
-    version: Version = ()
-
-
-def _roots(build: Build, snapshot: Snapshot, variables: Mapping[str, str]) -> list[tuple[str, str]]:
-    flag = xla_flags.parse(variables.get("XLA_FLAGS", "")).data_dir
-    return candidate_roots(build, flag, variables.get, snapshot.disk.exists, snapshot.preview.inputs.system)
-
-
-def _on_path(program: str, snapshot: Snapshot, variables: Mapping[str, str]) -> list[Place]:
-    places = (Place(f"{folder}/{program}", "PATH") for folder in split_path(variables.get("PATH")))
-    return [place for place in places if snapshot.disk.exists(place.path)]
+    version: Version = ()  # the winner's, if it is a ptxas that tells it
 
 
 def find_libdevice(build: Build, snapshot: Snapshot, variables: Mapping[str, str]) -> Search:
-    trail = tuple(Place(f"{root}/{LIBDEVICE}", via) for root, via in _roots(build, snapshot, variables))
-    return Search(next((place for place in trail if snapshot.disk.exists(place.path)), None), trail)
-
-
-def _ptxas_version(path: str, snapshot: Snapshot) -> Version:
-    real = snapshot.disk.real(path)
-    own = (copy for copy in snapshot.survey.copies if copy.component == "ptxas")
-    stated = next((numbers(copy.version) for copy in own if snapshot.disk.real(copy.path) == real), ())
-    return stated or snapshot.disk.ptxas_version(path)
+    """The libdevice that this build's XLA would use with these variables."""
+    trail = tuple(_in_roots(LIBDEVICE, build, snapshot, variables))
+    winner = next((place for place in trail if snapshot.disk.exists(place.path)), None)
+    return Search(winner, trail)
 
 
 def find_ptxas(build: Build, snapshot: Snapshot, variables: Mapping[str, str]) -> Search:
-    in_roots = [Place(f"{root}/bin/ptxas", via) for root, via in _roots(build, snapshot, variables)]
+    """The ptxas that this build's XLA would use. If it would pass over all that it finds, this is the first of them."""
+    in_roots = _in_roots("bin/ptxas", build, snapshot, variables)
     on_path = _on_path("ptxas", snapshot, variables)
-    path_first = bool(build.xla and build.xla.path_first)
-    trail = tuple(on_path + in_roots if path_first else in_roots[:1] + on_path + in_roots[1:])
-    passed_over = Search(None, trail)
+    # Older XLA tries PATH first, and takes any ptxas. Newer XLA tries PATH after its first root.
+    is_older_xla = bool(build.xla and build.xla.path_first)
+    trail = (*on_path, *in_roots) if is_older_xla else (*in_roots[:1], *on_path, *in_roots[1:])
+
+    passed_over = []
     for place in trail:
         if snapshot.disk.exists(place.path):
             found = Search(place, trail, _ptxas_version(place.path, snapshot))
-            if path_first or not found.version or _OLDEST_ACCEPTED <= found.version != _REFUSED:
+            if is_older_xla or _newer_xla_accepts(found.version):
                 return found
-            passed_over = passed_over if passed_over.winner else found
-    return passed_over
+            passed_over.append(found)
+    return passed_over[0] if passed_over else Search(None, trail)
 
 
 def find_cuda_home(
     snapshot: Snapshot, variables: Mapping[str, str], names: Sequence[str] = ("CUDA_HOME", "CUDA_PATH")
 ) -> Place | None:
+    """The toolkit in the first of the named variables that is set, else that of the nvcc on PATH, else the system's."""
     for name in names:
         if variables.get(name):
             return Place(variables[name], name)
-    for nvcc in _on_path("nvcc", snapshot, variables):
-        return Place(os.path.dirname(os.path.dirname(nvcc.path)), "nvcc on PATH")
+    compilers = _on_path("nvcc", snapshot, variables)
+    if compilers:
+        return Place(os.path.dirname(os.path.dirname(compilers[0].path)), "nvcc on PATH")
     usual = snapshot.preview.inputs.system("/usr/local/cuda")
     return Place(usual, "built in") if snapshot.disk.exists(usual) else None
+
+
+def _in_roots(relative: str, build: Build, snapshot: Snapshot, variables: Mapping[str, str]) -> list[Place]:
+    """The file's place under each toolkit folder that XLA would search, whether or not it is there."""
+    flag = xla_flags.parse(variables.get("XLA_FLAGS", "")).data_dir
+    roots = candidate_roots(build, flag, variables.get, snapshot.disk.exists, snapshot.preview.inputs.system)
+    return [Place(f"{root}/{relative}", via) for root, via in roots]
+
+
+def _on_path(program: str, snapshot: Snapshot, variables: Mapping[str, str]) -> list[Place]:
+    """Each program of this name that is on PATH."""
+    places = (Place(f"{folder}/{program}", "PATH") for folder in split_path(variables.get("PATH")))
+    return [place for place in places if snapshot.disk.exists(place.path)]
+
+
+def _ptxas_version(path: str, snapshot: Snapshot) -> Version:
+    """The version of the package that this ptxas came from, or else the one that is written in the program."""
+    disk = snapshot.disk
+    for copy in snapshot.survey.copies:
+        if copy.component == "ptxas" and disk.real(copy.path) == disk.real(path):
+            return numbers(copy.version) or disk.ptxas_version(path)
+    return disk.ptxas_version(path)
+
+
+def _newer_xla_accepts(ptxas: Version) -> bool:
+    """Whether newer XLA would use a ptxas of this version. One whose version is unknown is taken to be good."""
+    return not ptxas or (ptxas >= _OLDEST_ACCEPTED_PTXAS and ptxas != _FAULTY_PTXAS)

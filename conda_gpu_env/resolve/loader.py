@@ -13,11 +13,15 @@ from ..observe.disk import Disk
 
 
 class Place(NamedTuple):
+    """A path at which a search looks, and what led the search there."""
+
     path: str
     via: str  # "RPATH", "LD_LIBRARY_PATH", "RUNPATH", "ld.so.cache", "default folder" or "preload"
 
 
 class Load(NamedTuple):
+    """The search for one library: who asked for it, the file that won, and the other copies on the way."""
+
     name: str
     needed_by: Load | None
     winner: Place | None = None
@@ -26,14 +30,18 @@ class Load(NamedTuple):
 
     @property
     def path(self) -> str:
+        """The winner's path. It is empty if nothing was found."""
         return self.winner.path if self.winner else ""
 
     @property
     def ok(self) -> bool:
+        """Whether a file was found, and can be loaded."""
         return bool(self.winner) and not self.problem
 
 
 class Loader:
+    """The loader in one process of `program`. `follow` says, by name, which dependencies are of interest."""
+
     def __init__(
         self,
         disk: Disk,
@@ -43,40 +51,45 @@ class Loader:
         default_folders: Sequence[str],
         follow: Callable[[str], object] = bool,
     ) -> None:
-        """`follow` says which dependencies are of interest."""
-        self._disk, self._cache, self._default_folders, self._follow = disk, cache, default_folders, follow
+        self._disk = disk
+        self._cache = cache
+        self._default_folders = default_folders
+        self._follow = follow
         # An empty entry is the working directory, which a check can't know.
         self._library_path = [folder for folder in re.split("[:;]", library_path) if folder]
         self.program = Load(program, None, Place(disk.real(program), "preload"))
         self.loads: dict[str, Load] = {}
 
     def open_path(self, path: str) -> Load:
-        """dlopen with a path, from Python."""
+        """Loads a file as Python's dlopen does when it is given a path."""
         name = self._disk.elf(path).soname or os.path.basename(path)
         if name in self.loads and self.loads[name].ok:
             return self.loads[name]
-        return self._with_dependencies(
-            Load(name, self.program, Place(path, "preload"), (), self._disk.elf(path).problem)
-        )
+        load = Load(name, self.program, Place(path, "preload"), problem=self._disk.elf(path).problem)
+        return self._with_dependencies(load)
 
     def open(self, name: str, needed_by: Load) -> Load:
-        """dlopen with a bare name. What is loaded already is used again, wherever it came from."""
+        """Loads a library as dlopen does for a bare name. One that is loaded already is used, wherever it came from."""
         if name in self.loads and self.loads[name].ok:
             return self.loads[name]
         return self._with_dependencies(self._search(name, needed_by))
 
     def _with_dependencies(self, first: Load) -> Load:
+        """Records a load, searches for all that it depends on, and returns it."""
         self.loads[first.name] = first
         waiting = deque([first])
         while waiting:  # breadth first, as glibc goes
             load = waiting.popleft()
-            for name in self._disk.elf(load.path).needed if load.ok else ():
+            if not load.ok:
+                continue
+            for name in self._disk.elf(load.path).needed:
                 if name not in self.loads and self._follow(name):
                     self.loads[name] = self._search(name, load)
                     waiting.append(self.loads[name])
         return first
 
     def _search(self, name: str, needed_by: Load) -> Load:
+        """Finds each distinct file of this name that is for this processor. The first wins."""
         found: dict[str, Place] = {}
         for place in self._places(name, needed_by):
             if self._disk.exists(place.path) and not self._disk.elf(place.path).foreign:
@@ -84,9 +97,11 @@ class Loader:
         if not found:
             return Load(name, needed_by)
         winner, *losers = found.values()
-        return Load(name, needed_by, winner, tuple(losers), self._disk.elf(winner.path).problem)
+        return Load(name, needed_by, winner, losers=tuple(losers), problem=self._disk.elf(winner.path).problem)
 
     def _places(self, name: str, needed_by: Load) -> Iterator[Place]:
+        """The places at which the loader looks, in its order."""
+
         def within(folders: Sequence[str], via: str) -> Iterator[Place]:
             return (Place(os.path.join(folder, name), via) for folder in folders)
 
