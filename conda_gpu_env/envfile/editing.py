@@ -1,4 +1,7 @@
-"""Changing a file's lines where they stand, so that every other byte stays as it was."""
+"""Changing a file's lines where they stand, so that every other byte stays as it was.
+
+YAML has two styles of list. A flow list is in brackets, and a block list has a dash before each entry.
+"""
 
 from __future__ import annotations
 
@@ -7,121 +10,162 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..rules.requirement import Location
-from ..text.documents import LINE_END
+from ..text.documents import LINE_END, Document
 from .reading import EnvFile
 from .yaml_quoting import yaml_scalar
 
 if TYPE_CHECKING:
     from .yaml_tree import Node
 
-Splice = tuple[int, int, str]  # start, end, and what goes there
+_ANCHORS_AND_TAGS = re.compile(r"(?:[&!]\S*\s+)+")
+_DASH_AND_SPACES = re.compile(r"-(?: +(?=\S)|(?=\s))")
+
+# The start and end offsets of some old text, and the new text that replaces it.
+Splice = tuple[int, int, str]
 
 
 def edited(contents: EnvFile, replaced: Mapping[Location, str], conda: Sequence[str], pip: Sequence[str]) -> str:
-    text = contents.document.text
-    marks = (comment_mark(text, place) for place, new in replaced.items() if not new)
-    splices = list(filter(None, marks))
-    replaced = {place: new for place, new in replaced.items() if new}
+    """The file's text, with some entries replaced, and new ones added for conda and for pip.
+
+    An entry whose replacement is empty becomes a comment.
+    """
+    document = contents.document
+    splices = []
+    rewritten = {}
+    for location, new in replaced.items():
+        if new:
+            rewritten[location] = new
+        elif mark := comment_mark(document.text, location):
+            splices.append(mark)
+
     if contents.dependencies is None:
-        splices += [(place.start, place.end, new) for place, new in replaced.items()]
-        splices += _appended(contents, [*conda, *pip])
-    else:
-        splices += [*_rewritten(text, contents.dependencies, replaced), *_inserted(contents, conda, pip)]
-    # From the end, so that offsets hold; of two insertions at one offset, the first stays first.
-    for _, (start, end, new) in sorted(enumerate(splices), key=lambda each: (each[1][0], each[0]), reverse=True):
+        splices += [(location.start, location.end, new) for location, new in rewritten.items()]
+        splices.append(_lines_after(document, len(document.text.rstrip()), [*conda, *pip]))
+        return _spliced(document.text, splices)
+
+    splices += _rewritten_scalars(document.text, contents.dependencies, rewritten)
+    if conda:
+        splices.append(_new_entries(document, contents.dependencies, conda))
+    if pip and contents.pip_list:
+        splices.append(_new_entries(document, contents.pip_list, pip))
+    elif pip:
+        splices.append(_new_pip_list(document, contents.dependencies, pip))
+    return _spliced(document.text, splices)
+
+
+def comment_mark(text: str, place: Location) -> Splice | None:
+    """The splice that turns an entry into a comment. It is None unless the entry has one whole line and no anchor."""
+    before = _line_before(text, place.start)
+    source = text[place.start : place.end]
+    after = text[place.end : _line_end(text, place.end)].strip()
+    starts_its_line = before.strip() in ("", "-")
+    ends_its_line = not after or after.startswith("#")
+    if not starts_its_line or not ends_its_line or LINE_END.search(source) or source.startswith("&"):
+        return None
+    return _insertion(place.start - len(before.lstrip()), "# ")
+
+
+def _spliced(text: str, splices: list[Splice]) -> str:
+    """The text with the splices applied. Of two insertions at one offset, the one that is listed first comes first."""
+    by_start = sorted(splices, key=lambda splice: splice[0])
+    for start, end, new in reversed(by_start):  # Working from the end keeps the earlier offsets right.
         text = text[:start] + new + text[end:]
     return text
 
 
-def comment_mark(text: str, place: Location) -> Splice | None:
-    """What turns an entry into a comment, if it has a line to itself and no anchor."""
-    before, after = _line_before(text, place.start), text[place.end : _line_end(text, place.end)]
-    source = text[place.start : place.end]
-    if before.strip() not in ("", "-") or after.strip()[:1] not in ("", "#") or re.search(r"^&|[\r\n]", source):
-        return None
-    at = place.start - len(before.lstrip())
-    return at, at, "# "
+def _insertion(offset: int, new: str) -> Splice:
+    return offset, offset, new
 
 
-def _appended(contents: EnvFile, lines: Sequence[str]) -> list[Splice]:
-    end = _line_end(contents.document.text, len(contents.document.text.rstrip()))
-    return [(end, end, "".join(contents.document.newline + line for line in lines))]
+def _lines_after(document: Document, offset: int, lines: Sequence[str]) -> Splice:
+    """The splice that adds lines below the line that holds this offset."""
+    return _insertion(_line_end(document.text, offset), "".join(document.newline + line for line in lines))
 
 
 def _line_end(text: str, offset: int) -> int:
+    """The offset at which the line that holds this offset ends."""
     found = LINE_END.search(text, offset)
     return found.start() if found else len(text)
 
 
 def _line_before(text: str, offset: int) -> str:
-    return text[max(text.rfind("\n", 0, offset), text.rfind("\r", 0, offset)) + 1 : offset]
+    """The part of the line that comes before this offset."""
+    line_start = max(text.rfind("\n", 0, offset), text.rfind("\r", 0, offset)) + 1
+    return text[line_start:offset]
 
 
-def _scalars(node: Node, in_flow: bool = False) -> Iterator[tuple[Node, bool]]:
+def _scalars(node: Node, *, in_flow: bool = False) -> Iterator[tuple[Node, bool]]:
+    """Each scalar at any depth under the node, and whether it stands between brackets."""
+    in_flow = in_flow or node.style == "flow"
     for item in node.items:
         if item.kind == "scalar":
-            yield item, in_flow or node.style == "flow"
-        yield from _scalars(item, in_flow or node.style == "flow")
+            yield item, in_flow
+        yield from _scalars(item, in_flow=in_flow)
 
 
-def _quoted(new: str, style: str, in_flow: bool) -> str:
+def _quoted(text: str, style: str, *, in_flow: bool) -> str:
+    """The text as a YAML scalar, in the quotes that `style` names if it names any."""
     if style == "'":
-        return "'" + new.replace("'", "''") + "'"
+        return "'" + text.replace("'", "''") + "'"
     if style == '"':
-        return '"' + new.replace("\\", "\\\\").replace('"', '\\"') + '"'
-    return yaml_scalar(new, in_flow)
+        return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return yaml_scalar(text, in_flow=in_flow)
 
 
-def _rewritten(text: str, dependencies: Node, replaced: Mapping[Location, str]) -> Iterator[Splice]:
-    nodes = {node.start: (node, in_flow) for node, in_flow in _scalars(dependencies)}
-    for place, new in replaced.items():
-        node, in_flow = nodes[place.start]
+def _rewritten_scalars(text: str, dependencies: Node, rewritten: Mapping[Location, str]) -> Iterator[Splice]:
+    """The splices that give YAML entries new values. Each keeps its kind of quotes, its anchor and its tag."""
+    by_offset = {node.start: (node, in_flow) for node, in_flow in _scalars(dependencies)}
+    for location, new in rewritten.items():
+        node, in_flow = by_offset[location.start]
         source = text[node.start : node.end]
-        properties = len(source) - len(re.sub(r"^(?:[&!]\S*\s+)+", "", source))  # an anchor or a tag stays
-        yield node.start + properties, node.start + len(source.rstrip()), _quoted(new, node.style, in_flow)
+        kept = _ANCHORS_AND_TAGS.match(source)
+        start = node.start + kept.end() if kept else node.start
+        end = node.start + len(source.rstrip())
+        yield start, end, _quoted(new, node.style, in_flow=in_flow)
 
 
-def _inserted(contents: EnvFile, conda: Sequence[str], pip: Sequence[str]) -> Iterator[Splice]:
-    dependencies = contents.dependencies
-    assert dependencies is not None
-    if conda:
-        yield _new_entries(contents, dependencies, conda)
-    if pip and contents.pip_list:
-        yield _new_entries(contents, contents.pip_list, pip)
-    elif pip and dependencies.style == "flow":
-        end = dependencies.items[-1].end
-        yield end, end, f", {{pip: [{', '.join(yaml_scalar(line, in_flow=True) for line in pip)}]}}"
-    elif pip:
-        text, newline = contents.document.text, contents.document.newline
-        dash = _dash(text, dependencies)
-        indent = len(dash) - len(dash.lstrip())
-        lines = [f"{dash}pip:", *(" " * (len(dash) + indent) + f"- {yaml_scalar(line)}" for line in pip)]
-        end = _line_end(text, max(node.end for node, _ in _scalars(dependencies)))
-        yield end, end, "".join(newline + line for line in lines)
+def _new_entries(document: Document, entries: Node, lines: Sequence[str]) -> Splice:
+    """The splice that adds entries after a list's last package, or at its start if it has none.
+
+    They are quoted as the packages are, if those are all quoted alike.
+    """
+    text = document.text
+    # An alias has the position of its anchor, which may come before the list.
+    packages = [item for item in entries.items if item.kind == "scalar" and item.value and item.start >= entries.start]
+    styles = {item.style for item in packages}
+    style = styles.pop() if len(styles) == 1 else ""
+
+    if entries.style == "flow":
+        values = [_quoted(line, style, in_flow=True) for line in lines]
+        if packages:
+            return _insertion(packages[-1].end, "".join(f", {value}" for value in values))
+        return _insertion(text.index("[", entries.start) + 1, "".join(f"{value}, " for value in values))
+
+    dash = _dash(text, entries)
+    new_lines = [dash + _quoted(line, style, in_flow=False) for line in lines]
+    if packages:
+        return _lines_after(document, len(text[: packages[-1].end].rstrip()), new_lines)
+    first_dash = text.index("-", entries.start)
+    line_start = first_dash - len(_line_before(text, first_dash))
+    return _insertion(line_start, "".join(line + document.newline for line in new_lines))
+
+
+def _new_pip_list(document: Document, dependencies: Node, lines: Sequence[str]) -> Splice:
+    """The splice that adds a `pip:` list with these entries at the end of the dependencies."""
+    if dependencies.style == "flow":
+        values = ", ".join(yaml_scalar(line, in_flow=True) for line in lines)
+        return _insertion(dependencies.items[-1].end, f", {{pip: [{values}]}}")
+    dash = _dash(document.text, dependencies)
+    # The new list is indented from its key as far as the outer list is from the margin.
+    outer_indent = len(dash) - len(dash.lstrip())
+    indent = " " * (len(dash) + outer_indent)
+    new_lines = [f"{dash}pip:", *(f"{indent}- {yaml_scalar(line)}" for line in lines)]
+    last_end = max(node.end for node, _ in _scalars(dependencies))
+    return _lines_after(document, last_end, new_lines)
 
 
 def _dash(text: str, entries: Node) -> str:
-    """What starts an entry of this list: its indentation, the dash and the spaces after it."""
-    found = re.compile(r"-(?: +(?=\S)|(?=\s))").search(text, entries.start)
+    """What starts an entry of this block list: its indentation, the dash and the spaces after it."""
+    found = _DASH_AND_SPACES.search(text, entries.start)
     assert found is not None
     return " " * len(_line_before(text, found.start())) + found[0].ljust(2)
-
-
-def _new_entries(contents: EnvFile, entries: Node, lines: Sequence[str]) -> Splice:
-    """After the list's last package, in its manner of quoting if all are quoted alike."""
-    text, newline = contents.document.text, contents.document.newline
-    own = [item for item in entries.items if item.kind == "scalar" and item.value and item.start >= entries.start]
-    styles = {item.style for item in own}
-    style = styles.pop() if len(styles) == 1 else ""
-    if entries.style == "flow":
-        new = [_quoted(line, style, in_flow=True) for line in lines]
-        at = own[-1].end if own else text.index("[", entries.start) + 1
-        return at, at, "".join(f", {each}" if own else f"{each}, " for each in new)
-    dash = _dash(text, entries)
-    new = [dash + _quoted(line, style, in_flow=False) for line in lines]
-    if own:
-        at = _line_end(text, len(text[: own[-1].end].rstrip()))
-        return at, at, "".join(newline + line for line in new)
-    first = text.index("-", entries.start)
-    at = first - len(_line_before(text, first))
-    return at, at, "".join(line + newline for line in new)

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..cures import Installer
 from ..errors import InputError
@@ -20,141 +20,194 @@ MAX_LINES = 20_000
 MAX_SPEC = 2_000  # characters, hashes aside
 MAX_INCLUDES = 50
 
-_OPTION = re.compile(r"(--[a-z-]+|-[a-zA-Z])[\s=]*(.*)", re.DOTALL)
-_INDEXES = {"-i": True, "--index-url": True, "--extra-index-url": False, "-f": False, "--find-links": False}
-_INCLUDES = {"-r": True, "--requirement": True, "-c": False, "--constraint": False}
-_LOGICAL_LINE = re.compile(r"((?:\\(?:\r\n|\n|\r)|[^\r\n])*)(?:\r\n|\n|\r|$)")
+_DEPENDENCIES_KEY = re.compile(r"""(?:^|[\r{])[ \t]*["']?dependencies["']?[ \t]*:""", re.MULTILINE)
 # Lines that only conda reads. A lone name=version is as likely to be a slip in a file for pip.
 _CONDA_LIST = re.compile(r"^(?:@EXPLICIT|[\w.-]+=[\w.+!]+=[\w.]+|(?:python|cudatoolkit)=[0-9.*]+)\s*$", re.MULTILINE)
-# How conda-lock and conda-devenv keep a line to some platforms.
-_COMMENT_SELECTOR = re.compile(r"[ \t]+#[ \t]*\[(not )?((?:(?:linux|unix|win|osx)(?:64)?(?: or )?){1,4})\]")
-_SELECTORS = {"sel(linux)": "linux", "sel(unix)": "linux", "sel(win)": "win"}
+_CONTINUATION = re.compile(r"\\(?:\r\n|\n|\r)")
+_LOGICAL_LINE = re.compile(rf"(?P<text>(?:{_CONTINUATION.pattern}|[^\r\n])*)(?:\r\n|\n|\r|$)")
+_OPTION = re.compile(r"(?P<name>--[a-z-]+|-[a-zA-Z])[\s=]*(?P<value>.*)", re.DOTALL)
+# How conda-lock and conda-devenv keep a line to some platforms: "# [linux]" or "# [not win or osx]".
+_COMMENT_SELECTOR = re.compile(
+    r"[ \t]+#[ \t]*\[(?P<negation>not )?(?P<systems>(?:(?:linux|unix|win|osx)(?:64)?(?: or )?){1,4})\]"
+)
+# Keys that keep their entry to one operating system, as in "sel(linux): cudnn".
+_KEY_SELECTORS = {"sel(linux)": "linux", "sel(unix)": "linux", "sel(win)": "win"}
+
+
+class PackageIndex(NamedTuple):
+    """An address at which a file tells pip to look for packages."""
+
+    url: str
+    replaces_pypi: bool
 
 
 @dataclass
 class EnvFile:
+    """All that a file asks for, with the files that it includes."""
+
     document: Document
     installer: Installer = "pip"  # whose lines the file holds at its top level
     requirements: list[Requirement] = field(default_factory=list)
-    indexes: list[tuple[str, bool]] = field(default_factory=list)  # each address, and whether it replaces PyPI
+    indexes: list[PackageIndex] = field(default_factory=list)
     channels: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)  # included files that are not here
-    hashed: bool = False
-    dependencies: Node | None = None  # in YAML, the lists that new lines go into
-    pip_list: Node | None = None
+    hashed: bool = False  # some requirement has a --hash
+    dependencies: Node | None = None  # in YAML, the list that new lines for conda go into
+    pip_list: Node | None = None  # in YAML, the list that new lines for pip go into
     unnamed: list[str] = field(default_factory=list)  # paths, repositories and any other text that names no package
 
 
 def read_env_file(document: Document, platform: str) -> EnvFile:
-    reader = _Reader(EnvFile(document), platform)
-    named_yaml = document.path.lower().endswith((".yml", ".yaml"))
-    if named_yaml or re.search(r"""(?:^|[\r{])[ \t]*["']?dependencies["']?[ \t]*:""", document.text, re.MULTILINE):
+    """Reads a file of any of the three kinds, without the lines that it keeps to other platforms."""
+    env_file = EnvFile(document)
+    reader = _Reader(env_file, platform)
+    if document.path.lower().endswith((".yml", ".yaml")) or _DEPENDENCIES_KEY.search(document.text):
+        env_file.installer = "conda"
         reader.read_environment()
     else:
-        reader.contents.installer = "conda" if _CONDA_LIST.search(document.text) else "pip"
-        reader.read_lines(document, reader.contents.installer, installs=True)
-    return reader.contents
+        env_file.installer = "conda" if _CONDA_LIST.search(document.text) else "pip"
+        reader.read_lines(document, env_file.installer, installs=True)
+    return env_file
 
 
 class _Reader:
-    def __init__(self, contents: EnvFile, platform: str) -> None:
-        self.contents, self.platform = contents, platform
-        self.path = contents.document.path
-        self.seen = {os.path.realpath(self.path)}
+    """Fills in an EnvFile. Wherever it is a parameter, `installs` is False for the lines of a constraints file."""
+
+    def __init__(self, env_file: EnvFile, platform: str) -> None:
+        self._env_file = env_file
+        self._platform = platform
+        self._path = env_file.document.path
+        self._files_read = {os.path.realpath(self._path)}
 
     def read_environment(self) -> None:
+        """Reads the file as an environment.yml."""
+        sections = self._top_level_sections()
+        if "dependencies" not in sections:
+            raise InputError(f"{self._path} is not an environment file: it has no 'dependencies:' at its top level")
+        self._env_file.dependencies = sections["dependencies"]
+        if "channels" in sections:
+            self._env_file.channels = [node.value.lower() for node in sections["channels"].items]
+        for entry in self._entries(sections["dependencies"], "dependencies"):
+            if entry.kind == "scalar":
+                self._add_scalar("conda", entry)
+            for key, value in entry.pairs():
+                self._read_subsection(key, value)
+
+    def _top_level_sections(self) -> dict[str, Node]:
         from .yaml_tree import read_yaml
 
-        root = read_yaml(self.contents.document)
+        root = read_yaml(self._env_file.document)
+        if not root or root.kind != "map":
+            return {}
         sections: dict[str, Node] = {}
-        for key, value in root.pairs() if root and root.kind == "map" else ():
+        for key, value in root.pairs():
             if key.value in sections:
-                raise InputError(f"{self.path}:{key.line}: malformed YAML: {key.value!r} is given twice")
+                raise InputError(f"{self._path}:{key.line}: malformed YAML: {key.value!r} is given twice")
             sections[key.value] = value
-        if "dependencies" not in sections:
-            raise InputError(f"{self.path} is not an environment file: it has no 'dependencies:' at its top level")
-        self.contents.installer = "conda"
-        self.contents.dependencies = sections["dependencies"]
-        self.contents.channels = [node.value.lower() for node in getattr(sections.get("channels"), "items", ())]
-        for item in self._items(sections["dependencies"], "dependencies"):
-            if item.kind == "scalar":
-                self._add_scalar("conda", item)
-            for key, value in item.pairs():
-                self._read_section(key, value)
+        return sections
 
-    def _read_section(self, key: Node, value: Node) -> None:
+    def _read_subsection(self, key: Node, value: Node) -> None:
+        """Reads an entry of `dependencies` that has a key, which is either "pip" or a selector."""
         if key.value.lower() == "pip":
-            for item in self._items(value, "pip"):
-                self._add_scalar("pip", item)
-                self.contents.pip_list = value
+            for entry in self._entries(value, "pip"):
+                self._add_scalar("pip", entry)
+                self._env_file.pip_list = value
         elif not key.value.startswith("sel("):
-            raise InputError(f"{self.path}:{key.line}: {key.value + ':'!r} is neither a package nor a 'pip:' list")
-        elif self.platform.startswith(_SELECTORS.get(key.value, "no platform")):
+            raise InputError(f"{self._path}:{key.line}: {key.value + ':'!r} is neither a package nor a 'pip:' list")
+        elif key.value in _KEY_SELECTORS and self._platform.startswith(_KEY_SELECTORS[key.value]):
             self._add_scalar("conda", value)
 
-    def _items(self, node: Node, name: str) -> Iterator[Node]:
+    def _entries(self, node: Node, name: str) -> Iterator[Node]:
+        """The entries of the named list that are not empty, with those of any list inside it."""
         if node.kind != "list" and not node.empty:
-            raise InputError(f"{self.path}:{node.line}: '{name}:' must hold a list, each entry after '- '")
+            raise InputError(f"{self._path}:{node.line}: '{name}:' must hold a list, each entry after '- '")
         for item in node.items:
             if item.kind == "list":
-                yield from self._items(item, name)
+                yield from self._entries(item, name)
             elif not item.empty:
                 yield item
 
     def _add_scalar(self, installer: Installer, node: Node) -> None:
+        """Adds one entry of a YAML list."""
         if node.kind != "scalar":
-            raise InputError(f"{self.path}:{node.line}: expected a package here; quote one that holds ': '")
-        if re.search(r"\s-\s", node.value):
-            raise InputError(f"{self.path}:{node.line + 1}: malformed YAML: this entry is indented more than the last")
-        selector = _COMMENT_SELECTOR.match(self.contents.document.text, node.end)
-        if selector and (self.platform.partition("-")[0] in selector[2].replace("unix", "linux")) == bool(selector[1]):
-            return
-        self._add(installer, node.value.strip(), Location(self.path, node.line, node.start, node.end), installs=True)
+            raise InputError(f"{self._path}:{node.line}: expected a package here; quote one that holds ': '")
+        if re.search(r"\s-\s", node.value):  # YAML has joined the next line, with its dash, to this one.
+            raise InputError(f"{self._path}:{node.line + 1}: malformed YAML: this entry is indented more than the last")
+        if self._is_for_this_platform(node):
+            location = Location(self._path, line=node.line, start=node.start, end=node.end)
+            self._add(installer, node.value.strip(), location, installs=True)
 
-    def read_lines(self, document: Document, installer: Installer, installs: bool) -> None:
-        number, entries = 1, 0
-        for line in _LOGICAL_LINE.finditer(document.text):
-            content = re.split(r"(?:^|\s)#", line[1], maxsplit=1)[0]
-            text, joins = re.subn(r"\\(?:\r\n|\n|\r)", " ", content.strip())
-            if text and text != "@EXPLICIT":
-                entries += 1
-                if entries > MAX_LINES:
-                    raise InputError(f"{document.path} has over {MAX_LINES:,} entries, which no environment has")
-                start = line.start() + len(content) - len(content.lstrip())
-                self._add(
-                    installer, text, Location(document.path, number, start, start + len(content.strip())), installs
-                )
-            number += 1 + joins
+    def _is_for_this_platform(self, node: Node) -> bool:
+        """Whether the selector in the comment after an entry, if it has one, takes in this platform."""
+        selector = _COMMENT_SELECTOR.match(self._env_file.document.text, node.end)
+        if not selector:
+            return True
+        system = self._platform.partition("-")[0]
+        is_named = system in selector["systems"].replace("unix", "linux")
+        return not is_named if selector["negation"] else is_named
 
-    def _add(self, installer: Installer, text: str, place: Location, installs: bool) -> None:
+    def read_lines(self, document: Document, installer: Installer, *, installs: bool) -> None:
+        """Reads a file that has one entry on each line."""
+        for count, (text, location) in enumerate(_line_entries(document), 1):
+            if count > MAX_LINES:
+                raise InputError(f"{document.path} has over {MAX_LINES:,} entries, which no environment has")
+            self._add(installer, text, location, installs=installs)
+
+    def _add(self, installer: Installer, text: str, location: Location, *, installs: bool) -> None:
+        """Adds one entry, which is a requirement, a line of pip's options, or text that names no package."""
         if installer == "pip" and "--hash" in text:
-            self.contents.hashed, text = True, text.partition("--hash")[0].strip()
+            self._env_file.hashed = True
+            text = text.partition("--hash")[0].strip()
         if len(text) > MAX_SPEC:
-            raise InputError(f"{place.path}:{place.line}: an entry of over {MAX_SPEC:,} characters")
-        if installer == "pip" and text.startswith("-"):  # pip ignores an index that follows a package on its line
-            for option in filter(None, map(_OPTION.fullmatch, re.split(r"\s(?=-)", text))):
-                self._obey(option[1], option[2].strip("\"' "), place)
+            raise InputError(f"{location.path}:{location.line}: an entry of over {MAX_SPEC:,} characters")
+        if installer == "pip" and text.startswith("-"):  # pip ignores an index that follows a package on its line.
+            for part in re.split(r"\s(?=-)", text):
+                if option := _OPTION.fullmatch(part):
+                    self._obey(option["name"], option["value"].strip("\"' "), location)
             return
         try:
             requirement = parse(installer, text)
         except ValueError as error:
-            raise InputError(f"{place.path}:{place.line}: {error}") from None
+            raise InputError(f"{location.path}:{location.line}: {error}") from None
         if requirement:
-            self.contents.requirements.append(requirement._replace(place=place, installs=installs))
+            self._env_file.requirements.append(requirement._replace(place=location, installs=installs))
         else:
-            self.contents.unnamed.append(text)
+            self._env_file.unnamed.append(text)
 
-    def _obey(self, option: str, value: str, place: Location) -> None:
-        if option in _INDEXES:
-            self.contents.indexes.append((value, _INDEXES[option]))
+    def _obey(self, option: str, value: str, location: Location) -> None:
+        """Acts on one of pip's options. The others have no bearing on what is judged."""
+        if option in ("-i", "--index-url"):
+            self._env_file.indexes.append(PackageIndex(value, replaces_pypi=True))
+        elif option in ("--extra-index-url", "-f", "--find-links"):
+            self._env_file.indexes.append(PackageIndex(value, replaces_pypi=False))
         elif option in ("-e", "--editable"):
-            self.contents.unnamed.append(value)
-        elif option in _INCLUDES:
-            path = os.path.join(os.path.dirname(place.path), re.sub(r"^file:(//)?", "", value))
-            if not os.path.isfile(path):
-                self.contents.unread.append(f"{place.path}:{place.line}: {option} {value}")
-            elif os.path.realpath(path) not in self.seen:
-                if len(self.seen) > MAX_INCLUDES:
-                    raise InputError(f"{place.path}:{place.line}: over {MAX_INCLUDES} included files")
-                self.seen.add(os.path.realpath(path))
-                self.read_lines(read_document(path), "pip", installs=_INCLUDES[option])
+            self._env_file.unnamed.append(value)
+        elif option in ("-r", "--requirement"):
+            self._include(option, value, location, installs=True)
+        elif option in ("-c", "--constraint"):
+            self._include(option, value, location, installs=False)
+
+    def _include(self, option: str, value: str, location: Location, *, installs: bool) -> None:
+        """Reads the file that an option names, unless it has been read. One that is not here is noted as unread."""
+        path = os.path.join(os.path.dirname(location.path), re.sub(r"^file:(//)?", "", value))
+        if not os.path.isfile(path):
+            self._env_file.unread.append(f"{location.path}:{location.line}: {option} {value}")
+        elif os.path.realpath(path) not in self._files_read:
+            if len(self._files_read) > MAX_INCLUDES:
+                raise InputError(f"{location.path}:{location.line}: over {MAX_INCLUDES} included files")
+            self._files_read.add(os.path.realpath(path))
+            self.read_lines(read_document(path), "pip", installs=installs)
+
+
+def _line_entries(document: Document) -> Iterator[tuple[str, Location]]:
+    """Each entry of a file of lines, without its comment, and joined where a backslash continues it."""
+    number = 1
+    for line in _LOGICAL_LINE.finditer(document.text):
+        before_comment = re.split(r"(?:^|\s)#", line["text"], maxsplit=1)[0]
+        source = before_comment.strip()
+        text, continuations = _CONTINUATION.subn(" ", source)
+        if text and text != "@EXPLICIT":
+            indent = len(before_comment) - len(before_comment.lstrip())
+            start = line.start() + indent
+            yield text, Location(document.path, line=number, start=start, end=start + len(source))
+        number += 1 + continuations

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -15,8 +15,9 @@ from ..text.documents import LINE_END, Document
 
 MAX_DEPTH = 20
 MAX_VALUES = 20_000  # with aliases expanded; the fullest export has about a thousand
-# What a copy from a web page leaves behind. The parser stumbles only later, and blames something else.
-_PASTED = {
+# What a copy from a web page leaves behind, as a pattern for the start of a line and the words for it.
+# The parser stumbles only later, and blames something else.
+_PASTING_MISTAKES = {
     r"```": "a Markdown fence; remove it and the one that closes it",
     r"[^#]*\xa0": "a no-break space (U+00A0); type a plain space in its place",
 }
@@ -24,82 +25,118 @@ _PASTED = {
 
 @dataclass
 class Node:
+    """One value of a YAML document, with its position in the text."""
+
     kind: Literal["scalar", "list", "map"]
     line: int
-    start: int
+    start: int  # offsets in the text
     end: int
-    value: str = ""
+    value: str = ""  # a scalar's
     style: str = ""  # a scalar's quote, or "flow" for a collection in brackets
     items: list[Node] = field(default_factory=list)  # a map's are key, value, key, value
-    size: int = 1
+    size: int = 1  # the number of values in it, with itself, and with aliases expanded
 
     def pairs(self) -> list[tuple[Node, Node]]:
+        """A map's keys, each with its value."""
         return list(zip(self.items[::2], self.items[1::2]))
 
     @property
     def empty(self) -> bool:
+        """Whether it is null, or a collection with nothing in it."""
         return not self.items and self.value in ("", "~", "null")
 
 
 def read_yaml(document: Document) -> Node | None:
+    """The tree of a file's one YAML document, or None if the file is empty. Raises InputError if it is malformed."""
+    builder = _TreeBuilder(document.path)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return _build(document)
+            for event in YAML(typ="safe", pure=True).parse(document.text):
+                builder.take(event)
     except MarkedYAMLError as error:
         raise InputError(_describe(document, error)) from None
     except (YAMLError, AssertionError, ValueError) as error:
         line = len(LINE_END.findall(document.text, 0, getattr(error, "position", 0))) + 1
         raise InputError(f"{document.path}:{line}: malformed YAML: {str(error).splitlines()[0]}") from None
 
+    roots = [node for node in builder.stream.items if not node.empty]
+    if len(roots) > 1:
+        raise InputError(f"{document.path}:{roots[1].line}: a second YAML document; an environment file holds one")
+    return roots[0] if roots else None
+
 
 def _describe(document: Document, error: Any) -> str:
-    mark = error.problem_mark or error.context_mark
+    """The message for a parser's error. A pasting mistake on its line, or before it, is named in its place."""
+    line = (error.problem_mark or error.context_mark).line + 1
+    for number, text in enumerate(LINE_END.split(document.text, maxsplit=line)[:line], 1):
+        for pattern, mistake in _PASTING_MISTAKES.items():
+            if re.match(pattern, text):
+                return f"{document.path}:{number}: malformed YAML: {mistake}"
+
     cause = "a tab, where YAML allows only spaces" if "'\\t'" in str(error.problem) else error.problem
-    for number, line in enumerate(LINE_END.split(document.text, maxsplit=mark.line + 1)[: mark.line + 1], 1):
-        for pattern, pasted in _PASTED.items():
-            if re.match(pattern, line):
-                return f"{document.path}:{number}: malformed YAML: {pasted}"
-    begun = error.context_mark and error.context_mark.line != mark.line
-    context = f" ({error.context}, begun on line {error.context_mark.line + 1})" if begun else ""
-    return f"{document.path}:{mark.line + 1}: malformed YAML: {cause}{context}"
+    message = f"{document.path}:{line}: malformed YAML: {cause}"
+    if error.context_mark and error.context_mark.line + 1 != line:
+        message += f" ({error.context}, begun on line {error.context_mark.line + 1})"
+    return message
 
 
-def _build(document: Document) -> Node | None:
-    root = Node("list", 0, 0, 0)
-    unfinished: list[tuple[Node, str | None]] = [(root, None)]
-    anchors: dict[str | None, Node] = {}
-    total = 0
-    for event in YAML(typ="safe", pure=True).parse(document.text):
-        line, start, end = event.start_mark.line + 1, event.start_mark.index, event.end_mark.index
-        where = f"{document.path}:{line}"
+class _OpenCollection(NamedTuple):
+    """A list or a map whose end the parser has not reached."""
+
+    node: Node
+    anchor: str | None
+
+
+class _TreeBuilder:
+    """Makes nodes of the parser's events, and refuses a tree that is too deep or too large as soon as it is."""
+
+    def __init__(self, path: str) -> None:
+        self.stream = Node("list", line=0, start=0, end=0)  # its items are the file's documents
+        self._path = path
+        self._open = [_OpenCollection(self.stream, anchor=None)]
+        self._anchored: dict[str, Node] = {}
+        self._value_count = 0
+
+    def take(self, event: Any) -> None:
+        """Adds what one event says to the tree."""
+        line = event.start_mark.line + 1
         if isinstance(event, events.CollectionStartEvent):
-            if len(unfinished) > MAX_DEPTH:
-                raise InputError(f"{where}: nested more than {MAX_DEPTH} deep, which no environment file is")
-            node = Node("list" if isinstance(event, events.SequenceStartEvent) else "map", line, start, end)
+            if len(self._open) > MAX_DEPTH:
+                raise self._error(line, f"nested more than {MAX_DEPTH} deep, which no environment file is")
+            node = _node_at(event, "list" if isinstance(event, events.SequenceStartEvent) else "map")
             node.style = "flow" if event.flow_style else ""
-            unfinished.append((node, event.anchor))
-            continue
-        if isinstance(event, events.CollectionEndEvent):
-            node, anchor = unfinished.pop()
-            node.end, anchors[anchor] = end, node
+            self._open.append(_OpenCollection(node, event.anchor))
+        elif isinstance(event, events.CollectionEndEvent):
+            node, anchor = self._open.pop()
+            node.end = event.end_mark.index
+            self._add(node, line, anchor=anchor)
         elif isinstance(event, events.ScalarEvent):
-            node = anchors[event.anchor] = Node("scalar", line, start, end, event.value, event.style or "")
+            node = _node_at(event, "scalar")
+            node.value = event.value
+            node.style = event.style or ""
+            self._add(node, line, anchor=event.anchor)
         elif isinstance(event, events.AliasEvent):
-            if event.anchor not in anchors:
-                raise InputError(f"{where}: malformed YAML: *{event.anchor} names no finished anchor")
-            node = anchors[event.anchor]
-            total += node.size - 1
-        else:
-            continue
-        total += 1
-        if total > MAX_VALUES:
-            raise InputError(
-                f"{where}: over {MAX_VALUES:,} values with aliases expanded, which no environment file has"
-            )
-        unfinished[-1][0].items.append(node)
-        unfinished[-1][0].size += node.size
-    documents = [node for node in root.items if not node.empty]
-    if len(documents) > 1:
-        raise InputError(f"{document.path}:{documents[1].line}: a second YAML document; an environment file holds one")
-    return documents[0] if documents else None
+            if event.anchor not in self._anchored:
+                raise self._error(line, f"malformed YAML: *{event.anchor} names no finished anchor")
+            node = self._anchored[event.anchor]
+            self._add(node, line, new_values=node.size)
+
+    def _add(self, node: Node, line: int, *, anchor: str | None = None, new_values: int = 1) -> None:
+        """Puts a finished node into the innermost open collection."""
+        self._value_count += new_values
+        if self._value_count > MAX_VALUES:
+            raise self._error(line, f"over {MAX_VALUES:,} values with aliases expanded, which no environment file has")
+        if anchor is not None:
+            self._anchored[anchor] = node
+        parent = self._open[-1].node
+        parent.items.append(node)
+        parent.size += node.size
+
+    def _error(self, line: int, problem: str) -> InputError:
+        return InputError(f"{self._path}:{line}: {problem}")
+
+
+def _node_at(event: Any, kind: Literal["scalar", "list", "map"]) -> Node:
+    """An empty node at the event's position."""
+    return Node(kind, line=event.start_mark.line + 1, start=event.start_mark.index, end=event.end_mark.index)
