@@ -7,11 +7,11 @@ from tests.support.prefixes import torch25, write
 
 from .harness import Command, Figure
 
-FOUND_FAULTS = (0, 1)
+WITH_OR_WITHOUT_FAULTS = (0, 1)  # the exit codes of a check that ran to its end
 
 
 def crowded(path, count):
-    """A PyTorch environment, where every other package is searched for use of CUDA. Half are conda's, half pip's."""
+    """Makes a PyTorch environment with `count` more packages for `check` to search. Half are conda's, half pip's."""
     prefix = torch25(path)
     for number in range(count // 2):
         files = [write(prefix.site / f"package{number}/module{part}.py") for part in range(5)]
@@ -21,15 +21,19 @@ def crowded(path, count):
 
 
 def measure(bench):
+    """Yields the time and memory of `check`, and how its time grows."""
     prefix = bench.scenario("tf216")
-    rival = shared_environment(["python={}.{}".format(*sys.version_info)], ["cuda-doctor"]) / "bin/cuda-doctor"
-    ours, theirs = Command(bench.gpu_env("check", "-p", prefix), exit_codes=FOUND_FAULTS), Command([rival])
+    python = f"python={sys.version_info.major}.{sys.version_info.minor}"
+    ours = Command(bench.gpu_env("check", "-p", prefix), exit_codes=WITH_OR_WITHOUT_FAULTS)
+    theirs = Command([shared_environment([python], ["cuda-doctor"]) / "bin/cuda-doctor"])
     check, doctor, floor = bench.time(ours, theirs, Command(bench.gpu_env("host")))
     yield Figure("check on tf216", check, "cuda-doctor", doctor, max_ratio=0.6)
     yield Figure("check on tf216", check, "gpu-env host: Python's start and one NVML query", floor)
     memory, their_memory = bench.peak_memory(ours, theirs)
-    yield Figure("check on tf216, peak memory", memory, "cuda-doctor", their_memory, "MiB", max_value=40)
+    yield Figure("check on tf216, peak memory", memory, "cuda-doctor", their_memory, unit="MiB", max_value=40)
 
-    sizes = (crowded(bench.scratch / str(count), count) for count in (300, 3000))
-    usual, large = bench.time(*(Command(bench.gpu_env("check", "-p", path)) for path in sizes))
+    usual, large = bench.time(
+        Command(bench.gpu_env("check", "-p", crowded(bench.scratch / "300", 300))),
+        Command(bench.gpu_env("check", "-p", crowded(bench.scratch / "3000", 3000))),
+    )
     yield Figure("check with 3,000 packages", large, "with 300", usual, max_ratio=10)

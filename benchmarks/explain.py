@@ -5,8 +5,9 @@ import json
 import random
 import sys
 
-from benchmarks.harness import Command, Figure
 from conda_gpu_env.pages import load_pages
+
+from .harness import Command, Figure
 
 MB = 1_000_000
 FAULT = "INTERNAL: libdevice not found at ./libdevice.10.bc\n"
@@ -15,7 +16,7 @@ READ_LINES = "import sys\nfor line in open(sys.argv[1], errors='replace'): line.
 
 
 def training(rng):
-    """No two lines alike, each with a prefix and with words that signatures also have."""
+    """Yields a training run's lines. No two are alike, and each has a prefix and words that signatures also have."""
     for step in itertools.count():
         clock = f"{step // 3600 % 24:02}:{step // 60 % 60:02}:{step % 60:02}.{rng.randrange(10**6):06}"
         yield (
@@ -25,30 +26,38 @@ def training(rng):
 
 
 def one_line(rng):
+    """Yields the same lines without their line ends."""
     return (line.replace("\n", " ") for line in training(rng))
 
 
 def coloured_json(rng):
-    return (json.dumps({"log": f"\x1b[32m{line[:26]}\x1b[0m{line[26:]}"}) + "\n" for line in training(rng))
+    """Yields the same lines, each as a JSON object and with its time in colour."""
+    time_length = len("2025-03-04 00:00:00.000000")
+    for line in training(rng):
+        coloured = f"\x1b[32m{line[:time_length]}\x1b[0m{line[time_length:]}"
+        yield json.dumps({"log": coloured}) + "\n"
 
 
 def errors(rng):
-    """Nothing but known messages, over and over."""
+    """Yields nothing but known messages, over and over."""
     return itertools.cycle(f"{line}\n" for page in load_pages().values() for line in page.examples)
 
 
 def write_log(path, shape, size):
-    """The fault comes last, so that an exit code of 1 shows that the end was read."""
+    """Writes about `size` bytes of lines and then a fault, so that exit code 1 shows that the end was read."""
+    written = 0
     with open(path, "w") as log:
         for line in shape(random.Random(0)):
-            size -= log.write(line)
-            if size <= 0:
+            written += log.write(line)
+            if written >= size:
                 break
         log.write(FAULT)
     return path
 
 
 def measure(bench):
+    """Yields the time and memory of `explain` on each log."""
+
     def explain(path):
         return Command(bench.gpu_env("explain", path), exit_codes=(1,))
 
@@ -59,7 +68,9 @@ def measure(bench):
     small_memory, large_memory = bench.peak_memory(explain(small), explain(large), runs=1)
     yield Figure("explain, 100 MB log", large_time, "Python reading its lines", reading_time, max_value=5000)
     yield Figure("explain, growth to 100 MB", large_time, "10 MB log", small_time, max_ratio=11)
-    yield Figure("explain, 100 MB log, memory", large_memory, "10 MB log", small_memory, "MiB", 1.2, max_value=60)
+    yield Figure(
+        "explain, 100 MB log, memory", large_memory, "10 MB log", small_memory, unit="MiB", max_ratio=1.2, max_value=60
+    )
     # Escapes on every line, or every kind of error with nothing between them, cost more than a plain log does.
     shapes = (("in one line", one_line, 1.1), ("of JSON", coloured_json, 2), ("of known errors", errors, 3))
     for name, shape, max_ratio in shapes:
@@ -67,6 +78,6 @@ def measure(bench):
         time, usual_time = bench.time(explain(other), explain(large), runs=3)
         (memory,) = bench.peak_memory(explain(other), runs=1)
         yield Figure(f"explain, 100 MB {name}", time, "100 MB log", usual_time, max_ratio=max_ratio)
-        yield Figure(f"explain, 100 MB {name}, memory", memory, "100 MB log", large_memory, "MiB", max_value=60)
+        yield Figure(f"explain, 100 MB {name}, memory", memory, "100 MB log", large_memory, unit="MiB", max_value=60)
     for path in (small, large, other):
         path.unlink()

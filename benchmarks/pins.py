@@ -9,6 +9,7 @@ FRAMEWORKS = ("tensorflow", "jax", "torch")
 
 
 def measure(bench):
+    """Yields the times of `pins` and of `check -f`."""
     export = bench.scratch / "export.yml"
     packages = "".join(f"  - package{number}=1.{number}=h0_0\n" for number in range(400))
     export.write_text(f"dependencies:\n  - python=3.12\n{packages}  - pip:\n    - jax[cuda12]==0.6.2\n")

@@ -23,8 +23,8 @@ print((time.perf_counter() - started) * 1000)
 
 
 def measure(bench):
-    added = statistics.median(
-        float(bench.box.run([sys.executable, "-I", "-c", REGISTER, ROOT]).stdout) for _ in range(9)
-    )
+    """Yields the time that conda spends on importing the plugin and calling its hooks."""
+    runs = [bench.box.run([sys.executable, "-I", "-c", REGISTER, ROOT]) for _ in range(9)]
+    added = statistics.median(float(run.stdout) for run in runs)
     (bare,) = bench.time(Command([tool("conda"), "info", "--base"]), runs=5)
     yield Figure("the plugin's import and hooks", added, "conda info --base", bare, max_value=10)

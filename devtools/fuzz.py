@@ -1,6 +1,9 @@
 """python -m devtools.fuzz READER [LIBFUZZER OPTION...]: feeds one reader damaged input until it raises.
 
 Needs atheris, from PyPI. A reader may refuse its input with InputError, and in no other way.
+
+Each reader has a function here of its name. Given a folder to work in, it returns a function that reads one input,
+and some sound inputs for the fuzzer to start from.
 """
 
 import contextlib
@@ -30,11 +33,12 @@ with atheris.instrument_imports(include=["conda_gpu_env"]):
 
 from tests.support.prefixes import library, tf211
 
-CAPS = ["-max_total_time=120", "-rss_limit_mb=1024", "-timeout=10", "-max_len=20000"]
-HOST = Host("ok", "535.104.05", (12, 2), (Gpu("A100", (8, 0)),))
+FUZZER_LIMITS = ["-max_total_time=120", "-rss_limit_mb=1024", "-timeout=10", "-max_len=20000"]
+HOST = Host("ok", driver="535.104.05", cuda=(12, 2), gpus=(Gpu("A100", (8, 0)),))
 
 
 def elf(folder):
+    """The input is a shared library."""
     path = library(folder / "a.so", needed=["libb.so.2"], runpath="$ORIGIN")
 
     def read(data):
@@ -46,27 +50,31 @@ def elf(folder):
 
 
 def ld_cache(folder):
+    """The input is the loader's cache."""
     return parse_cache, [Path(CACHE_FILE).read_bytes()[:4000]]
 
 
 def metadata(folder):
-    """The first byte chooses which text file of a small environment the rest replaces."""
+    """The input replaces one text file of a small environment. Its first byte chooses the file."""
     prefix = tf211(folder).torch().jax().config_vars(XLA_FLAGS="--xla_a=1")
     prefix.script('export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$(dirname $CONDA_PREFIX)/x"\n')
     paths = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink()]
-    files = [(path, content) for path in paths if not (content := path.read_bytes()).startswith(b"\x7fELF")]
+    files = [(path, path.read_bytes()) for path in paths if not path.read_bytes().startswith(b"\x7fELF")]
 
     def read(data):
-        path, whole = files[sum(data[:1]) % len(files)]
+        choice = data[0] if data else 0
+        path, original = files[choice % len(files)]
         path.write_bytes(data[1:])
         findings = diagnose(Target(str(folder)), HOST, {"GPU_ENV_SYSTEM_ROOT": str(folder)}).findings
-        path.write_bytes(whole)
+        path.write_bytes(original)
         assert not [finding for finding in findings if "could not run" in finding.summary], (path, findings)
 
     return read, [bytes([number]) + content for number, (_, content) in enumerate(files)]
 
 
 def log(folder):
+    """The input is an error log."""
+
     def read(data):
         findings_from(find_hits(read_blocks(io.BytesIO(data), "log")))
 
@@ -74,6 +82,7 @@ def log(folder):
 
 
 def environment_file(folder):
+    """The input is an environment file or a requirements file, which is read and then corrected."""
     table = load_table()
     machine = machine_of(table, HOST, "linux-64")
 
@@ -88,6 +97,7 @@ def environment_file(folder):
 
 
 def main():
+    """Fuzzes the reader that the command line names."""
     readers = {reader.__name__: reader for reader in (elf, ld_cache, metadata, log, environment_file)}
     if len(sys.argv) < 2 or sys.argv[1] not in readers:
         sys.exit(f"{__doc__}READER is one of {', '.join(readers)}.")
@@ -101,7 +111,7 @@ def main():
         with contextlib.suppress(InputError):
             read(data)
 
-    options = [*CAPS, f"-artifact_prefix={folder}/", *sys.argv[2:]]
+    options = [*FUZZER_LIMITS, f"-artifact_prefix={folder}/", *sys.argv[2:]]
     atheris.Setup([sys.argv[0], *options, str(folder / "corpus")], attempt)
     atheris.Fuzz()
 
