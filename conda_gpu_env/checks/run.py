@@ -13,20 +13,40 @@ from ..observe.snapshot import Snapshot
 from ..rules.host import host_findings
 from ..rules.host_fit import repeats
 from ..table import Table
-from . import builds, compiler, cupy, dependencies, flags, libraries, numba, prefix, programs, records, setup, versions
+from . import (
+    builds,
+    cudnn,
+    cupy,
+    cxx_runtime,
+    dependencies,
+    duplicates,
+    extensions,
+    flags,
+    hooks,
+    libraries,
+    numba,
+    nvjitlink,
+    overlap,
+    prefix,
+    programs,
+    records,
+    setup,
+    shadowing,
+    xla,
+)
 from .advice import with_remedy
 from .subject import Subject
 
 _ENVIRONMENT_CHECKS = (
     records.unreadable,
-    records.duplicates,
-    records.overlap,
+    duplicates.duplicates,
+    overlap.overlap,
     programs.unlisted,
     setup.stub_driver,
     setup.environment_lib,
     flags.invalid,
     setup.unread_scripts,
-    setup.activation,
+    hooks.activation,
 )
 _ANY_BUILD_CHECKS = (
     builds.unverified,
@@ -39,13 +59,13 @@ _GPU_BUILD_CHECKS = (
     libraries.unfound,
     libraries.damaged,
     libraries.too_old,
-    versions.shadowed,
-    versions.linker_too_old,
-    versions.cudnn_version,
-    versions.libstdcxx,
-    compiler.libdevice,
-    compiler.ptxas,
-    compiler.extension_toolkit,
+    shadowing.shadowed,
+    nvjitlink.linker_too_old,
+    cudnn.cudnn_version,
+    cxx_runtime.libstdcxx,
+    xla.libdevice,
+    xla.ptxas,
+    extensions.extension_toolkit,
     cupy.headers,
     numba.compiler_parts,
     numba.ptx_version,
