@@ -6,12 +6,12 @@ import re
 
 MASK = "****"
 
-# The whole login goes, because the token may stand in the place of the user's name.
+# The "ada:secret" in https://ada:secret@host. All of it is masked, because a token may stand in place of the name.
 _LOGIN = re.compile(
     r"""
     (?<=://) (?<!file://)
     (?:
-        [^\s/]+ (?=@)
+        [^\s/]+ (?=@)  # everything up to the last @ before the path
       | [^\s/:@\[]+ : (?!\d+/) [^\s@]{1,256} (?=@)  # a password with a slash that nobody escaped, but not a port
     )
     """,
@@ -19,27 +19,29 @@ _LOGIN = re.compile(
 )
 # ssh logs in with a key, so a lone name there, as in git+ssh://git@host, is no secret.
 _SSH_SCHEME = "ssh://"
+# A URL from its host on, such as "host/t/TOKEN/main". Only inside one does /t/ mark a token, and not a folder.
 _URL = re.compile(
     r"""
-    (?<=://) (?<!file://) [^\s/]+ / (?:(?!://)\S)*
+    (?<=://) (?<!file://) [^\s/]+ / (?:(?!://)\S)*  # up to a space, or to the next URL of a list
   | (?<![^\s"'=,\[(]) [a-z0-9][a-z0-9-]* (?:\.[a-z0-9-]+)+ (?::\d+)? (?=/t/) \S*  # conda accepts a URL with no scheme
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_CONDA_TOKEN = re.compile(r"(?<=/t/)[\w.~%<>*-]+")
-_QUERY_ITEM = re.compile(r"""(?<=[?&])(?P<key>[\w.-]+)=[^\s&#"']+""")
+_CONDA_TOKEN = re.compile(r"(?<=/t/)[\w.~%<>*-]+")  # the TOKEN in /t/TOKEN/
+_QUERY_ITEM = re.compile(r"""(?<=[?&])(?P<key>[\w.-]+)=[^\s&#"']+""")  # the "key=value" in ?key=value or &key=value
 _SECRET_KEY = re.compile(r"token|key|secret|pass|pwd|credential|auth|signature|jwt|^sig$", re.IGNORECASE)
-# An environment file's "variables:" and an activation script's exports lie beside the lines that are quoted.
+# A variable with a secret's name, and its value: HF_TOKEN=abc, "api_key": "abc" or Authorization: Bearer abc.
+# Reports quote lines of environment files and activation scripts, which may set such variables.
 _VARIABLE = re.compile(
     r"""
     (?P<name>
         (?: (?:TOKEN|SECRET|PASSWORD|PASSWD|_PASS|_KEY|APIKEY)["']?(?:=|:[ ]+)
-            # In lower case only where it is plainly a name, for "unexpected token: x" is prose.
+            # Lower case counts only in what is plainly a name, because "unexpected token: x" is prose.
           | (?i:(?:_token|_secret|_pass|_?api_?key|_access_key|password)["']?(?:=|:[ ]+)|\b(?:token|secret)=)
           | (?i:authorization["']?:[ ]+["']?(?:bearer|basic|token)[ ]+)
         )
     )
-    (?:"[^"\n]*"|'[^'\n]*'|(?!\*{4})[^\s&]+)
+    (?:"[^"\n]*"|'[^'\n]*'|(?!\*{4})[^\s&]+)  # the value, quoted or bare, unless it is masked already
     """,
     re.VERBOSE,
 )
@@ -59,6 +61,7 @@ def without_secrets(text: str) -> str:
 
 
 def _masked_login(login: re.Match[str]) -> str:
+    """The mask, or the login itself if it is only a user's name for ssh."""
     if login.string.endswith(_SSH_SCHEME, 0, login.start()) and ":" not in login[0]:
         return login[0]
     return MASK

@@ -13,10 +13,12 @@ Installer = Literal["conda", "pip"]
 class InstallHooks(NamedTuple):
     """Put the activation and start-up hooks in place, or bring them up to date."""
 
-    what: str = "hooks"  # an empty tuple would be false
+    what: str = "hooks"  # With no field this would be an empty tuple, which counts as false.
 
 
 class InstallPackages(NamedTuple):
+    """Install packages with conda or pip."""
+
     installer: Installer
     specs: tuple[str, ...]
     reinstall: bool = False  # write the files again, without dependencies, even if the version is there
@@ -28,9 +30,11 @@ class InstallPackages(NamedTuple):
 
 
 class RemovePackages(NamedTuple):
+    """Uninstall packages with conda or pip."""
+
     installer: Installer
     names: tuple[str, ...]
-    moves_framework: str = ""
+    moves_framework: str = ""  # as in InstallPackages
 
 
 class RemoveStaleMetadata(NamedTuple):

@@ -1,4 +1,4 @@
-"""From an environment and a host to findings."""
+"""Diagnoses an installed environment: reads it, runs the checks against a host, and returns the findings."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from .target import Target
 
 
 class Diagnosis(NamedTuple):
+    """An environment's findings, root cause first, with the snapshot that they were drawn from."""
+
     snapshot: Snapshot
     findings: list[Finding]
 
@@ -25,23 +27,34 @@ class Diagnosis(NamedTuple):
     def frameworks(self) -> list[str]:
         """The packages that are the user's frameworks, under pip's names and conda's."""
         builds = self.snapshot.survey.all_builds
-        # A cure may move a plugin to bring it in line with its framework.
-        plugins = [name for build in builds for name in build.packages if FRAMEWORKS[build.key].is_plugin(name)]
+        # Plugins are left out, because a cure may move a plugin to bring it in line with its framework.
+        plugins: set[str] = set()
+        for build in builds:
+            plugins.update(name for name in build.packages if FRAMEWORKS[build.key].is_plugin(name))
         return [name for name in framework_packages(builds) if name not in plugins]
 
 
 def diagnose_snapshot(snapshot: Snapshot, host: Host, require_gpu: bool = False) -> Diagnosis:
+    """The diagnosis of an environment that has been read. `require_gpu` makes a lack of GPUs an error."""
     target = snapshot.target
-    cut_off = unfinished_fix(unfinished(target.prefix), target)
-    return Diagnosis(snapshot, root_cause_first([*cut_off, *run_checks(snapshot, host, load_table(), require_gpu)]))
+    findings = [
+        *unfinished_fix(unfinished(target.prefix), target),
+        *run_checks(snapshot, host, load_table(), require_gpu),
+    ]
+    return Diagnosis(snapshot, root_cause_first(findings))
 
 
 def diagnose(target: Target, host: Host, environ: Mapping[str, str], require_gpu: bool = False) -> Diagnosis:
+    """The diagnosis of an environment, as it would be if it were activated in a shell with these variables."""
     return diagnose_snapshot(observe(target, environ), host, require_gpu)
 
 
 def rediagnoser(target: Target, host: Host, environ: Mapping[str, str], require_gpu: bool) -> Callable[[], Diagnosis]:
-    """For checking again after a repair: the caller's shell still holds what a line that is now disabled put there."""
+    """A function that diagnoses the environment afresh at each call, for use before and after a repair.
+
+    If the environment is active, `environ` still holds what its scripts set, even after a repair has disabled their
+    lines. So each call starts from the shell's own variables, as the call before it worked them out.
+    """
     variables = environ
 
     def again() -> Diagnosis:

@@ -1,4 +1,4 @@
-"""What every diagnosis produces, whether it read an environment, a file or a log."""
+"""Findings, and the list of their ids. Every diagnosis produces these, from an environment, a file or a log."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .cures import Cure
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
-# Causes stand before what they can cause: this is the order of a report.
+# Every finding's id, by family. Reports keep this order, so a cause must stand before the faults that it can cause.
 FAMILIES: dict[str, tuple[str, ...]] = {
     "Driver": (
         "stub-libcuda",
@@ -57,6 +57,8 @@ FINDING_IDS = tuple(finding_id for family in FAMILIES.values() for finding_id in
 
 
 class Finding(NamedTuple):
+    """One fault, or one remark, with its evidence and its cure."""
+
     id: str
     severity: Severity
     summary: str  # the fact, with the version or path that shows it
@@ -67,12 +69,15 @@ class Finding(NamedTuple):
 
 
 def root_cause_first(findings: Iterable[Finding]) -> list[Finding]:
+    """The findings in the order of a report: by severity, and then as FAMILIES lists them."""
     return sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), FINDING_IDS.index(finding.id)))
 
 
 def exit_code(findings: Iterable[Finding]) -> int:
-    return int(any(finding.severity == "error" for finding in findings))
+    """The exit code for these findings: 1 if any is an error, and otherwise 0."""
+    return 1 if error_ids(findings) else 0
 
 
 def error_ids(findings: Iterable[Finding]) -> list[str]:
+    """The id of each finding that is an error, in order and with any repeats."""
     return [finding.id for finding in findings if finding.severity == "error"]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from conda.plugins import hookimpl
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # This saves importing typing.
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from conda.plugins import types
 
 SETTING = "gpu_env_check_after_install"
-_CHANGING = {"create", "install", "update", "remove", "env_create", "env_update"}
+_COMMANDS_THAT_CHANGE_PACKAGES = {"create", "install", "update", "remove", "env_create", "env_update"}
 
 
-def _later(module: str, function: str) -> Callable[..., Any]:
+def _lazy(module: str, function: str) -> Callable[..., Any]:
+    """A stand-in for a function in in_conda/, which imports that function's module when it is called."""
+
     def call(*arguments: object) -> Any:
         from importlib import import_module
 
@@ -29,39 +31,45 @@ def _later(module: str, function: str) -> Callable[..., Any]:
 
 @hookimpl
 def conda_subcommands() -> Iterator[types.CondaSubcommand]:
+    """Add the command `conda gpu-env`."""
     from conda.plugins.types import CondaSubcommand
 
-    # With no configure_parser, which would run for every conda command, conda hands over the words as they are.
+    # A configure_parser would run for every conda command. Without one, conda hands over the arguments unparsed.
     summary = "Find, explain and repair CUDA faults in an environment."
-    yield CondaSubcommand(name="gpu-env", summary=summary, action=_later("commands", "subcommand"))
+    yield CondaSubcommand(name="gpu-env", summary=summary, action=_lazy("commands", "subcommand"))
 
 
 @hookimpl
 def conda_health_checks() -> Iterator[types.CondaHealthCheck]:
+    """Add `check` to `conda doctor`, and `fix` to `conda doctor --fix`."""
     from conda.plugins.types import CondaHealthCheck
 
-    check = CondaHealthCheck(name="gpu-env", action=_later("commands", "doctor"))
+    check = CondaHealthCheck(name="gpu-env", action=_lazy("commands", "doctor"))
     if hasattr(check, "fixer"):  # from conda 26.1
-        check.fixer, check.summary = _later("commands", "doctor_fix"), "Check that the frameworks can use the GPU"
+        check.fixer = _lazy("commands", "doctor_fix")
+        check.summary = "Check that the frameworks can use the GPU"
     yield check
 
 
 @hookimpl
 def conda_pre_commands() -> Iterator[types.CondaPreCommand]:
+    """Note an environment's GPU faults before conda changes it."""
     from conda.plugins.types import CondaPreCommand
 
-    yield CondaPreCommand(name="gpu-env", action=_later("watch", "before"), run_for=_CHANGING)
+    yield CondaPreCommand(name="gpu-env", action=_lazy("watch", "before"), run_for=_COMMANDS_THAT_CHANGE_PACKAGES)
 
 
 @hookimpl
 def conda_post_commands() -> Iterator[types.CondaPostCommand]:
+    """Refresh the hooks and report new GPU faults after conda has changed an environment."""
     from conda.plugins.types import CondaPostCommand
 
-    yield CondaPostCommand(name="gpu-env", action=_later("watch", "after"), run_for=_CHANGING)
+    yield CondaPostCommand(name="gpu-env", action=_lazy("watch", "after"), run_for=_COMMANDS_THAT_CHANGE_PACKAGES)
 
 
 @hookimpl(optionalhook=True)
 def conda_settings() -> Iterator[types.CondaSetting]:
+    """Add the setting that turns the report of new GPU faults off."""
     from conda.common.configuration import PrimitiveParameter
     from conda.plugins.types import CondaSetting
 
@@ -72,6 +80,7 @@ def conda_settings() -> Iterator[types.CondaSetting]:
 
 @hookimpl(optionalhook=True)
 def conda_error_hints(error: Exception) -> Iterator[types.CondaErrorHint]:
+    """Add a hint to conda's errors about the virtual package __cuda."""
     if "__cuda" in str(error):
         from conda.plugins.types import CondaErrorHint
 

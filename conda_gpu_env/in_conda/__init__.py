@@ -1,1 +1,1 @@
-"""What runs inside conda, behind the hooks of `plugin`."""
+"""The code behind the hooks that plugin.py registers. It runs inside conda's process."""

@@ -13,22 +13,35 @@ PROGRAM = "conda gpu-env"
 
 
 def subcommand(arguments: Sequence[str]) -> int:
-    # `conda --json gpu-env` is read by conda itself.
-    return main([*arguments, *["--json"] * bool(context.json and "--json" not in arguments)], PROGRAM)
+    """Run `conda gpu-env` with these arguments, and return its exit code."""
+    words = list(arguments)
+    # In `conda --json gpu-env`, conda itself takes the option.
+    if context.json and "--json" not in words:
+        words.append("--json")
+    return main(words, PROGRAM)
 
 
 def doctor(prefix: str, verbose: bool) -> None:
+    """Print this tool's section of `conda doctor`."""
     print("GPU set-up (conda gpu-env check):\n", flush=True)
-    main(["check", "-p", str(prefix), *["--verbose"] * bool(verbose)], PROGRAM)
+    words = ["check", "-p", str(prefix)]
+    if verbose:
+        words.append("--verbose")
+    main(words, PROGRAM)
     print()
 
 
 def doctor_fix(prefix: str, arguments: argparse.Namespace, confirm: object) -> int:
-    """`fix` asks by itself. A bare `conda doctor --fix` must not touch an environment with no GPU framework."""
+    """Run `fix` for `conda doctor --fix`, and return its exit code. `fix` asks by itself, so `confirm` is unused."""
     from ..activation.packages.environment import Environment
     from ..activation.survey import Survey
 
+    # Unless the user named the checks to fix, an environment with no GPU framework is left alone.
     if not getattr(arguments, "checks", None) and not Survey(Environment.at(prefix)).builds:
         return 0
-    flags = {"--yes": context.always_yes, "--dry-run": context.dry_run}
-    return main(["fix", "-p", str(prefix), *(flag for flag, given in flags.items() if given)], PROGRAM)
+    words = ["fix", "-p", str(prefix)]
+    if context.always_yes:
+        words.append("--yes")
+    if context.dry_run:
+        words.append("--dry-run")
+    return main(words, PROGRAM)

@@ -1,4 +1,7 @@
-"""Around a conda install: keep the hooks' files current, and say so if it left a new GPU fault. It never fails."""
+"""Runs before and after conda changes an environment, to keep the hooks current and to report any new GPU fault.
+
+Every exception is swallowed, because nothing here may make a conda command fail.
+"""
 
 from __future__ import annotations
 
@@ -13,59 +16,82 @@ from conda.base.context import context
 from ..plugin import SETTING
 
 _REFRESH_SECONDS = 10
-_faults_before: dict[str, set[str]] = {}
+_FALSE_VALUES = ("false", "0", "no", "off")
+_faults_before: dict[str, set[str]] = {}  # for each prefix, the ids of its errors before conda's command
 
 
-def _wanted() -> bool:
-    """conda has settings for plugins from 24.3; before that, only the setting's variable can say no."""
-    variable = os.environ.get(f"CONDA_PLUGINS_{SETTING.upper()}", "").lower() not in ("false", "0", "no", "off")
-    setting = getattr(getattr(context, "plugins", None), SETTING, variable)
-    return bool(setting) and not os.environ.get("GPU_ENV_FIXING")
+def before(command: str) -> None:
+    """Note the faults that the environment has already, so that `after` reports only new ones."""
+    with contextlib.suppress(Exception):
+        if _called_by_fix() or not _report_is_on() or command.endswith("create"):
+            return
+        prefix = _changed_prefix()
+        if prefix:
+            _faults_before[prefix] = set(_faults(prefix))
 
 
-def _prefix() -> str | None:
+def after(command: str) -> None:
+    """Refresh the hooks, and print one line if the command has left a new fault."""
+    with contextlib.suppress(Exception):
+        prefix = _changed_prefix()
+        if not prefix or _called_by_fix():
+            return
+        _refresh_hooks(prefix)
+        if _report_is_on():
+            _report_new_faults(prefix)
+
+
+def _called_by_fix() -> bool:
+    """Whether `fix` started this conda. It checks the environment itself when it has finished."""
+    return bool(os.environ.get("GPU_ENV_FIXING"))
+
+
+def _report_is_on() -> bool:
+    """Whether the user's setting allows the report of new faults."""
+    # conda has settings for plugins from 24.3. Before that, only the setting's variable can turn the report off.
+    by_variable = os.environ.get(f"CONDA_PLUGINS_{SETTING.upper()}", "").lower() not in _FALSE_VALUES
+    plugin_settings = getattr(context, "plugins", None)
+    return bool(getattr(plugin_settings, SETTING, by_variable))
+
+
+def _changed_prefix() -> str | None:
+    """The environment that conda changes, or None if it changes none that can be checked."""
+    if sys.platform != "linux" or context.dry_run:
+        return None
     prefix = str(context.target_prefix)
-    usable = sys.platform == "linux" and not context.dry_run and os.path.isdir(os.path.join(prefix, "conda-meta"))
-    return prefix if usable else None
+    return prefix if os.path.isdir(os.path.join(prefix, "conda-meta")) else None
 
 
 def _faults(prefix: str) -> list[str]:
-    """The errors that files alone show. Asking the driver can take seconds."""
+    """The ids of the errors that the files alone show. The driver is not asked, because that can take seconds."""
     from ..activation.frameworks import read_builds
     from ..activation.packages.environment import Environment
 
     if not any(build.gpu for build in read_builds(Environment.at(prefix))):
         return []
     from ..diagnosis import diagnose
+    from ..findings import error_ids
     from ..host.model import Host
     from ..target import Target
 
     findings = diagnose(Target(prefix), Host(), os.environ).findings
-    return list(dict.fromkeys(finding.id for finding in findings if finding.severity == "error"))
+    return list(dict.fromkeys(error_ids(findings)))
 
 
 def _refresh_hooks(prefix: str) -> None:
-    if glob.glob(os.path.join(glob.escape(prefix), "etc/conda/activate.d/zz-gpu-env-*")):  # spare others the import
+    """Run the environment's hooks once, if it has them, so that their files describe the new packages."""
+    # Looking for the scripts here saves the import below in environments that have none.
+    if glob.glob(os.path.join(glob.escape(prefix), "etc/conda/activate.d/zz-gpu-env-*")):
         from ..activation.installation import run_hooks
 
         run_hooks(prefix, seconds=_REFRESH_SECONDS)
 
 
-def before(command: str) -> None:
-    with contextlib.suppress(Exception):
-        if _wanted() and (prefix := _prefix()) and not command.endswith("create"):
-            _faults_before[prefix] = set(_faults(prefix))
+def _report_new_faults(prefix: str) -> None:
+    known = _faults_before.get(prefix, set())
+    new = [finding_id for finding_id in _faults(prefix) if finding_id not in known]
+    if new:
+        from ..report.terminal import warn
 
-
-def after(command: str) -> None:
-    with contextlib.suppress(Exception):
-        prefix = _prefix()
-        if not prefix or os.environ.get("GPU_ENV_FIXING"):
-            return
-        _refresh_hooks(prefix)
-        faults = _faults(prefix) if _wanted() else []
-        if new := [name for name in faults if name not in _faults_before.get(prefix, ())]:
-            from ..report.terminal import warn
-
-            names = ", ".join(new)
-            warn(f"gpu-env: this leaves a GPU fault ({names}). Run: conda gpu-env check -p {shlex.quote(prefix)}")
+        names = ", ".join(new)
+        warn(f"gpu-env: this leaves a GPU fault ({names}). Run: conda gpu-env check -p {shlex.quote(prefix)}")
