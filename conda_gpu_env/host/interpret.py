@@ -1,4 +1,4 @@
-"""From the NVML child's answer to a host."""
+"""Turns the records that nvml_child.py printed into facts about a host. That file lists the kinds of record."""
 
 from __future__ import annotations
 
@@ -7,46 +7,67 @@ import re
 from .model import DriverState, Gpu, Host
 from .nvml import Answer
 
+# The state that each of NVML's error numbers shows. The names are those in pynvml.
 _STATES: dict[str, DriverState] = {
-    "4": "no-permission",
-    "9": "not-loaded",
-    "12": "absent",
-    "17": "no-permission",  # "GPU access blocked by the operating system": a cgroup, or WSL2
-    "18": "mismatch",
+    "4": "no-permission",  # NVML_ERROR_NO_PERMISSION
+    "9": "not-loaded",  # NVML_ERROR_DRIVER_NOT_LOADED
+    "12": "absent",  # NVML_ERROR_LIBRARY_NOT_FOUND
+    "17": "no-permission",  # NVML_ERROR_OPERATING_SYSTEM: a cgroup or WSL2 blocks access to the GPU
+    "18": "mismatch",  # NVML_ERROR_LIB_RM_VERSION_MISMATCH
 }
 
 
-def _gpu(name: str, capability: str, uuid: str) -> Gpu:
-    major, _, minor = capability.partition(".")
-    known = major.isdecimal() and minor.isdecimal() and major != "0"
-    return Gpu(name or "unnamed GPU", (int(major), int(minor)) if known else None, uuid)
+def with_answer(host: Host, answer: Answer, seconds: float) -> Host:
+    """The host, with the state, versions and GPUs that NVML gave. `seconds` is the time limit that it was given."""
+    state, detail = _state(answer, seconds)
+    driver = value_of(answer, "driver")
+    return host._replace(
+        state=state,
+        detail=detail,
+        driver=driver if re.fullmatch(r"\d+(\.\d+)+", driver) else None,
+        cuda=_cuda_version(value_of(answer, "cuda")),
+        gpus=tuple(_gpu(name, capability, uuid) for name, capability, uuid, *_ in _records(answer, "gpu")),
+    )
 
 
-def _state(answer: Answer, facts: dict[str, list[str]], seconds: float) -> tuple[DriverState, str]:
-    if "error" in facts:
-        code, text = facts["error"][:2]
+def value_of(answer: Answer, kind: str) -> str:
+    """The first field of the record of this kind, or "" if there is no such record."""
+    values = [value for value, *_ in _records(answer, kind)]
+    return values[0] if values else ""
+
+
+def _records(answer: Answer, kind: str) -> list[list[str]]:
+    """The fields of each record of this kind."""
+    return [fields for record_kind, *fields in answer.records if record_kind == kind]
+
+
+def _state(answer: Answer, seconds: float) -> tuple[DriverState, str]:
+    """The driver's state, and the detail that explains it."""
+    if errors := _records(answer, "error"):
+        code, text, *_ = errors[0]
         return _STATES.get(code, "unknown"), f"NVML error {code}: {text}"
-    if "unloadable" in facts:
-        return "absent", facts["unloadable"][0]
-    if "failed" in facts:
-        return "unknown", f"pynvml failed: {facts['failed'][0]}"
+    if _records(answer, "unloadable"):
+        return "absent", value_of(answer, "unloadable")
+    if _records(answer, "failed"):
+        return "unknown", f"pynvml failed: {value_of(answer, 'failed')}"
     if answer.timed_out:
         return "hung", f"NVML gave no answer in {seconds:g} s"
     if answer.exit_code is not None:
         how = f"signal {-answer.exit_code}" if answer.exit_code < 0 else f"exit code {answer.exit_code}"
         return "crashed", f"the process that asked NVML died with {how}"
-    lost = [f"GPU {record[1]} can't be reached: {record[2]}" for record in answer.records if record[0] == "unreachable"]
+    lost = [f"GPU {index} can't be reached: {reason}" for index, reason, *_ in _records(answer, "unreachable")]
     return "ok", "; ".join(lost)
 
 
-def with_answer(host: Host, answer: Answer, seconds: float) -> Host:
-    facts = {record[0]: record[1:] for record in answer.records}
-    state, detail = _state(answer, facts, seconds)
-    driver, cuda = facts.get("driver", [""])[0], facts.get("cuda", [""])[0]
-    return host._replace(
-        state=state,
-        detail=detail,
-        driver=driver if re.fullmatch(r"\d+(\.\d+)+", driver) else None,
-        cuda=(int(cuda) // 1000, int(cuda) % 1000 // 10) if cuda.isdecimal() and int(cuda) else None,
-        gpus=tuple(_gpu(*record[1:4]) for record in answer.records if record[0] == "gpu"),
-    )
+def _cuda_version(text: str) -> tuple[int, int] | None:
+    """(12, 2) for "12020", because the driver gives 1000 * major + 10 * minor. None if it gave nothing or zero."""
+    if not text.isdecimal() or int(text) == 0:
+        return None
+    major, rest = divmod(int(text), 1000)
+    return major, rest // 10
+
+
+def _gpu(name: str, capability: str, uuid: str) -> Gpu:
+    major, _, minor = capability.partition(".")
+    is_known = major.isdecimal() and minor.isdecimal() and major != "0"
+    return Gpu(name or "unnamed GPU", (int(major), int(minor)) if is_known else None, uuid)

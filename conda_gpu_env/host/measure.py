@@ -1,4 +1,4 @@
-"""Measuring this machine. The NVML child runs while the caller does other work."""
+"""Measures this machine's driver and GPUs. A child process asks NVML while the caller does other work."""
 
 from __future__ import annotations
 
@@ -8,30 +8,35 @@ from collections.abc import Mapping
 
 from ..errors import InputError
 from ..table import load_table
-from .compat import libcuda_is_newer, refuses_newer_libcuda
-from .interpret import with_answer
+from .compat import libcuda_is_newer, libcuda_version, refuses_newer_libcuda
+from .interpret import value_of, with_answer
 from .model import Host
 from .nvml import Answer, NvmlQuery
 from .system import WSL_FOLDER, driver_library, driver_off_path, first_copy, library_folders, read_system, system_root
 
 NVML = "libnvidia-ml.so.1"
 TIMEOUT_VARIABLE = "GPU_ENV_DRIVER_TIMEOUT"
-DEFAULT_SECONDS = 15  # eight GPUs with no persistence daemon take several seconds to wake
+DEFAULT_SECONDS = 15  # Eight GPUs with no persistence daemon take several seconds to wake.
+_MOST_SECONDS = 24 * 60 * 60
 
 
 def seconds_from(environ: Mapping[str, str], variable: str, default: float) -> float:
+    """The time limit that this variable sets, or the default. Raises InputError if its value is no such limit."""
     text = environ.get(variable)
+    if not text:
+        return default
+    refusal = InputError(f"{variable} must be a number of seconds, above 0 and at most {_MOST_SECONDS}, not {text!r}")
     try:
-        seconds = float(text) if text else default
+        seconds = float(text)
     except ValueError:
-        seconds = 0
-    if not 0 < seconds <= 86400:
-        raise InputError(f"{variable} must be a number of seconds, above 0 and at most 86400, not {text!r}")
+        raise refusal from None
+    if not 0 < seconds <= _MOST_SECONDS:
+        raise refusal
     return seconds
 
 
 class Measurement:
-    """Starts at once. Call it for the host, with the variables as activated if they are not this process's."""
+    """A measurement of this machine. It starts when it is made, and calling it waits for the host."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
@@ -39,47 +44,57 @@ class Measurement:
         self._pending = self._start() if sys.platform == "linux" else Answer([])
 
     def _start(self) -> NvmlQuery | Answer:
-        root, folders = system_root(self._environ), library_folders(self._environ)
+        """Start the child that asks NVML, or return the answer if it is known without one."""
+        root = system_root(self._environ)
+        folders = library_folders(self._environ)
         if off_path := driver_off_path(self._environ):
             folders.append(off_path)
         library = first_copy(NVML, [*folders, os.path.join(root, WSL_FOLDER)])
         if library is None and root != "/":
             if first_copy("libcuda.so.1", folders) is None:
                 return Answer([["unloadable", f"{NVML} is not on LD_LIBRARY_PATH or under {root}"]])
-            library = os.path.join(root, NVML)  # the loader's own search would leave that root
+            library = os.path.join(root, NVML)  # Given a bare name, the loader would search outside that root.
         try:
             return NvmlQuery(library or NVML, {**self._environ, "LD_LIBRARY_PATH": ":".join(folders)}, self._seconds)
         except OSError as error:
             return Answer([["failed", str(error)]])
 
     def __call__(self, variables: Mapping[str, str] | None = None) -> Host:
+        """The host. `variables` are those of the activated environment, and default to this process's."""
         if sys.platform != "linux":
             return Host(detail="the driver is measured on Linux only; describe it with --driver and --gpu")
         if isinstance(self._pending, NvmlQuery):
             self._pending = self._pending.answer()
         host = with_answer(read_system(self._environ), self._pending, self._seconds)
-        by_loader = next((record[1] for record in self._pending.records if record[0] == "libcuda"), None)
-        variables = self._environ if variables is None else variables
-        off_path = driver_off_path(variables)
-        found = first_copy("libcuda.so.1", [off_path] if off_path else library_folders(variables)) or by_loader
-        return _settled(host._replace(libcuda=driver_library(found) if found else None, driver_off_path=off_path))
+        host = _with_libcuda(host, self._pending, self._environ if variables is None else variables)
+        return _with_effective_driver(host)
 
 
-def _settled(host: Host) -> Host:
-    """Weigh NVML's answer against the libcuda that programs really get."""
-    lent = host.libcuda.version if host.libcuda else None
+def _with_libcuda(host: Host, answer: Answer, variables: Mapping[str, str]) -> Host:
+    """The host, with the libcuda that a program with these variables would load."""
+    off_path = driver_off_path(variables)
+    folders = [off_path] if off_path else library_folders(variables)
+    # If these folders have no copy, a program gets the one that the loader found for the child.
+    path = first_copy("libcuda.so.1", folders) or value_of(answer, "libcuda")
+    return host._replace(libcuda=driver_library(path) if path else None, driver_off_path=off_path)
+
+
+def _with_effective_driver(host: Host) -> Host:
+    """The host, with libcuda's version as the driver's if NVML gave none, or if a newer libcuda takes its place."""
     if host.wsl:
         return host
+    version = libcuda_version(host)
     if host.state == "ok":
-        # Where libcuda answered in NVML's place, only its file's name tells the driver's version. A Jetson's doesn't.
-        host = host._replace(kernel_module=host.kernel_module or host.driver, driver=host.driver or lent)
-        if libcuda_is_newer(host) and not any(map(refuses_newer_libcuda, host.gpus)):
-            return _with_driver(host, lent)
-    elif host.state == "absent" and lent and host.kernel_module:
-        # A container may be given the driver's compute half without NVML.
-        return _with_driver(host._replace(state="unknown"), lent)
+        # If libcuda answered in NVML's place, only its file's name tells the driver's version. A Jetson's name doesn't.
+        host = host._replace(kernel_module=host.kernel_module or host.driver, driver=host.driver or version)
+        if libcuda_is_newer(host) and not any(refuses_newer_libcuda(gpu) for gpu in host.gpus):
+            return _with_driver(host, version)
+    elif host.state == "absent" and version and host.kernel_module:
+        # A container may be given libcuda without NVML.
+        return _with_driver(host._replace(state="unknown"), version)
     return host
 
 
 def _with_driver(host: Host, version: str | None) -> Host:
+    """The host, with this driver and the CUDA version that the table gives for it."""
     return host._replace(driver=version, cuda=load_table().newest_cuda(version) if version else None)

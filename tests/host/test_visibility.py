@@ -1,7 +1,10 @@
+"""Which GPUs CUDA_VISIBLE_DEVICES leaves visible."""
+
 import pytest
 
 from conda_gpu_env.host.model import Gpu, Host
-from conda_gpu_env.rules.host import host_findings, visible_gpus
+from conda_gpu_env.host.visibility import visible_gpus
+from conda_gpu_env.rules.host import host_findings
 
 GPUS = (Gpu("a", (8, 0), "GPU-aa11"), Gpu("b", (8, 0), "GPU-aa22"), Gpu("c", (8, 0), "GPU-cc33"))
 HOST = Host("ok", "580.95.05", (13, 0), GPUS)
