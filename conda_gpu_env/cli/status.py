@@ -9,7 +9,8 @@ from ..checks.records import unreadable
 from ..observe.snapshot import Snapshot, observe
 from ..report.document import print_document
 from ..report.redact import Redactor
-from ..report.status import status_as_json, status_sections
+from ..report.status import status_as_json
+from ..report.status_text import status_sections
 from ..report.terminal import say, styled
 from ..report.text import print_findings
 from ..table import load_table

@@ -1,1 +1,1 @@
-"""Results as text and as JSON."""
+"""Turns results into text for a terminal, and into JSON."""

@@ -1,177 +1,159 @@
-"""What CUDA an environment has and what activation does with it, as JSON values and as text."""
+"""Gathers what `status` shows, as JSON values. status_text.py turns them into text."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from ..activation.frameworks.build import Build
-from ..activation.nvidia.components import COMPONENTS, component_of
-from ..activation.preview import describe_settings
+from ..activation.nvidia.components import component_of
+from ..activation.nvidia.copies import Copy
 from ..activation.reading.versions import dotted
 from ..observe.snapshot import Snapshot
+from ..resolve.compiler import Search
 from ..resolve.loader import Place
 from ..resolve.resolution import copy_at, resolve, version_at
 from ..table import Table
 
 Json = dict[str, Any]
+WITHHELD = "withheld"  # the "action" of a variable that activation leaves alone
+
+
+def status_as_json(snapshot: Snapshot, table: Table, verbose: bool) -> Json:
+    """The keys that `status --json` prints. With `verbose`, each GPU build also lists the files that it would load."""
+    survey = snapshot.survey
+    activation = snapshot.activation()
+    variables = {
+        setting.variable: {
+            "action": setting.action or WITHHELD,
+            "value": setting.value or None,
+            "reason": setting.reason,
+        }
+        for setting in activation.settings
+    }
+    return {
+        "prefix": snapshot.target.prefix,
+        "hooks": _state_of_hooks(snapshot),
+        "cuda": dotted(survey.selection.cuda) or None,
+        "view": snapshot.preview.view_path if survey.view.links else None,
+        "builds": [_build(build, snapshot, table, verbose) for build in survey.all_builds],
+        "components": [_component(copy, snapshot) for copy in survey.copies],
+        "variables": variables,
+        "set_by": "start-up hook" if survey.environment.is_venv else "activation",
+        "roots": {"environment": _environment_roots(snapshot), "system": _system_roots(snapshot)},
+        "missing": activation.message or None,
+    }
+
+
+def _state_of_hooks(snapshot: Snapshot) -> str:
+    if not snapshot.hooks_present:
+        return "absent"
+    return "off" if snapshot.hooks_off else "installed"
+
+
+def _build(build: Build, snapshot: Snapshot, table: Table, verbose: bool) -> Json:
+    """One item of "builds": an installed framework."""
+    item: Json = {
+        "name": build.key,
+        "title": build.title,
+        "version": build.version,
+        "origin": build.origin,
+        "gpu": build.gpu,
+        "cuda": dotted(build.cuda) or None,
+        "cudnn": dotted(build.cudnn) or None,
+    }
+    if verbose and build.gpu:
+        item["libraries"] = _libraries(build, snapshot, table)
+    return item
+
+
+def _component(copy: Copy, snapshot: Snapshot) -> Json:
+    """One item of "components": a copy of one of NVIDIA's libraries or tools."""
+    return {
+        "name": copy.component,
+        "path": copy.path,
+        "package": copy.package or None,
+        "version": copy.version or None,
+        "origin": copy.origin,
+        "in_view": copy in snapshot.survey.selection.copies,
+    }
+
+
+def _libraries(build: Build, snapshot: Snapshot, table: Table) -> list[Json]:
+    """An item for each of NVIDIA's files that the build looks for."""
+    resolution = resolve(build, snapshot, table, snapshot.variables)
+    items = [
+        _library(name, load.winner, load.losers, snapshot)
+        for name, load in resolution.loads.items()
+        if component_of(name)
+    ]
+    if build.xla:
+        items.append(_compiler_file("libdevice.10.bc", resolution.libdevice, snapshot))
+        items.append(_compiler_file("ptxas", resolution.ptxas, snapshot))
+    return items
+
+
+def _compiler_file(name: str, search: Search, snapshot: Snapshot) -> Json:
+    """The item for a file that XLA searches for."""
+    existing = [place for place in search.trail if snapshot.disk.exists(place.path)]
+    return _library(name, search.winner, existing, snapshot)
+
+
+def _library(name: str, winner: Place | None, searched: Sequence[Place], snapshot: Snapshot) -> Json:
+    """The file that is used for this name, and every other copy that the search passed or the environment holds."""
+    own_copies = [copy for copy in snapshot.survey.copies if name in copy.names]
+    unsearched = [Place(f"{copy.folder}/{name}", "not searched") for copy in own_copies]
+    # Several places may lead to one file through links. Only the first of them is listed.
+    seen = {snapshot.disk.real(winner.path)} if winner else set()
+    losers = []
+    for place in (*searched, *unsearched):
+        real_path = snapshot.disk.real(place.path)
+        if real_path not in seen:
+            seen.add(real_path)
+            losers.append(_file(place, snapshot))
+    return {"name": name, "winner": _file(winner, snapshot) if winner else None, "losers": losers}
 
 
 def _file(place: Place, snapshot: Snapshot) -> Json:
+    """A file that a search found. A link to one of the environment's files is shown as that file."""
     copy = copy_at(place.path, snapshot)
     return {
         "path": f"{copy.folder}/{os.path.basename(place.path)}" if copy else place.path,
         "via": place.via,
         "version": dotted(version_at(place.path, snapshot)) or None,
-        "package": copy.package or None if copy else None,
+        "package": copy.package if copy and copy.package else None,
     }
 
 
-def _resolved(build: Build, snapshot: Snapshot, table: Table) -> list[Json]:
-    resolution = resolve(build, snapshot, table, snapshot.variables)
-    searches = [(name, load.winner, load.losers) for name, load in resolution.loads.items() if component_of(name)]
-    for name, search in (("libdevice.10.bc", resolution.libdevice), ("ptxas", resolution.ptxas)) if build.xla else ():
-        searches.append(
-            (name, search.winner, tuple(place for place in search.trail if snapshot.disk.exists(place.path)))
-        )
-    entries = []
-    for name, winner, losers in searches:
-        unsearched = (
-            Place(f"{copy.folder}/{name}", "not searched") for copy in snapshot.survey.copies if name in copy.names
-        )
-        others: dict[str, Place] = {}
-        for place in (*losers, *unsearched):
-            others.setdefault(snapshot.disk.real(place.path), place)
-        others.pop(snapshot.disk.real(winner.path) if winner else "", None)
-        lost = [_file(place, snapshot) for place in others.values()]
-        entries.append({"name": name, "winner": winner and _file(winner, snapshot), "losers": lost})
-    return entries
+def _environment_roots(snapshot: Snapshot) -> Json:
+    """The environment's folders for CUDA and for cuDNN, which a build from source asks for separately."""
+    survey = snapshot.survey
+    has_cuda = survey.selection.get("cudart") or survey.view.has_compiler
+    cudnn = survey.selection.get("cudnn")
+    return {
+        "cuda": snapshot.preview.view_path if has_cuda else None,
+        "compiler": survey.view.has_compiler,
+        "cudnn": cudnn.root if cudnn else None,
+    }
+
+
+def _system_roots(snapshot: Snapshot) -> Json:
+    """The system's folders for CUDA and for cuDNN. A toolkit that fits the environment and can compile comes first."""
+    system = snapshot.preview.system
+    toolkit = system.fitting_toolkit(snapshot.survey.selection.cuda, compiler=True) or system.fitting_toolkit(())
+    cudnn = system.find_cudnn(None, toolkit)
+    return {
+        "cuda": toolkit.root if toolkit else None,
+        "compiler": bool(toolkit and toolkit.compiler),
+        "cudnn": _cudnn_root(cudnn) if cudnn else None,
+    }
 
 
 def _cudnn_root(library: str) -> str:
-    """The folder above lib/, lib64/ or lib/<triplet>/."""
+    """The folder above the library's lib/, lib64/ or lib/x86_64-linux-gnu/."""
     folder = os.path.dirname(library)
-    root = os.path.dirname(os.path.dirname(folder) if folder.endswith("-linux-gnu") else folder)
-    return "/usr" if root == "/" else root
-
-
-def _roots(snapshot: Snapshot) -> Json:
-    """A build from source asks for CUDA and for cuDNN separately."""
-    survey, system, view = snapshot.survey, snapshot.preview.system, snapshot.preview.view_path
-    own = survey.selection.get("cudnn")
-    toolkit = system.fitting_toolkit(survey.selection.cuda, compiler=True) or system.fitting_toolkit(())
-    cudnn = system.find_cudnn(None, toolkit)
-    return {
-        "environment": {
-            "cuda": view if survey.selection.get("cudart") or survey.view.has_compiler else None,
-            "compiler": survey.view.has_compiler,
-            "cudnn": own.root if own else None,
-        },
-        "system": {
-            "cuda": toolkit.root if toolkit else None,
-            "compiler": bool(toolkit and toolkit.compiler),
-            "cudnn": _cudnn_root(cudnn) if cudnn else None,
-        },
-    }
-
-
-def status_as_json(snapshot: Snapshot, table: Table, verbose: bool) -> Json:
-    survey, preview, activation = snapshot.survey, snapshot.preview, snapshot.activation()
-    frameworks = [
-        {
-            "name": build.key,
-            "title": build.title,
-            "version": build.version,
-            "origin": build.origin,
-            "gpu": build.gpu,
-            "cuda": dotted(build.cuda) or None,
-            "cudnn": dotted(build.cudnn) or None,
-            **({"libraries": _resolved(build, snapshot, table)} if verbose and build.gpu else {}),
-        }
-        for build in survey.all_builds
-    ]
-    components = [
-        {
-            "name": copy.component,
-            "path": copy.path,
-            "package": copy.package or None,
-            "version": copy.version or None,
-            "origin": copy.origin,
-            "in_view": copy in survey.selection.copies,
-        }
-        for copy in survey.copies
-    ]
-    return {
-        "prefix": snapshot.target.prefix,
-        "hooks": "absent" if not snapshot.hooks_present else "off" if snapshot.hooks_off else "installed",
-        "cuda": dotted(survey.selection.cuda) or None,
-        "view": preview.view_path if survey.view.links else None,
-        "builds": frameworks,
-        "components": components,
-        "variables": {
-            name: {"action": action or "withheld", "value": value or None, "reason": reason}
-            for name, reason, action, value in activation.settings
-        },
-        "set_by": "start-up hook" if survey.environment.is_venv else "activation",
-        "roots": _roots(snapshot),
-        "missing": activation.message or None,
-    }
-
-
-def _framework_lines(framework: Json) -> list[str]:
-    needs = ", ".join(
-        f"{title} {framework[key]}" for key, title in (("cuda", "CUDA"), ("cudnn", "cuDNN")) if framework[key]
-    )
-    kind = (f"built for {needs}" if needs else "a GPU build") if framework["gpu"] else "not a CUDA build"
-    lines = [f"  {framework['title']} {framework['version']} from {framework['origin']}, {kind}"]
-    for entry in framework.get("libraries", ()):
-        lines.append(f"    {entry['name']}" + ("" if entry["winner"] else ": not found"))
-        for word, file in (("wins", entry["winner"]), *(("lost", loser) for loser in entry["losers"])):
-            if file:
-                about = ", ".join(filter(None, (file["version"], file["package"], file["via"])))
-                lines.append(f"      {word}  {file['path']} ({about})")
-    return lines
-
-
-def _package_lines(components: list[Json]) -> list[str]:
-    titles: dict[tuple[str, bool], list[str]] = {}
-    for item in components:
-        package = f"{item['package']} {item['version']}" if item["package"] else os.path.dirname(item["path"])
-        title = COMPONENTS[item["name"]].title if item["name"] in COMPONENTS else item["name"]
-        titles.setdefault((package, item["in_view"]), []).append(title.removeprefix("the "))
-    ordered = sorted(titles.items(), key=lambda entry: (not entry[0][1], entry[0][0]))
-    return [
-        f"  {package}: {', '.join(names)}{'' if used else ' (not in the view)'}" for (package, used), names in ordered
-    ]
-
-
-def _variables_heading(status: Json, snapshot: Snapshot) -> str:
-    heading = "Activation"
-    if status["set_by"] != "activation":
-        heading = "Inside Python, when it imports a GPU package (a venv's activate script sets none of these)"
-    if status["hooks"] == "off":
-        return f"{heading}, if GPU_ENV_HOOKS did not turn the hooks off"
-    if snapshot.hooks_are_older:
-        return f"{heading}, once gpu-env-hooks is updated (the installed release may set other values)"
-    if status["hooks"] == "absent":
-        return f"{heading}, once the hooks are installed ({snapshot.target.command('fix')})"
-    return heading
-
-
-def status_sections(status: Json, snapshot: Snapshot) -> list[tuple[str, list[str]]]:
-    """Each heading with its lines."""
-    variables = describe_settings(snapshot.activation().settings)
-    roots = []
-    for where, found in status["roots"].items():
-        roots += [f"  {where}'s CUDA root: {found['cuda']}{'' if found['compiler'] else ' (no compiler)'}"] * bool(
-            found["cuda"]
-        )
-        roots += [f"  {where}'s cuDNN root: {found['cudnn']}"] * bool(found["cudnn"])
-    return [
-        ("Environment", [f"  {status['prefix']}"]),
-        ("Frameworks", [line for item in status["builds"] for line in _framework_lines(item)] or ["  none"]),
-        ("NVIDIA's files", _package_lines(status["components"]) or ["  none"]),
-        (_variables_heading(status, snapshot), [f"  {line}" for line in variables]),
-        ("For building from source", roots or ["  no CUDA or cuDNN was found"]),
-        *([("Missing", [f"  {status['missing']}"])] if status["missing"] else []),
-    ]
+    if folder.endswith("-linux-gnu"):
+        folder = os.path.dirname(folder)
+    root = os.path.dirname(folder)
+    return "/usr" if root == "/" else root  # The headers for a library in /lib are in /usr/include.

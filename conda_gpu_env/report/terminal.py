@@ -1,4 +1,4 @@
-"""Writing to a terminal: colour where it is wanted, and no secret or control sequence from anyone's files."""
+"""Writes to a terminal, in colour where that is wanted, and never passes on a secret or a control sequence."""
 
 from __future__ import annotations
 
@@ -7,10 +7,13 @@ import sys
 
 from ..credentials import without_secrets
 
+# The ANSI code of each style. The three severities are bold red, bold yellow and bold cyan, and "good" is green.
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36", "good": "32", "bold": "1", "faint": "2"}
-_BIDI_CONTROLS = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
-_SURROGATES = range(0xD800, 0xE000)
-_ESCAPES = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0)) if chr(code) not in "\n\t"}
+
+_CONTROLS = (*range(0x20), *range(0x7F, 0xA0))
+_BIDI_CONTROLS = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))  # These reorder the text on the screen.
+_SURROGATES = range(0xD800, 0xE000)  # These stand for bytes that were not valid text, and can't be encoded.
+_ESCAPES = {code: f"\\x{code:02x}" for code in _CONTROLS if chr(code) not in "\n\t"}
 _ESCAPES |= {code: f"\\u{code:04x}" for code in (*_BIDI_CONTROLS, *_SURROGATES)}
 
 
@@ -26,8 +29,10 @@ def styled(text: str, style: str) -> str:
 
 
 def say(text: str = "") -> None:
+    """Print the text, made `plain`, on standard output."""
     print(plain(text), flush=True)
 
 
 def warn(text: str) -> None:
+    """Print the text, made `plain`, on standard error."""
     print(plain(text), file=sys.stderr, flush=True)

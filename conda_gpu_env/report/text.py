@@ -1,4 +1,4 @@
-"""Findings as text: the fact, its evidence, the consequence, the command."""
+"""Prints findings as text."""
 
 from __future__ import annotations
 
@@ -9,21 +9,35 @@ from .terminal import plain, styled
 
 
 def format_finding(finding: Finding) -> str:
+    """A finding as a paragraph: its severity and id, the fact, the evidence, the consequence and the remedy."""
     lines = [f"{styled(finding.severity + ':', finding.severity)} {styled(finding.id, 'bold')}"]
-    lines += [f"  {plain(line)}" for line in finding.summary.splitlines()]
-    lines += [f"    {styled(line, 'faint')}" for item in finding.evidence for line in item.splitlines()]
-    lines += [f"  {plain(line)}" for line in (*finding.consequence.splitlines(), *finding.remedy.splitlines())]
+    lines += _indented(finding.summary)
+    for item in finding.evidence:
+        lines += [f"    {styled(line, 'faint')}" for line in item.splitlines()]
+    lines += _indented(finding.consequence)
+    lines += _indented(finding.remedy)
     return "\n".join(lines)
 
 
+def _indented(text: str) -> list[str]:
+    return [f"  {plain(line)}" for line in text.splitlines()]
+
+
 def tally(findings: Sequence[Finding]) -> str:
-    """Such as "2 errors, 1 note"."""
-    counts = [(sum(finding.severity == severity for finding in findings), severity) for severity in SEVERITIES]
-    return ", ".join(f"{count} {severity}{'s' * (count > 1)}" for count, severity in counts if count)
+    """The number of findings of each severity, such as "2 errors, 1 note"."""
+    severities = [finding.severity for finding in findings]
+    parts = []
+    for severity in SEVERITIES:
+        count = severities.count(severity)
+        if count == 1:
+            parts.append(f"1 {severity}")
+        elif count > 1:
+            parts.append(f"{count} {severity}s")
+    return ", ".join(parts)
 
 
 def print_findings(findings: Sequence[Finding], quiet: bool = False) -> None:
-    """With `quiet`, errors only."""
+    """Print each finding, and a blank line after it. With `quiet`, only the errors are printed."""
     for finding in findings:
         if not quiet or finding.severity == "error":
             print(format_finding(finding), end="\n\n", flush=True)

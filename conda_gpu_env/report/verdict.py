@@ -1,11 +1,11 @@
-"""The end of a report: the result, then what was judged, what was not, and what was changed."""
+"""The verdict that ends a report: the result, then what was judged, what was not, and what was changed."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
 from ..coverage import Coverage, skipped_questions
-from ..findings import Finding, exit_code
+from ..findings import Finding, error_ids
 from ..target import Target
 from .terminal import plain, styled
 from .text import tally
@@ -15,10 +15,11 @@ _NOTHING_JUDGED = "No package was judged, so this is no sign that anything works
 
 
 def listed(items: Iterable[str]) -> str:
-    """Such as "a, b and c". A long list is cut; the JSON has it whole."""
+    """The distinct items as a phrase, such as "a, b and c". A long list ends in "and 5 more"."""
     names = list(dict.fromkeys(items))
     if len(names) > _MOST_NAMES:
-        names[_MOST_NAMES - 1 :] = [f"{len(names) - _MOST_NAMES + 1} more"]
+        shown = names[: _MOST_NAMES - 1]
+        names = [*shown, f"{len(names) - len(shown)} more"]
     if len(names) < 2:
         return "".join(names)
     return f"{', '.join(names[:-1])} and {names[-1]}"
@@ -36,7 +37,7 @@ def check_result(findings: Sequence[Finding], coverage: Coverage) -> str:
 def fix_result(errors_before: Sequence[str], findings: Sequence[Finding], coverage: Coverage, changed: bool) -> str:
     """The sentence that sums up a fix that ran to its end. "Repaired" means that an error was there, and is gone."""
     left = tally([finding for finding in findings if finding.severity != "note"])
-    if exit_code(findings):
+    if error_ids(findings):
         if changed:
             return f"Applied, but NOT repaired: a second check finds {left}."
         return f"NOT repaired: fix could apply no cure, and leaves {left}."
@@ -50,7 +51,7 @@ def fix_result(errors_before: Sequence[str], findings: Sequence[Finding], covera
 
 
 def _in_what_was_judged(coverage: Coverage) -> str:
-    """For a reader who stops at the first line."""
+    """The words that limit a result, so that a reader who stops at the first line does not take it for more."""
     if coverage.not_judged:
         return "in what was judged, but not every package was judged"
     return "in what was judged"
@@ -64,18 +65,18 @@ def question_of_running(coverage: Coverage, target: Target) -> list[str]:
 
 
 def print_verdict(result: str, findings: Sequence[Finding], coverage: Coverage, changes: Sequence[str] = ()) -> None:
-    """`changes` names what this run changed."""
+    """Print the result, and what was judged, not judged and changed. `changes` names what this run changed."""
     print(styled(result, "bold"), flush=True)
     for line in _scope_lines(coverage.leaving_open(*skipped_questions(findings)), changes):
         print(plain(line), flush=True)
 
 
 def _scope_lines(coverage: Coverage, changes: Sequence[str]) -> list[str]:
-    left_out = list(coverage.open_questions)
+    """The lines "Judged", "Not judged" and "Changed"."""
+    lines = [f"Judged: {listed(coverage.judged.values()) or 'no package'}."]
     if coverage.not_judged:
-        left_out.insert(0, f"{listed(coverage.not_judged.values())}. A fault there would not show in this report")
-    return [
-        f"Judged: {listed(coverage.judged.values()) or 'no package'}.",
-        *(f"Not judged: {subject}." for subject in left_out),
-        f"Changed: {listed(changes) or 'nothing'}.",
-    ]
+        packages = listed(coverage.not_judged.values())
+        lines.append(f"Not judged: {packages}. A fault there would not show in this report.")
+    lines += [f"Not judged: {question}." for question in coverage.open_questions]
+    lines.append(f"Changed: {listed(changes) or 'nothing'}.")
+    return lines
