@@ -1,4 +1,4 @@
-"""`check -f` and `fix -f`: an environment file or a requirements file, before anything is installed."""
+"""`check -f` and `fix -f`: check or correct an environment.yml or a requirements.txt, before anything is installed."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..coverage import Coverage
+from ..coverage import Coverage, unknown_host_parts
 from ..errors import InputError
 from ..findings import Finding, error_ids, exit_code, root_cause_first
 from ..report.document import print_document
@@ -25,19 +25,31 @@ if TYPE_CHECKING:
     from ..envfile.review.listing import Edit
     from ..rules.machine import Machine
 
-_DIFF_STYLES = {"+": "good", "-": "error", "@": "faint"}
+_DIFF_STYLES = {"+": "good", "-": "error", "@": "faint"}  # by the first character of a line
+
+
+class _Subject(NamedTuple):
+    """A file, with what it is checked against."""
+
+    table: Table
+    contents: EnvFile
+    machine: Machine
 
 
 class _Review(NamedTuple):
+    """A file's findings, redacted and root cause first, and what was judged to find them."""
+
     findings: list[Finding]
     coverage: Coverage
 
 
 def add_platform_option(parser: argparse.ArgumentParser) -> None:
+    """Add --platform, for a command that needs no installed environment."""
     parser.add_argument("--platform", choices=PLATFORMS, help="the platform to judge for (default: this one)")
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> None:
+    """Add -f and --platform."""
     parser.add_argument(
         "-f", "--file", action=StoreOnce, metavar="FILE", help="an environment.yml or requirements.txt instead"
     )
@@ -45,71 +57,75 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
 
 
 def refuse_platform(options: argparse.Namespace) -> None:
-    """For a call without -f."""
+    """Raise InputError if --platform was given. Call this when -f was not."""
     if options.platform:
         raise InputError("--platform goes with -f; an environment is checked for the platform that it is on")
 
 
 def check_file(options: argparse.Namespace) -> int:
+    """Run `check -f`, and return its exit code."""
     redactor = file_redactor_from(options)
-    review = _review(options, redactor, *_open(options))
+    review = _review(_read_subject(options), options, redactor)
     if options.json:
         _print_json(review, redactor, file=options.file)
         return exit_code(review.findings)
     print_findings(review.findings, options.quiet)
     if not options.quiet:
-        print_verdict(check_result(*review), *review)
+        print_verdict(check_result(review.findings, review.coverage), review.findings, review.coverage)
         if options.file != "-" and any(finding.cures for finding in review.findings):
             say(redactor.text(f"Run: {_fix_command(options)}"))
     return exit_code(review.findings)
 
 
 def fix_file(options: argparse.Namespace) -> int:
+    """Run `fix -f`: show the corrections as a diff, and write them if the user agrees. Returns the exit code."""
     from ..envfile.correction import correct
     from ..text.documents import STANDARD_INPUT, write_document
 
     if options.file == STANDARD_INPUT:
         raise InputError("fix needs a file to write; standard input can only be checked")
     redactor = file_redactor_from(options)
-    table, contents, machine = _open(options)
-    before = after = _review(options, redactor, table, contents, machine)
-    corrected, edits = correct(table, contents, machine)
-    diff = _diff(options.file, contents.document.text, corrected.document.text)
+    subject = _read_subject(options)
+    review = _review(subject, options, redactor)
+    errors_before = error_ids(review.findings)
+    corrected, edits = correct(subject.table, subject.contents, subject.machine)
+    diff = _diff(options.file, subject.contents.document.text, corrected.document.text)
     if diff and not options.json:
         _print_diff([redactor.text(line) for line in diff])
     applied = bool(edits) and not options.dry_run and consented(options, f"Change {options.file}?")
     if applied:
-        write_document(contents.document, corrected.document.text)
-        after = _review(options, redactor, table, corrected, machine)
+        write_document(subject.contents.document, corrected.document.text)
+        review = _review(subject._replace(contents=corrected), options, redactor)
 
     if options.json:
         actions = [_edit_as_json(edit, applied) for edit in edits]
-        _print_json(after, redactor, file=options.file, actions=actions, applied=applied, diff=diff)
-        return exit_code(after.findings)
-    print_findings(after.findings, options.quiet)
-    if applied:
-        print_verdict(
-            fix_result(error_ids(before.findings), *after, changed=True), *after, [redactor.text(options.file)]
-        )
-    elif edits:
+        _print_json(review, redactor, file=options.file, actions=actions, applied=applied, diff=diff)
+        return exit_code(review.findings)
+    print_findings(review.findings, options.quiet)
+    if edits and not applied:
         reason = "This was a dry run." if options.dry_run else "The option --yes makes the change."
-        print_verdict(f"Nothing was changed. {reason}", *after)
-    elif not options.quiet:
-        print_verdict(fix_result(error_ids(before.findings), *after, changed=False), *after)
-    return exit_code(after.findings)
+        print_verdict(f"Nothing was changed. {reason}", review.findings, review.coverage)
+    elif applied or not options.quiet:
+        result = fix_result(errors_before, review.findings, review.coverage, changed=applied)
+        changes = [redactor.text(options.file)] if applied else []
+        print_verdict(result, review.findings, review.coverage, changes)
+    return exit_code(review.findings)
 
 
-def _open(options: argparse.Namespace) -> tuple[Table, EnvFile, Machine]:
+def _read_subject(options: argparse.Namespace) -> _Subject:
+    """Read the file that -f names, and measure or read the host."""
     if getattr(options, "name", None) or getattr(options, "prefix", None):
         raise InputError("-f judges a file, not an environment, so it does not go with -n or -p")
     pending_host = begin_host(options)
+    # These are imported only now, so that the driver is asked meanwhile.
     from ..envfile.reading import read_env_file
     from ..rules.machine import machine_of
     from ..text.documents import read_document
 
     table = load_table()
     machine = machine_of(table, pending_host(), options.platform)
-    return table, read_env_file(read_document(options.file), machine.platform), machine
+    contents = read_env_file(read_document(options.file), machine.platform)
+    return _Subject(table, contents, machine)
 
 
 def _diff(path: str, old: str, new: str) -> list[str]:
@@ -120,12 +136,13 @@ def _diff(path: str, old: str, new: str) -> list[str]:
 
 def _print_diff(diff: Sequence[str]) -> None:
     for line in diff:
-        print(styled(line, _DIFF_STYLES[line[0]]) if line[0] in _DIFF_STYLES else plain(line))
+        style = _DIFF_STYLES.get(line[0])
+        print(styled(line, style) if style else plain(line))
     say()
 
 
 def _edit_as_json(edit: Edit, applied: bool) -> dict[str, object]:
-    """`kind` is the older name of `action`."""
+    """One item of the JSON list "actions". "kind" is the older name of "action", and is kept for scripts."""
     return {
         "action": "edit-file",
         "kind": "edit-file",
@@ -136,27 +153,34 @@ def _edit_as_json(edit: Edit, applied: bool) -> dict[str, object]:
 
 
 def _host_gaps(options: argparse.Namespace, machine: Machine) -> list[Finding]:
-    missing = [name for name, known in (("driver", machine.driver), ("GPU", machine.gpus)) if not known]
+    """The finding which says that the driver, the GPU or both are unknown, if they are."""
+    missing = unknown_host_parts(has_driver=bool(machine.driver), has_gpu=bool(machine.gpus))
     if not missing:
         return []
     summary = f"No {' or '.join(missing)} was found or given, so the file was not held against one."
-    remedy = f"Describe the host with {' and '.join(f'--{name.lower()}' for name in missing)}."
-    if options.require_gpu or len(missing) > 1:
-        return [Finding("no-driver", "error" if options.require_gpu else "warning", summary, remedy=remedy)]
+    flags = [f"--{name.lower()}" for name in missing]
+    remedy = f"Describe the host with {' and '.join(flags)}."
+    if options.require_gpu:
+        return [Finding("no-driver", "error", summary, remedy=remedy)]
+    if not machine.driver and not machine.gpus:
+        return [Finding("no-driver", "warning", summary, remedy=remedy)]
     return [Finding("check-skipped", "note", summary, remedy=remedy)]
 
 
 def _fix_command(options: argparse.Namespace) -> str:
-    words = [*host_words(options), *(["--platform", options.platform] if options.platform else [])]
-    return f"{options.program} fix {command_line(['-f', options.file, *words])}"
+    """The command that would correct the file for the same host and platform."""
+    words = ["-f", options.file, *host_words(options)]
+    if options.platform:
+        words += ["--platform", options.platform]
+    return f"{options.program} fix {command_line(words)}"
 
 
-def _review(
-    options: argparse.Namespace, redactor: Redactor, table: Table, contents: EnvFile, machine: Machine
-) -> _Review:
+def _review(subject: _Subject, options: argparse.Namespace, redactor: Redactor) -> _Review:
+    """Check the file."""
     from ..envfile.correction import findings_in
     from ..envfile.coverage import coverage_of
 
+    table, contents, machine = subject
     findings = root_cause_first([*findings_in(table, contents, machine), *_host_gaps(options, machine)])
     return _Review([redactor.finding(finding) for finding in findings], coverage_of(contents, machine, findings))
 

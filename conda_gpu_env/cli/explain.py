@@ -1,4 +1,4 @@
-"""`explain`: the cause and cure behind an error log, or the page for a finding."""
+"""`explain`: give the cause and cure behind an error log, or the page for a finding."""
 
 from __future__ import annotations
 
@@ -22,13 +22,16 @@ from ..report.document import print_document
 from ..report.terminal import say, styled, warn
 from ..report.text import print_findings
 from ..report.verdict import print_verdict, question_of_running
-from .host_options import add_host_options, begin_host
-from .options import add_target_options, target_from
+from .diagnosing import diagnose_target
+from .host_options import add_host_options
+from .options import add_target_options, names_environment, target_from
 
-_WIDTH = 100
+_WIDTH = 100  # the columns to which a page is wrapped, and at which a quoted argument is cut
+_LEAST_LIKENESS = 0.7  # by difflib's measure, for a finding's id to be offered as what a wrong argument meant
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `explain`."""
     parser.add_argument(
         "subject", nargs="?", default="-", metavar="FILE|-|ID", help="a log, standard input (the default) or a finding"
     )
@@ -38,85 +41,100 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """Print a finding's page, or explain a log. The exit code is 1 if the log shows an error."""
     if options.subject in FINDING_IDS:
         _print_page(load_pages()[options.subject], options)
         return 0
-    if options.name is None and options.prefix is None:
-        return _explain_alone(options)
-    return _explain_with_environment(options)
+    if names_environment(options):
+        return _explain_with_environment(options)
+    return _explain_alone(options)
 
 
 def _explain_alone(options: argparse.Namespace) -> int:
+    """Explain the log from its own text."""
     if options.driver or options.gpu or options.host:
         raise InputError("--driver, --gpu and --host describe an environment's host; name it with -n or -p")
-    hits = _read(options.subject)
-    findings = _report(findings_from(hits, options.program), options)
+    hits = _scan_log(options.subject)
+    findings = findings_from(hits, options.program)
+    if options.require_gpu:
+        findings = _with_driver_required(findings)
+    _print(findings, options)
     if not options.json and not options.quiet:
-        say(_about_log(findings, options.program))
+        say(_closing_sentence(findings, options.program))
         if not _shows_fault(findings) and reads_environments(platform_of(hits)):
             say(f"If the program failed or missed the GPU, run: {options.program} check --load")
     return exit_code(findings)
 
 
 def _explain_with_environment(options: argparse.Namespace) -> int:
+    """Explain the log, and let the diagnosis of the named environment choose among its causes."""
     if options.subject == options.host == "-":
         raise InputError("the log and --host can't both come from standard input")
-    from ..diagnosis import diagnose_snapshot
     from ..observe.coverage import coverage_of
-    from ..observe.snapshot import observe
 
     target = target_from(options)
-    hits = _read(options.subject)
-    pending_host = begin_host(options)
-    snapshot = observe(target, os.environ)
-    host = pending_host(snapshot.variables)
-    diagnosis = diagnose_snapshot(snapshot, host, options.require_gpu).findings
-    coverage = coverage_of(snapshot, host)
-    findings = _report(findings_from(hits, options.program, target, diagnosis, coverage), options, coverage)
+    hits = _scan_log(options.subject)
+    diagnosis, host = diagnose_target(target, options)
+    coverage = coverage_of(diagnosis.snapshot, host)
+    findings = findings_from(hits, options.program, target=target, diagnosis=diagnosis.findings, coverage=coverage)
+    if options.require_gpu:
+        findings = _with_driver_required(findings)
+    _print(findings, options, coverage)
     if not options.json and not options.quiet:
         questions = question_of_running(coverage, target)
-        if any(finding.id in GAP_IDS for finding in diagnosis):
+        if any(finding.id in GAP_IDS for finding in diagnosis.findings):
             questions.append(f"what a check had to skip ({target.command('check')} names it)")
-        print_verdict(_about_log(findings, options.program), findings, coverage.leaving_open(*questions))
+        print_verdict(_closing_sentence(findings, options.program), findings, coverage.leaving_open(*questions))
     return exit_code(findings)
 
 
-def _report(findings: list[Finding], options: argparse.Namespace, coverage: Coverage | None = None) -> list[Finding]:
-    """Prints the findings, and returns them as they were printed."""
-    if options.require_gpu:
-        findings = [each._replace(severity="error") if _is_absent_driver(each) else each for each in findings]
+def _with_driver_required(findings: list[Finding]) -> list[Finding]:
+    """The findings, with the warning about a missing driver made an error."""
+    result = []
+    for finding in findings:
+        is_missing_driver = finding.id == "no-driver" and finding.severity == "warning"
+        result.append(finding._replace(severity="error") if is_missing_driver else finding)
+    return result
+
+
+def _print(findings: list[Finding], options: argparse.Namespace, coverage: Coverage | None = None) -> None:
+    """Print the findings, as JSON or as text."""
     if options.json:
-        print_document(findings, **(coverage.as_json() if coverage else {}))
+        keys = coverage.as_json() if coverage else {}
+        print_document(findings, **keys)
     else:
         print_findings(_without_repeated_lines(findings), options.quiet)
-    return findings
 
 
 def _without_repeated_lines(findings: list[Finding]) -> list[Finding]:
-    """A less likely cause rests on the line that its finding has already shown."""
-    shown = {line for finding in findings if finding.consequence for line in finding.evidence}
-    repeats = [
-        each.severity == "note" and not each.consequence and shown.issuperset(each.evidence) for each in findings
-    ]
-    return [each._replace(evidence=()) if repeated else each for each, repeated in zip(findings, repeats)]
+    """The findings, without the evidence of each less likely cause whose line is shown with the likeliest cause."""
+    # The likeliest of a line's causes has a consequence, which lists the others. Those follow as notes, with none.
+    shown: set[str] = set()
+    for finding in findings:
+        if finding.consequence:
+            shown.update(finding.evidence)
+    result = []
+    for finding in findings:
+        is_repeat = finding.severity == "note" and not finding.consequence and shown.issuperset(finding.evidence)
+        result.append(finding._replace(evidence=()) if is_repeat else finding)
+    return result
 
 
 def _shows_fault(findings: list[Finding]) -> bool:
+    """Whether the log has more than harmless lines. Their finding always comes last."""
     return bool(findings) and findings[0].id != "harmless"
 
 
-def _about_log(findings: list[Finding], program: str) -> str:
+def _closing_sentence(findings: list[Finding], program: str) -> str:
+    """The sentence after the findings: where to read more, or that the log showed no fault."""
     if _shows_fault(findings):
         return f"More: {program} explain {findings[0].id}"
     known = "Only harmless lines were recognised" if findings else "Nothing in this log was recognised"
     return f"{known}. That does not rule out a fault."
 
 
-def _is_absent_driver(finding: Finding) -> bool:
-    return finding.id == "no-driver" and finding.severity == "warning"
-
-
-def _read(subject: str) -> list[Hit]:
+def _scan_log(subject: str) -> list[Hit]:
+    """The known messages in the file of this name, or on standard input for "-"."""
     if subject != "-":
         if not os.path.lexists(subject):
             raise InputError(_neither_file_nor_id(subject))
@@ -125,16 +143,18 @@ def _read(subject: str) -> list[Hit]:
     if sys.stdin is None:
         raise InputError("standard input is closed; name a log file")
     if sys.stdin.isatty():
-        warn(f"Paste the log, then press {'Ctrl-Z and Enter' if os.name == 'nt' else 'Ctrl-D'} on a new line.")
+        end_of_file = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"
+        warn(f"Paste the log, then press {end_of_file} on a new line.")
     return find_hits(read_blocks(sys.stdin.buffer, "standard input"))
 
 
 def _neither_file_nor_id(subject: str) -> str:
+    """The error message for an argument that names nothing, with a guess at what was meant."""
     import difflib
 
     subject = without_secrets(subject)
     shown = subject if len(subject) <= _WIDTH else subject[:_WIDTH] + "..."
-    close = difflib.get_close_matches(shown.lower(), FINDING_IDS, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(shown.lower(), FINDING_IDS, n=1, cutoff=_LEAST_LIKENESS)
     if close:
         return f"{shown!r} is neither a file nor a finding; did you mean {close[0]}?"
     hint = "give a log's text on standard input" if " " in subject else f"the findings are {', '.join(FINDING_IDS)}"
@@ -142,6 +162,7 @@ def _neither_file_nor_id(subject: str) -> str:
 
 
 def _print_page(page: Page, options: argparse.Namespace) -> None:
+    """Print a finding's page, with its commands spelt as the user called this tool."""
     if options.json:
         print_document(page=page._asdict())
         return

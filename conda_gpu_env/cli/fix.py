@@ -7,11 +7,12 @@ import argparse
 from ..errors import InputError
 from .environment_file import add_file_options, fix_file, refuse_platform
 from .host_options import add_host_options
-from .options import add_consent_options, add_target_options, target_from
+from .options import add_consent_options, add_target_options, names_environment, target_from
 from .redaction import add_redact_option
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `fix`."""
     add_target_options(parser)
     add_file_options(parser)
     add_consent_options(parser)
@@ -21,14 +22,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """Correct the file that -f names, or else repair an environment."""
     if options.file is not None:
-        if options.name is not None or options.prefix is not None or options.no_packages:
+        if names_environment(options) or options.no_packages:
             raise InputError("-f corrects a file; it can't be combined with -n, -p or --no-packages")
         return fix_file(options)
     refuse_platform(options)
     if options.redact:
         raise InputError("fix takes --redact only with -f; for a report on an environment, give it to check")
     target = target_from(options)
-    from .fix_environment import fix_environment  # it needs Linux, which the -f form does not
+    # This module can be imported only on Linux, and `fix -f` must work everywhere.
+    from .fix_environment import fix_environment
 
     return fix_environment(target, options)

@@ -13,11 +13,14 @@ from ..table import load_table
 
 
 class PendingHost(Protocol):
+    """A host that may still be being measured."""
+
     def __call__(self, variables: Mapping[str, str] | None = None) -> Host:
-        """`variables` is the environment as activated, whose LD_LIBRARY_PATH may hold another libcuda."""
+        """Wait for the host. `variables` are those as activated, whose LD_LIBRARY_PATH may lead to another libcuda."""
 
 
 def add_host_options(parser: argparse.ArgumentParser) -> None:
+    """Add --driver, --gpu, --host and --require-gpu."""
     group = parser.add_argument_group("host", "By default this machine is measured. These describe another.")
     group.add_argument("--driver", metavar="VERSION", help="its NVIDIA driver, such as 535.104.05")
     group.add_argument(
@@ -28,7 +31,7 @@ def add_host_options(parser: argparse.ArgumentParser) -> None:
 
 
 def begin_host(options: argparse.Namespace) -> PendingHost:
-    """Starts measuring and returns at once; calling the result waits for the host."""
+    """Start to measure this machine, or read the host that the options describe. This does not wait for the driver."""
     if options.driver is None and options.gpu is None and options.host is None:
         return Measurement(os.environ)
     from ..host.declared import declared_host
@@ -40,4 +43,5 @@ def begin_host(options: argparse.Namespace) -> PendingHost:
 
 
 def host_from(options: argparse.Namespace) -> Host:
+    """The host that the options describe, or else this machine as measured."""
     return begin_host(options)()

@@ -26,15 +26,21 @@ COMMANDS = {
     "explain": "give the cause and cure behind an error log, or the page for a finding",
     "host": "show this host's driver and GPUs",
 }
-INTERRUPTED = 130
+INTERRUPTED = 130  # the exit code with which a shell reports Ctrl-C
+
+_OPTIONS_BEFORE_COMMAND = ("--json", "-q", "--quiet", "-v", "--verbose")  # conda's users put these on either side
+_OVERVIEW_OPTIONS = ("-h", "--help", "-V", "--version")
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser that raises InputError for a wrong call, so that --json can report it too."""
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see '{self.prog} --help')")
 
 
 def _overview(program: str) -> _Parser:
+    """The parser for a call that names no command. It prints the help or the version, or refuses the call."""
     parser = _Parser(prog=program, description="Find, explain and repair CUDA faults in conda environments.")
     parser.add_argument("-V", "--version", action="version", version=f"conda-gpu-env {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND")
@@ -44,14 +50,15 @@ def _overview(program: str) -> _Parser:
 
 
 def _split_command(arguments: list[str], program: str) -> tuple[str, list[str]]:
-    """conda users put --json or -q on either side of the command."""
+    """The command's name, and the other arguments. A call that has only options means `check`."""
     for position, word in enumerate(arguments):
         if word in COMMANDS:
             return word, arguments[:position] + arguments[position + 1 :]
-        if word not in ("--json", "-q", "--quiet", "-v", "--verbose"):
-            if word in ("-h", "--help", "-V", "--version") or not word.startswith("-"):
-                _overview(program).parse_args([word])
-            break
+        if word in _OPTIONS_BEFORE_COMMAND:
+            continue
+        if word in _OVERVIEW_OPTIONS or not word.startswith("-"):
+            _overview(program).parse_args([word])  # This exits, or raises InputError for an unknown command.
+        break
     return "check", arguments
 
 
@@ -67,7 +74,10 @@ def parse_call(arguments: list[str], program: str) -> tuple[ModuleType, argparse
 
 
 def main(argv: Sequence[str] | None = None, program: str = "gpu-env") -> int:
-    """`program` is how the user called us; commands find it in `options.program`, to spell their advice."""
+    """Run one command, and return its exit code.
+
+    `program` is how the user called this tool. Commands find it in `options.program`, and write their advice with it.
+    """
     arguments = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -75,15 +85,22 @@ def main(argv: Sequence[str] | None = None, program: str = "gpu-env") -> int:
         command, options = parse_call(arguments, program)
         return int(command.run(options))
     except BrokenPipeError:
+        # The reader has gone, as `head` does. Without this, Python would report the broken pipe again when it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except GpuEnvError as error:
-        message, code = str(error), error.exit_code
+        _print_error(str(error), arguments, program)
+        return error.exit_code
     except OSError as error:
-        message, code = str(error), InputError.exit_code
+        _print_error(str(error), arguments, program)
+        return InputError.exit_code
     except KeyboardInterrupt:
-        message, code = "interrupted", INTERRUPTED
+        _print_error("interrupted", arguments, program)
+        return INTERRUPTED
+
+
+def _print_error(message: str, arguments: list[str], program: str) -> None:
+    """Print the message on standard error, and as JSON too if that was asked for. The arguments may not have parsed."""
     if "--json" in arguments:
         print_document(error=message)
     warn(f"{program}: {message}")
-    return code

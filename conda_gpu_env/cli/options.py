@@ -12,9 +12,11 @@ from typing import Any
 from ..errors import InputError
 from ..target import Target, find_target
 
+_OTHER_SYSTEMS = {"win32": "Windows (use WSL2)", "darwin": "macOS (it has no CUDA)"}
+
 
 class StoreOnce(argparse.Action):
-    """For an option that names what a command is about. argparse would silently keep only its last value."""
+    """An action that refuses a second, different value. argparse would silently keep only the last one."""
 
     def __call__(
         self, parser: argparse.ArgumentParser, options: argparse.Namespace, value: Any, flag: str | None = None
@@ -26,6 +28,7 @@ class StoreOnce(argparse.Action):
 
 
 def add_target_options(parser: argparse.ArgumentParser) -> None:
+    """Add -n and -p, which name an environment."""
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
         "-n", "--name", action=StoreOnce, metavar="NAME", help="the environment's name (default: the active one)"
@@ -34,16 +37,29 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
 
 
 def target_from(options: argparse.Namespace) -> Target:
+    """The environment that the options name, or else the active one. Raises InputError if there is none."""
     require_linux()
     target = find_target(options.name, options.prefix, os.environ, options.program)
     return target._replace(host=shlex.join(host_words(options)))
 
 
+def names_environment(options: argparse.Namespace) -> bool:
+    """Whether -n or -p was given."""
+    return options.name is not None or options.prefix is not None
+
+
 def host_words(options: argparse.Namespace) -> list[str]:
-    """The options that described a host, for a command that we advise: without them it would judge this machine."""
-    values = vars(options)
-    given = [("--driver", values.get("driver")), *(("--gpu", gpu) for gpu in values.get("gpu") or ())]
-    return [word for flag, value in (*given, ("--host", values.get("host"))) if value for word in (flag, value)]
+    """The options that described a host, as arguments. Advice repeats them, or else it would be about this machine."""
+    given = vars(options)  # Some commands have no host options.
+    words = []
+    if given.get("driver"):
+        words += ["--driver", given["driver"]]
+    for gpu in given.get("gpu") or ():
+        if gpu:
+            words += ["--gpu", gpu]
+    if given.get("host"):
+        words += ["--host", given["host"]]
+    return words
 
 
 def command_line(words: Sequence[str]) -> str:
@@ -56,8 +72,9 @@ def command_line(words: Sequence[str]) -> str:
 
 
 def require_linux() -> None:
+    """Raise InputError on any other system."""
     if sys.platform != "linux":
-        system = {"win32": "Windows (use WSL2)", "darwin": "macOS (it has no CUDA)"}.get(sys.platform, sys.platform)
+        system = _OTHER_SYSTEMS.get(sys.platform, sys.platform)
         raise InputError(
             f"environments are supported on Linux only, not on {system}; "
             "explain, pins and the -f forms of check and fix work here"
@@ -65,12 +82,13 @@ def require_linux() -> None:
 
 
 def add_consent_options(parser: argparse.ArgumentParser) -> None:
+    """Add --dry-run and --yes, for a command that changes something."""
     parser.add_argument("-d", "--dry-run", action="store_true", help="show what would be done, and change nothing")
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
 
 
 def consented(options: argparse.Namespace, question: str) -> bool:
-    """True with --yes or a typed yes. With no terminal to ask at, the answer is no."""
+    """Whether the user agrees, with --yes or by typing yes. With --json or no terminal, the answer is no."""
     if options.yes:
         return True
     if options.json or sys.stdin is None or not sys.stdin.isatty():

@@ -1,10 +1,10 @@
-"""`pins`: versions that work together on this host."""
+"""`pins`: choose versions that work together on this host."""
 
 from __future__ import annotations
 
 import argparse
 import shlex
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import InputError
 from ..findings import Finding
@@ -22,13 +22,22 @@ if TYPE_CHECKING:
 FORMATS = ("specs", "pinned", "yaml", "requirements")
 
 
+class _Written(NamedTuple):
+    """The outcome of --write."""
+
+    paths: list[str]  # of the files that were written; none in a dry run
+    notes: list[str]  # what the user should know about them
+
+
 def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments that say which frameworks and versions are wanted. `create` takes them too."""
     parser.add_argument(
         "specs", metavar="SPEC", nargs="+", help='such as tensorflow, tf=2.11, "torch>=2.4", python=3.10'
     )
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `pins`."""
     add_spec_arguments(parser)
     parser.add_argument("--format", choices=FORMATS, default="specs", help="how to write them (default: specs)")
     parser.add_argument("--write", action="store_true", help="pin the environment, keeping your own pins")
@@ -39,35 +48,50 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """Print the versions, and with --write pin an environment to them. The exit code is 1 if no versions fit."""
     prefix = target_from(options).prefix if options.write else None
-    if not options.write and (options.prefix or (options.name and options.format != "yaml")):
+    if _names_environment_in_vain(options):
         warn("The environment that was named plays no part in the choice, because --write was not given.")
-    pins = choose_pins(options, begin_host(options), options.platform, prefix)
+    pins = choose_pins(options, begin_host(options), platform=options.platform, prefix=prefix)
     if pins is None:
         return 1
-    written, notes = _write(prefix, pins, options.dry_run) if prefix else ([], [])
+    written = _write(prefix, pins, options.dry_run) if prefix else _Written(paths=[], notes=[])
     if options.json:
-        print_document(**pins._replace(reasons=pins.reasons + notes)._asdict(), written=written)
+        pins = pins._replace(reasons=pins.reasons + written.notes)
+        print_document(**pins._asdict(), written=written.paths)
         return 0
     from ..report.pins import render
 
-    say(render(pins._replace(reasons=[]) if options.quiet else pins, options.format, options.name).rstrip("\n"))
-    for note in notes:
+    if options.quiet:
+        pins = pins._replace(reasons=[])
+    say(render(pins, options.format, options.name).rstrip("\n"))
+    for note in written.notes:
         warn(note)
     return 0
+
+
+def _names_environment_in_vain(options: argparse.Namespace) -> bool:
+    """Whether -n or -p was given and has no effect. The form "yaml" uses -n as the name in its file."""
+    if options.write:
+        return False
+    return bool(options.prefix or (options.name and options.format != "yaml"))
 
 
 def choose_pins(
     options: argparse.Namespace, host: PendingHost, platform: str | None = None, prefix: str | None = None
 ) -> Pins | None:
-    """None once it has said why there are none. `prefix` is an environment that they are for."""
-    # Imported only now, so that the driver is asked meanwhile.
+    """The versions for the specs in the options. If none fit, this prints why and returns None.
+
+    `prefix` is the environment that they are for, if it exists. They then keep to its Python.
+    """
+    # These are imported only now, so that the driver is asked meanwhile.
     from ..pins.demands import read_demands
     from ..pins.shortlist import NoPins
     from ..pins.specs import pins_for
     from ..rules.machine import machine_of, with_assumptions
 
-    table, demands = load_table(), read_demands(options.specs)
+    table = load_table()
+    demands = read_demands(options.specs)
     machine, assumed = with_assumptions(table, machine_of(table, host(), platform))
     if assumed and options.require_gpu:
         raise InputError("no driver and GPU were found here; describe the host with --driver and --gpu")
@@ -81,34 +105,40 @@ def choose_pins(
     try:
         pins = pins_for(table, demands, machine)
     except NoPins as refusal:
-        _refuse(options, refusal, assumed)
+        _print_refusal(options, refusal, assumed)
         return None
     if options.quiet and not options.json:
+        # -q leaves the reasons out, but the user must still learn what was assumed.
         for assumption in assumed:
             warn(assumption)
     return pins._replace(reasons=assumed + pins.reasons)
 
 
-def _refuse(options: argparse.Namespace, refusal: NoPins, assumed: list[str]) -> None:
-    summary = "{} collides with {}.".format(*refusal.demands)
+def _print_refusal(options: argparse.Namespace, refusal: NoPins, assumed: list[str]) -> None:
+    """Print which two requirements can't both be met, why, and what to do about it."""
+    first, second = refusal.demands
+    summary = f"{first} collides with {second}."
+    evidence = (f"{refusal.why}.", *assumed)
     if options.json:
-        finding = Finding(refusal.finding, "error", summary, (refusal.why + ".", *assumed), remedy=refusal.way_out)
+        finding = Finding(refusal.finding, "error", summary, evidence=evidence, remedy=refusal.way_out)
         print_document([finding], error=str(refusal), collision=refusal.demands, reasons=[*assumed, str(refusal)])
     else:
-        warn("\n  ".join([f"No pins exist: {summary}", refusal.why + ".", *assumed, refusal.way_out]))
+        warn("\n  ".join([f"No pins exist: {summary}", *evidence, refusal.way_out]))
 
 
-def _write(prefix: str, pins: Pins, dry_run: bool) -> tuple[list[str], list[str]]:
-    """The files written, and what the user should know."""
+def _write(prefix: str, pins: Pins, dry_run: bool) -> _Written:
+    """Write the pins into the environment, unless this is a dry run."""
     from ..pinning import plan_pinning
     from ..report.pins import PINS_DO_NOT_BIND_PIP
     from ..text.documents import write_document
 
     pinning = plan_pinning(prefix, pins)
-    for document, text in () if dry_run else pinning.changes:
-        write_document(document, text)
+    if not dry_run:
+        for document, text in pinning.changes:
+            write_document(document, text)
     paths = [document.path for document, _ in pinning.changes]
-    notes = [f"{'Would write' if dry_run else 'Wrote'} {' and '.join(paths)}."]
+    verb = "Would write" if dry_run else "Wrote"
+    notes = [f"{verb} {' and '.join(paths)}."]
     notes += [f"Your own pin {line!r} stays, and conda must meet both." for line in pinning.rivals]
-    notes += [f"{PINS_DO_NOT_BIND_PIP}. Give it the option -c {shlex.quote(pinning.constraints)}"]
-    return [] if dry_run else paths, notes
+    notes.append(f"{PINS_DO_NOT_BIND_PIP}. Give it the option -c {shlex.quote(pinning.constraints)}")
+    return _Written(paths=[] if dry_run else paths, notes=notes)

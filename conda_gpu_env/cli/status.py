@@ -19,24 +19,29 @@ from .redaction import add_redact_option, redactor_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `status`."""
     add_target_options(parser)
     parser.add_argument("-v", "--verbose", action="store_true", help="show the file that wins for each library")
     add_redact_option(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    """Show the environment. Files that can't be read are reported, but the exit code is always 0."""
     snapshot = observe(target_from(options), os.environ)
     redactor = redactor_from(options, snapshot.target)
     findings = [redactor.finding(finding) for finding in unreadable(snapshot)]
     if options.json:
-        print_document(findings, **redactor.value(status_as_json(snapshot, load_table(), options.verbose)))
-        return 0
-    print_status(snapshot, redactor, options.verbose)
-    print_findings(findings, options.quiet)
+        status = status_as_json(snapshot, load_table(), options.verbose)
+        print_document(findings, **redactor.value(status))
+    else:
+        print_status(snapshot, redactor, options.verbose)
+        print_findings(findings, options.quiet)
     return 0
 
 
 def print_status(snapshot: Snapshot, redactor: Redactor, verbose: bool) -> None:
-    for heading, lines in status_sections(status_as_json(snapshot, load_table(), verbose), snapshot):
+    """Print the status as text. With `verbose`, it has the file that is loaded for each library."""
+    status = status_as_json(snapshot, load_table(), verbose)
+    for heading, lines in status_sections(status, snapshot):
         print(styled(redactor.text(heading), "bold"))
         say(redactor.text("\n".join(lines)) + "\n")
