@@ -1,4 +1,4 @@
-"""The remedy for a fault in a log: the step to take, and a command of ours only where it runs and can help."""
+"""Writes the remedy for a fault in a log: the step to take, and a gpu-env command if one would run and help."""
 
 from __future__ import annotations
 
@@ -18,28 +18,34 @@ _REPAIRED_BY_FIX = f"{', '.join(_TITLES[:-1])} or {_TITLES[-1]}"
 
 
 class Adviser(NamedTuple):
-    """What the advice depends on, apart from the fault."""
+    """Writes the remedies for one log. Its fields are what they depend on, apart from the fault."""
 
     target: Target  # the environment that the user or the log names, if any
     table: Table
     platform: str  # of the log, as conda names it; empty where the log does not show it
-    framework: str  # the first that the whole log names, if any
+    framework: str  # the first framework that the log names anywhere, if any
     diagnosed: bool  # the environment was checked, and did not confirm the fault, so `fix` has no cure for it
 
     def remedy(self, suspect: Suspect, page: Page) -> str:
-        """`page` is that of one of the suspect's causes."""
+        """The remedy for the suspect, if its cause is the one that `page` describes."""
         signature = suspect.signature
         if signature.remedy and page.id == signature.causes[0]:
             return signature.remedy.replace("gpu-env ", f"{self.target.program} ")
         if signature.unchecked or not page.command:
             return page.remedy
         own_framework = facts.framework_in(hit.line for hit in suspect.hits)
-        if page.command == "pins" or (self.platform == "win-64" and page.id in FAMILIES["Libraries"]):
-            return f"{page.remedy}\n{self._ask_pins(own_framework or self.framework)}".rstrip()
-        if not self._may_name_environment:
+        # `fix` doesn't run on Windows, so the help for a library there is a choice of versions that fit.
+        is_library_on_windows = self.platform == "win-64" and page.id in FAMILIES["Libraries"]
+        if page.command == "pins" or is_library_on_windows:
+            return f"{page.remedy}\n{self._advise_pins(own_framework or self.framework)}".rstrip()
+        if not self._check_could_help:
             return page.remedy
-        if page.command != "fix":
-            return f"{page.remedy}\nFor the details, run: {self.target.command(page.command)}"
+        if page.command == "fix":
+            return self._advise_fix(suspect, page, own_framework)
+        return f"{page.remedy}\nFor the details, run: {self.target.command(page.command)}"
+
+    def _advise_fix(self, suspect: Suspect, page: Page, own_framework: str) -> str:
+        """The advice to run `fix`. It stands alone only if the log shows that a framework raised the error."""
         # Any package can ask the loader for a library, so then a framework elsewhere in the log proves nothing.
         from_loader = any("library" in hit.fields for hit in suspect.hits)
         if own_framework or (self.framework and not from_loader):
@@ -47,11 +53,12 @@ class Adviser(NamedTuple):
         return f"{page.remedy}\nIf the error comes from {_REPAIRED_BY_FIX}, run: {self.target.command('fix')}"
 
     @property
-    def _may_name_environment(self) -> bool:
+    def _check_could_help(self) -> bool:
         """Whether `check` and `fix` would run, and could tell the reader something new."""
         return not self.diagnosed and reads_environments(self.platform)
 
-    def _ask_pins(self, framework: str) -> str:
+    def _advise_pins(self, framework: str) -> str:
+        """The advice on finding versions that fit, or "" if no command can give them."""
         here = "win-64" if sys.platform == "win32" else "linux-64"
         platform = self.platform or here
         if framework in LISTED_FRAMEWORKS:
@@ -59,7 +66,7 @@ class Adviser(NamedTuple):
                 return f"{LISTED_FRAMEWORKS[framework]} has no GPU build for Windows; use WSL2."
             option = f" --platform {platform}" if platform != here else ""
             return f"For versions that fit, run: {self.target.command(f'pins {framework}{option}')}"
-        if self._may_name_environment:
+        if self._check_could_help:
             return f"To see what fits, run: {self.target.command('check')}"
         if platform == "win-64":
             return "The pins command, given the framework and --platform win-64, names versions that fit."

@@ -1,4 +1,4 @@
-"""Holds a log's suspects against an environment's diagnosis, which can confirm a cause but never rule one out."""
+"""Compares a log's suspects with an environment's diagnosis, which can confirm a cause but never rule one out."""
 
 from __future__ import annotations
 
@@ -12,33 +12,40 @@ from ..pages import load_pages
 from . import facts
 from .rank import Suspect
 
+# A message with one of these causes also appears when a sound environment is used without being activated.
 _CURED_BY_ACTIVATION = {"library-not-on-path", "libdevice-not-found", "cuda-home-unset", "ptxas-missing"}
-_LIBRARY = re.compile(r"lib[\w-]+\.so(?:\.\d+)*")
+_LIBRARY = re.compile(r"lib[\w-]+\.so(?:\.\d+)*")  # such as libcudart.so.11.0
 
 
 def as_diagnosed(
     pairs: Sequence[tuple[Suspect, Finding]], diagnosis: Sequence[Finding], coverage: Coverage | None
 ) -> list[Finding]:
-    """What the environment confirms comes first, in the diagnosis's order; its other errors follow the log's."""
+    """The findings for a log and its environment. `pairs` has each suspect with its finding from the log alone.
+
+    The environment's faults that the log bears out come first, in the diagnosis's order. The log's other findings and
+    the environment's other errors follow, by severity.
+    """
     faults = [finding for finding in diagnosis if finding.severity != "note"]
-    shown: dict[int, list[Finding]] = {}
+    confirmed = []
+    other_errors = []
+    for fault in faults:
+        lines = [f"log: {finding.evidence[0]}" for suspect, finding in pairs if _confirms(fault, suspect)]
+        if lines:
+            confirmed.append(fault._replace(evidence=(*fault.evidence, *lines)))
+        elif fault.severity == "error":
+            other_errors.append(fault)
     unconfirmed = []
     for suspect, finding in pairs:
-        places = [place for place, fault in enumerate(faults) if _confirms(fault, suspect)]
-        for place in places:
-            shown.setdefault(place, []).append(finding)
-        if not places:
+        if not any(_confirms(fault, suspect) for fault in faults):
             unconfirmed.append(_unconfirmed(suspect, finding, coverage))
-    confirmed = [
-        faults[place]._replace(evidence=(*faults[place].evidence, *(f"log: {each.evidence[0]}" for each in findings)))
-        for place, findings in sorted(shown.items())
-    ]
-    rest = [fault for place, fault in enumerate(faults) if place not in shown and fault.severity == "error"]
-    return confirmed + sorted([*unconfirmed, *rest], key=lambda finding: SEVERITIES.index(finding.severity))
+    return confirmed + sorted(unconfirmed + other_errors, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
 def _confirms(fault: Finding, suspect: Suspect) -> bool:
-    """The same id is not enough where the two are about different packages or libraries."""
+    """Whether the environment's fault explains the suspect's message.
+
+    It must be one of the message's causes, and must not be about a different package or library.
+    """
     causes = {*suspect.causes, *suspect.signature.causes, *suspect.signature.follows}
     if causes & _CURED_BY_ACTIVATION:
         causes.add("not-activated")
@@ -48,19 +55,27 @@ def _confirms(fault: Finding, suspect: Suspect) -> bool:
         return any(name in fault.summary for name in facts.add_ons_in(hit.line for hit in suspect.hits))
     wanted = _libraries_in(" ".join(hit.fields.get("library", "") for hit in suspect.hits))
     at_fault = _libraries_in(" ".join((fault.summary, *fault.evidence)))
-    return not wanted or not at_fault or bool(wanted & at_fault)
+    if not wanted or not at_fault:
+        return True  # One of the two names no library, so nothing shows that they differ.
+    return not wanted.isdisjoint(at_fault)
 
 
 def _libraries_in(text: str) -> set[tuple[str, int]]:
     """The component and major version of each NVIDIA library that the text names with its version."""
-    libraries = filter(None, map(parse_library, _LIBRARY.findall(text)))
-    return {(library.component, library.version[0]) for library in libraries if library.component and library.version}
+    libraries = set()
+    for name in _LIBRARY.findall(text):
+        library = parse_library(name)
+        if library and library.component and library.version:
+            libraries.add((library.component, library.version[0]))
+    return libraries
 
 
 def _unconfirmed(suspect: Suspect, finding: Finding, coverage: Coverage | None) -> Finding:
+    """The finding for a suspect that the environment does not confirm, with what that silence means."""
     if suspect.causes == ("not-environment",):
         return finding
     gap = _gap(suspect, coverage)
+    # If the checks could have found the message's other causes and did not, the program itself is the likeliest.
     if "not-environment" in suspect.causes and not gap:
         page = load_pages()["not-environment"]
         consequence = "The checks found none of this line's other causes in the environment."

@@ -6,7 +6,7 @@ import configparser
 import functools
 import re
 import string
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -15,76 +15,111 @@ from ..findings import Severity
 _FOLDER = Path(__file__).parent.parent / "data" / "logs"
 _LOWER_CASE = bytes(range(256)).lower()
 _NOT_ALPHANUMERIC = bytes(set(range(256)) - set((string.ascii_letters + string.digits).encode()))
-_PLACEHOLDER = re.compile(r"(<[a-z_]+>|\.\.\.)")
-_GAP = rb".{0,160}?"
-_NUMBER = rb"\d{1,12}"
-_FIELDS = {"architectures": rb"(?:(?:sm|compute)\d{2,3}[af]?){1,40}", "word": rb"[a-z0-9]{1,40}?"}
+_PLACEHOLDER = re.compile(r"(<[a-z_]+>|\.\.\.)")  # <name> or ... in a wording
+_UNREAD_PLACEHOLDERS = {"...", "<word>", "<number>"}  # These only skip text. Any other gives a value that is used.
 LIBRARY_FIELDS = ("library", "soname")
+
+# What the placeholders match. These patterns are applied to squeezed text, which has only letters and digits.
+_GAP = rb".{0,160}?"  # for ...
+_NUMBER = rb"\d{1,12}"  # for a <name> that has no pattern of its own; 12.4.1 is squeezed to 1241
+_FIELDS = {
+    "architectures": rb"(?:(?:sm|compute)\d{2,3}[af]?){1,40}",  # such as "sm_80 sm_90a compute_90"
+    "word": rb"[a-z0-9]{1,40}?",
+}
+# In a library's name, * stands for a few letters, and # for a version, which may be absent.
+_LIBRARY_WILDCARDS = {"*": rb"[a-z]{0,32}?", "#": rb"\d{0,8}"}
 
 
 def squeeze(text: bytes) -> bytes:
-    """Only letters and digits, in lower case: wrapping, quoting, box drawing and punctuation then change nothing."""
+    """The text's letters and digits alone, in lower case.
+
+    Messages are compared in this form, so that wrapping, quoting, box drawing and punctuation change nothing.
+    """
     return text.translate(_LOWER_CASE, _NOT_ALPHANUMERIC)
 
 
 class Signature(NamedTuple):
+    """One known message and what it means: a section of one of the files.
+
+    A signature with no causes is a clue. It is no fault itself, but it may choose among another signature's causes.
+    """
+
     name: str
-    messages: tuple[str, ...]
+    messages: tuple[str, ...]  # its wordings, with placeholders
     unless: tuple[str, ...]  # words that, soon after the message, show that it means something else
-    unless_next: tuple[str, ...]  # words that do so only straight after it: "__cuda" is no "cuda-toolkit"
-    libraries: tuple[str, ...]  # it also stands for a loader's failure to open one of these
-    codes: tuple[str, ...]  # and for these CUDA error numbers
+    unless_next: tuple[str, ...]  # words that show this only if they come straight after the message
+    libraries: tuple[str, ...]  # a loader's failure to open one of these libraries also leads to this signature
+    codes: tuple[str, ...]  # a message with one of these CUDA error numbers also leads to this signature
     causes: tuple[str, ...]  # finding ids, the likeliest first; a clue has none
     conditions: tuple[tuple[str, tuple[str, ...]], ...]  # a clue's name, and the causes in a log that shows it
-    symptom: bool  # says little alone, so it gives way to a message that names one of its causes
+    symptom: bool  # it says little alone, so it gives way to a message that names one of its causes
     follows: tuple[str, ...]  # other findings that account for it; "*" is any fault
-    severity: Severity | None
-    says: str
+    severity: Severity | None  # None for the usual severity of its cause
+    says: str  # the finding's summary
     detail: str  # a sentence with {fields}, used when the message gave them all
-    remedy: str
-    sources: tuple[str, ...]
+    remedy: str  # empty if the one on the finding's page will do
+    sources: tuple[str, ...]  # where the message was read
     unchecked: bool = False  # `check` has no test for this fault, and so `fix` has no cure
 
 
 class Template(NamedTuple):
+    """One wording of a signature, prepared for the scan."""
+
     signature: Signature
-    anchor: bytes  # the longest run of fixed text, squeezed
-    pattern: bytes  # compiled only once the anchor has been seen
-    has_fields: bool
+    anchor: bytes  # the wording's longest run of fixed text, squeezed
+    pattern: bytes  # a regular expression; compiling is slow, so it waits until the anchor has been seen
+    has_fields: bool  # a match gives a value, such as a library's name or a version
 
 
 class Catalogue(NamedTuple):
+    """All the signatures, and a template for each of their wordings."""
+
     signatures: tuple[Signature, ...]
     templates: tuple[Template, ...]
 
     def for_library(self, name: str) -> Signature | None:
+        """The first signature that lists this library, or None."""
         squeezed = squeeze(name.encode())
-        known = (signature for signature in self.signatures if signature.libraries)
-        return next((each for each in known if re.fullmatch(_library_pattern(each.libraries), squeezed)), None)
+        for signature in self.signatures:
+            if signature.libraries and re.fullmatch(_library_pattern(signature.libraries), squeezed):
+                return signature
+        return None
 
     def for_code(self, code: str) -> Signature | None:
+        """The signature that lists this CUDA error number, or None."""
         return next((signature for signature in self.signatures if code in signature.codes), None)
 
 
 @functools.cache
 def load_catalogue() -> Catalogue:
+    """The catalogue, read from the data files."""
     parser = configparser.ConfigParser(interpolation=None, delimiters=("=",), comment_prefixes=("#",))
     parser.read_string("\n".join(path.read_text(encoding="utf-8") for path in sorted(_FOLDER.glob("*.ini"))))
     signatures = tuple(_signature(name, dict(parser[name])) for name in parser.sections())
-    libraries = tuple(library for signature in signatures for library in signature.libraries)
-    fields = {
-        **_FIELDS,
-        "library": _library_pattern(libraries),
-        # A message that opens with a field is found quickly only if the field opens with fixed text.
-        "soname": b"lib" + _library_pattern(tuple(name[3:] for name in libraries if name.startswith("lib"))),
-    }
-    templates = (_template(signature, message, fields) for signature in signatures for message in signature.messages)
+    fields = _field_patterns(signatures)
+    templates = []
+    for signature in signatures:
+        templates += [_template(signature, message, fields) for message in signature.messages]
     return Catalogue(signatures, tuple(templates))
 
 
+def _field_patterns(signatures: Iterable[Signature]) -> dict[str, bytes]:
+    """The pattern for each placeholder that is not a number. The two for libraries match those that are listed."""
+    libraries = [library for signature in signatures for library in signature.libraries]
+    after_lib = [name.removeprefix("lib") for name in libraries if name.startswith("lib")]
+    return {
+        **_FIELDS,
+        "library": _library_pattern(libraries),
+        # A message that opens with a field is found quickly only if the field opens with fixed text.
+        "soname": b"lib" + _library_pattern(after_lib),
+    }
+
+
 def _signature(name: str, entry: dict[str, str]) -> Signature:
+    """The signature in one section. Each key is removed from `entry` as it is read, so any that remain are unknown."""
+
     def lines(key: str) -> tuple[str, ...]:
-        return tuple(filter(None, entry.pop(key, "").splitlines()))
+        return tuple(line for line in entry.pop(key, "").splitlines() if line)
 
     def words(key: str) -> tuple[str, ...]:
         return tuple(entry.pop(key, "").split())
@@ -97,7 +132,7 @@ def _signature(name: str, entry: dict[str, str]) -> Signature:
         libraries=words("libraries"),
         codes=words("codes"),
         causes=words("causes"),
-        conditions=tuple((key[3:], words(key)) for key in list(entry) if key.startswith("if-")),
+        conditions=tuple((key.removeprefix("if-"), words(key)) for key in list(entry) if key.startswith("if-")),
         symptom=entry.pop("symptom", "") == "yes",
         follows=words("follows"),
         severity=cast("Severity | None", entry.pop("severity", None)),
@@ -112,22 +147,44 @@ def _signature(name: str, entry: dict[str, str]) -> Signature:
     return signature
 
 
-def _library_pattern(names: tuple[str, ...]) -> bytes:
-    """In a name, * stands for a few letters and # for a version, which may be absent."""
-    wildcards = {"*": rb"[a-z]{0,32}?", "#": rb"\d{0,8}"}
-    choices = (b"".join(wildcards.get(letter) or squeeze(letter.encode()) for letter in name) for name in names)
+def _library_pattern(names: Iterable[str]) -> bytes:
+    """A pattern that matches any of these names of libraries in squeezed text."""
+    choices = []
+    for name in names:
+        parts = [_LIBRARY_WILDCARDS.get(character) or squeeze(character.encode()) for character in name]
+        choices.append(b"".join(parts))
     return b"(?:" + b"|".join(choices) + b")"
 
 
 def _template(signature: Signature, message: str, fields: Mapping[str, bytes]) -> Template:
+    """The template for one of the signature's wordings."""
+    # The split gives fixed text and placeholders by turns. It starts and ends with fixed text, which may be empty.
     parts = _PLACEHOLDER.split(message)
-    fixed = [squeeze(part.encode()) for part in parts[0::2]]
-    pattern = fixed[0]
-    for placeholder, text in zip(parts[1::2], fixed[1:]):
-        name = placeholder[1:-1]
-        pattern += _GAP if placeholder == "..." else b"(?P<%s>%s)" % (name.encode(), fields.get(name, _NUMBER))
-        pattern += text
-    for gap, exceptions in ((_GAP, signature.unless), (b"", signature.unless_next)):
-        if exceptions:
-            pattern += b"(?!%s(?:%s))" % (gap, b"|".join(squeeze(words.encode()) for words in exceptions))
-    return Template(signature, max(fixed, key=len), pattern, bool(set(parts[1::2]) - {"...", "<word>", "<number>"}))
+    fixed_texts = [squeeze(part.encode()) for part in parts[0::2]]
+    placeholders = parts[1::2]
+    pattern = fixed_texts[0]
+    for placeholder, following_text in zip(placeholders, fixed_texts[1:]):
+        pattern += _placeholder_pattern(placeholder, fields) + following_text
+    pattern += _not_followed_by(signature.unless, gap=_GAP)
+    pattern += _not_followed_by(signature.unless_next, gap=b"")
+    return Template(
+        signature=signature,
+        anchor=max(fixed_texts, key=len),
+        pattern=pattern,
+        has_fields=not _UNREAD_PLACEHOLDERS.issuperset(placeholders),
+    )
+
+
+def _placeholder_pattern(placeholder: str, fields: Mapping[str, bytes]) -> bytes:
+    """The pattern for "...", or a named group for "<name>"."""
+    if placeholder == "...":
+        return _GAP
+    name = placeholder.strip("<>")
+    return b"(?P<%s>%s)" % (name.encode(), fields.get(name, _NUMBER))
+
+
+def _not_followed_by(phrases: tuple[str, ...], gap: bytes) -> bytes:
+    """A pattern that fails if one of the phrases comes after the gap. With no phrases, it is empty."""
+    if not phrases:
+        return b""
+    return b"(?!%s(?:%s))" % (gap, b"|".join(squeeze(phrase.encode()) for phrase in phrases))
