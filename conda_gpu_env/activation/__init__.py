@@ -1,5 +1,7 @@
 """The activation engine.
 
-This folder is copied whole into users' environments, so it imports only itself and the standard library of
-Python 3.9. What is under `startup/`, `record.py` and `run.py` also run on 3.6.
+It reads an environment, writes a view of its CUDA, and decides which variables to set. Start reading at engine.py.
+
+This folder is copied whole into users' environments, so it imports only itself and the standard library of Python 3.9.
+startup/, variables/record.py and run.py also run on 3.6.
 """

@@ -1,4 +1,4 @@
-"""One run of the engine: read the environment, write its view, decide, and keep the decision."""
+"""One run of the engine: read the environment, write its view, decide, and cache the decision."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import os
 from collections.abc import Mapping
 
 from .cache import decisions
-from .cache.decisions import Fields
 from .cache.inputs import Inputs
+from .cache.lines import Line, compose, message_line
 from .cache.packages import PackageCache
 from .frameworks.cupy import CORE_MODULE
 from .packages.environment import Environment
@@ -17,7 +17,7 @@ from .reading import files
 from .setup import unowned, upgrade
 from .setup.scripts import FIX_HOME
 from .survey import Survey
-from .variables.decision import view_for_cupy
+from .variables.cuda_home import view_for_cupy
 from .variables.preloads import plan_driver_preloads, plan_preloads
 from .views import store
 from .views.layout import View
@@ -26,57 +26,70 @@ _USER_SITE_VARIABLES = ("HOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
 
 
 def refresh(prefix: str, variables: Mapping[str, str], for_startup: bool = False) -> list[str]:
-    """The actions for a shell with these variables of its own, as lines in the format of cache/decisions.py.
+    """Run the engine for a shell with these variables of its own, and return that shell's actions.
 
-    With `for_startup`, the lines for the start-up hook follow.
+    The actions are lines in the format of cache/lines.py. With `for_startup`, the start-up hook's lines follow them.
     """
     # These come first, because they change folders that are about to be watched.
     upgrade.clear_leftovers(Environment.at(prefix))
-    placed = unowned.place(Environment.at(prefix))
+    is_set_up = unowned.place(Environment.at(prefix))
 
     files.denied.clear()
     inputs = Inputs(prefix, variables)
-    environment = Environment(prefix, variables.get)
-    cache = PackageCache(environment, store.readable_states(prefix, inputs))
-    _watch_environment(environment, cache, inputs)
-    survey = Survey(environment, cache)
-
-    views = _Views(environment, inputs)
-    view_path = views.publish(survey.view) if survey.view.links else ""
-    failure = ""
-    if view_path is None:
-        view_path = store.latest_view(prefix) or ""
-        outcome = "an older view is in use" if view_path else "nothing is set"
-        failure = f"neither {prefix} nor your cache folder can be written to, so {outcome}"
-        if not view_path:
-            return [decisions.line(_message("fail", failure))]
+    survey = _watch_and_survey(prefix, inputs)
+    views = _ViewWriter(survey.environment, inputs)
+    view_path, failure = _publish_or_fall_back(survey, views)
+    if failure and not view_path:
+        return [message_line("fail", failure).text]
 
     activation = on_this_machine(preview_for(survey, view_path, inputs), views.publish)
-    actions = _actions(activation, failure)
+    actions = _action_lines(activation, failure)
     startup = _startup_lines(activation)
-    if actions:
-        placed &= unowned.place_undo_scripts(environment)
-    if placed and views.all_written:
-        _keep(survey, inputs, views.paths, actions, startup)
-        if "PYTHONUSERBASE" in inputs.read_variables and survey.has_cuda and _lacks_shared_answer(prefix):
-            refresh(prefix, {**variables, "PYTHONNOUSERSITE": "1"})  # for the users who have no packages of their own
-    return [decisions.line(fields) for fields in (actions + startup if for_startup else actions)]
+    if actions and not unowned.place_undo_scripts(survey.environment):
+        is_set_up = False
+    # After a failed write nothing is cached, so that the next activation tries again.
+    if is_set_up and views.all_written:
+        _cache_decision(survey, inputs, views.paths, actions, startup)
+        _cache_for_other_users(survey, inputs)
+    lines = actions + startup if for_startup else actions
+    return [line.text for line in lines]
 
 
-def _lacks_shared_answer(prefix: str) -> bool:
-    state = store.shared_state(prefix)
-    return state is not None and not decisions.in_force(state, prefix)
+def _watch_and_survey(prefix: str, inputs: Inputs) -> Survey:
+    """Survey the environment. Its times are recorded first, so that a change during the survey is noticed later."""
+    environment = Environment(prefix, inputs.variables.get)
+    cache = PackageCache(environment, store.readable_states(prefix, inputs))
+    paths = environment.watched_paths()
+    paths.append(programs_folder(environment.conda_prefix))  # People copy a ptxas there.
+    if environment.user_site and os.path.exists(environment.user_site):
+        for name in _USER_SITE_VARIABLES:
+            inputs.variable(name)
+    else:
+        # With this input in place of the path, the decision holds for every user who has no such folder.
+        inputs.absent_user_site = environment.user_site_in_base
+        paths = [path for path in paths if path != environment.user_site]
+    paths += [f"{site}/nvidia" for site in environment.site_dirs if os.path.isdir(site)]
+    if os.path.isdir(f"{prefix}/{FIX_HOME}"):
+        paths.append(f"{prefix}/{FIX_HOME}")  # `fix` may bring an engine that decides otherwise.
+    for path in paths:
+        inputs.watch(path)
+    # The rest of an install that is under way need not change any of those times.
+    for distribution in filter(cache.is_being_installed, environment.all_distributions):
+        inputs.exists(f"{distribution.path}/INSTALLER")
+    return Survey(environment, cache)
 
 
-class _Views:
-    """Writes the views that a decision names, and makes the decision rest on their being whole."""
+class _ViewWriter:
+    """Writes the views that a decision names, and adds the inputs that show whether they are still whole."""
 
     def __init__(self, environment: Environment, inputs: Inputs) -> None:
-        self._environment, self._inputs = environment, inputs
+        self._environment = environment
+        self._inputs = inputs
         self.paths: list[str] = []
         self.all_written = True
 
     def publish(self, view: View) -> str | None:
+        """Write the view, and return its path. Returns None if there is nowhere to write."""
         path = store.publish(view, self._environment, self._inputs)
         if path is None:
             self.all_written = False
@@ -90,76 +103,102 @@ class _Views:
         return path
 
 
-def _watch_environment(environment: Environment, cache: PackageCache, inputs: Inputs) -> None:
-    """Before it is read, so that a change made meanwhile is a change after."""
-    paths = [*environment.watched_paths(), programs_folder(environment.conda_prefix)]  # a ptxas may be copied there
-    if environment.user_site and os.path.exists(environment.user_site):
-        for name in _USER_SITE_VARIABLES:
-            inputs.variable(name)
-    else:  # the decision then holds for every user who has none
-        inputs.absent_user_site = environment.user_site_in_base
-        paths = [path for path in paths if path != environment.user_site]
-    for path in paths:
-        inputs.watch(path)
-    for site in filter(os.path.isdir, environment.site_dirs):
-        inputs.watch(f"{site}/nvidia")
-    if os.path.isdir(f"{environment.prefix}/{FIX_HOME}"):  # `fix` may bring an engine that decides otherwise
-        inputs.watch(f"{environment.prefix}/{FIX_HOME}")
-    # The rest of an install needn't change the time of anything watched.
-    for distribution in filter(cache.is_being_installed, environment.all_distributions):
-        inputs.exists(f"{distribution.path}/INSTALLER")
+def _publish_or_fall_back(survey: Survey, views: _ViewWriter) -> tuple[str, str]:
+    """The path of the view to use, and a clause about the failure if it could not be written. Either may be empty."""
+    if not survey.view.links:
+        return "", ""
+    if path := views.publish(survey.view):
+        return path, ""
+    prefix = survey.environment.prefix
+    cause = f"neither {prefix} nor your cache folder can be written to"
+    if older := store.latest_view(prefix):
+        return older, f"{cause}, so an older view is in use"
+    return "", f"{cause}, so nothing is set"
 
 
-def _actions(activation: Activation, failure: str) -> list[Fields]:
-    settings = [item for item in activation.settings if item.action]
-    actions: list[Fields] = [(item.action, item.variable, item.value) for item in settings if "\n" not in item.value]
-    if dropped := [item.variable for item in settings if "\n" in item.value]:
-        failure = f"{', '.join(dropped)} can't be set, because a folder has a newline in its name"
-    if text := "; ".join(filter(None, (failure, activation.message))):
-        actions.append(_message("say", text))
+def _action_lines(activation: Activation, failure: str) -> list[Line]:
+    """What a shell must do: change each variable, and print at most one line."""
+    actions = []
+    unsettable = []
+    for setting in activation.settings:
+        if "\n" in setting.value:
+            unsettable.append(setting.variable)
+        elif setting.action:
+            actions.append(Line(setting.action, setting.variable, setting.value))
+    if unsettable:
+        failure = f"{', '.join(unsettable)} can't be set, because a folder has a newline in its name"
+    if messages := [text for text in (failure, activation.message) if text]:
+        actions.append(message_line("say", "; ".join(messages)))
     return actions
 
 
-def _message(kind: str, text: str) -> Fields:
-    return kind, "-", "".join(character if character.isprintable() else "?" for character in text)
-
-
-def _startup_lines(activation: Activation) -> list[Fields]:
-    if not activation.runnable:
+def _startup_lines(activation: Activation) -> list[Line]:
+    """What the start-up hook must do besides the actions."""
+    preview = activation.runnable
+    if not preview:
         return []
-    survey, inputs, _, view_path, decision = activation.runnable
-    lines: list[Fields] = [("serve", module, "") for module in unowned.served_modules(survey)]
+    survey = preview.survey
+    lines = [Line("serve", module) for module in unowned.served_modules(survey)]
     if view_for_cupy(survey):
-        lines.append(("cupy-root", CORE_MODULE, view_path))
+        lines.append(Line("cupy-root", CORE_MODULE, preview.view_path))
     preloads = plan_driver_preloads(survey, activation.driver) if activation.driver else []
-    for module, name, only_if_shadowed, paths in preloads + plan_preloads(survey, decision, view_path, inputs):
-        words = [name, *(word for path in paths for word in (os.path.basename(path), os.path.realpath(path)))]
+    preloads += plan_preloads(survey, preview.decision, preview.view_path, preview.inputs)
+    for preload in preloads:
+        words = [preload.name]
+        for path in preload.files:
+            words += [os.path.basename(path), os.path.realpath(path)]
         if not any("\t" in word or "\n" in word for word in words):
-            lines.append(("load-if-shadowed" if only_if_shadowed else "load", module, "\t".join(words)))
+            kind = "load-if-shadowed" if preload.only_if_shadowed else "load"
+            lines.append(Line(kind, preload.module, "\t".join(words)))
     return lines
 
 
-def _keep(survey: Survey, inputs: Inputs, views: list[str], actions: list[Fields], startup: list[Fields]) -> None:
-    """Keep the decision where as many users find it as it is true for, and tidy what no decision needs any more."""
+def _cache_decision(
+    survey: Survey, inputs: Inputs, view_paths: list[str], actions: list[Line], startup: list[Line]
+) -> None:
+    """Cache the decision and what was read from the packages, and retire the views that no decision names."""
     prefix = survey.environment.prefix
     inputs.unreadable = sorted(files.denied)
     saw_everything = not any(files.is_within(path, prefix) for path in inputs.unreadable)
     if saw_everything:
         unowned.note_imports(survey, inputs)
-    answer = decisions.compose(prefix, inputs, actions, startup)
-    shared = store.shared_state(prefix)
-    shareable = survey.has_cuda and not decisions.is_personal(prefix, inputs, actions)
-    if shared and shareable and decisions.has_room(shared, prefix, inputs):
-        private = None
-    else:
-        private = store.prepare_user_state(prefix, inputs)
-    if private and not survey.has_cuda:  # such an environment is spared a state folder
-        shared = None
+    content = compose(prefix, inputs, actions, startup)
+    shared, private = _states_to_write(survey, inputs, actions)
     if saw_everything:
         survey.cache.save(shared, private)
-    if answer and (state := private or shared):
-        decisions.keep(answer, inputs, state, prefix, decisions.PRIVATE_SLOTS if private else decisions.SLOTS)
-    kept = (text for state in store.readable_states(prefix, inputs) for text in decisions.in_force(state, prefix))
-    in_use = "".join([*views, *kept])
+    if content and private:
+        decisions.save(content, inputs, private, prefix, slots=decisions.PRIVATE_SLOTS)
+    elif content and shared:
+        decisions.save(content, inputs, shared, prefix, slots=decisions.SLOTS)
+
+    in_use = list(view_paths)
+    for state in store.readable_states(prefix, inputs):
+        in_use += decisions.in_force(state, prefix)
     for state in filter(None, (shared, private)):
-        store.retire_unused(state, in_use)
+        store.retire_unused(state, "".join(in_use))
+
+
+def _states_to_write(survey: Survey, inputs: Inputs, actions: list[Line]) -> tuple[str | None, str | None]:
+    """The environment's state folder and the user's own, with None for one that is not to be written.
+
+    The user's own is used only if the decision can't go where every user finds it.
+    """
+    prefix = survey.environment.prefix
+    shared = store.shared_state(prefix)
+    is_shareable = survey.has_cuda and not decisions.is_personal(prefix, inputs, actions)
+    if shared and is_shareable and decisions.has_room(shared, prefix, inputs):
+        return shared, None
+    private = store.prepare_user_state(prefix, inputs)
+    if private and not survey.has_cuda:  # An environment with no CUDA is spared a state folder.
+        return None, private
+    return shared, private
+
+
+def _cache_for_other_users(survey: Survey, inputs: Inputs) -> None:
+    """If this user's packages in ~/.local made the decision personal, cache one for the users who have none."""
+    if "PYTHONUSERBASE" not in inputs.read_variables or not survey.has_cuda:
+        return
+    prefix = survey.environment.prefix
+    shared = store.shared_state(prefix)
+    if shared and not decisions.in_force(shared, prefix):
+        refresh(prefix, {**inputs.variables, "PYTHONNOUSERSITE": "1"})

@@ -7,7 +7,8 @@ from functools import cached_property
 from .cache.packages import PackageCache
 from .frameworks import read_builds
 from .frameworks.build import Build
-from .nvidia.copies import Copy, find_copies
+from .nvidia.copies import find_copies
+from .nvidia.copy import Copy
 from .nvidia.driver import Driver
 from .packages.consumers import Consumer, dependency_closure, find_add_ons, find_consumers
 from .packages.contents import Contents
@@ -17,16 +18,11 @@ from .views.selection import select
 from .views.store import environment_state
 
 
-def _is_offered(copy: Copy, builds: list[Build], driver: Driver) -> bool:
-    """Whether the driver runs this copy, or a build needs it just to be imported."""
-    if driver.runs(copy.cuda):  # as far as is known: it may not tell its CUDA
-        return bool(copy.cuda) or any(driver.runs(build.cuda) and build.accepts(copy) for build in builds)
-    users = (build for build in builds if copy.component in (*build.needs, *build.may_use, "nvjitlink"))
-    return copy.origin == "wheel" and any(build.loads_at_import and build.finds(copy) for build in users)
-
-
 class Survey:
-    """With a `driver`, the builds that it can't run, and their libraries, are left out of the view."""
+    """An environment's frameworks, its copies of NVIDIA's components, and the view that they make.
+
+    If a `driver` is given, the builds that it can't run are left out, and so are their libraries.
+    """
 
     def __init__(
         self, environment: Environment, cache: PackageCache | None = None, driver: Driver | None = None
@@ -50,10 +46,12 @@ class Survey:
 
     @cached_property
     def consumers(self) -> list[Consumer]:
+        """The other programs that want NVIDIA's libraries, and require no framework."""
         return find_consumers(self.environment, self.all_builds, self.cache)
 
     @cached_property
     def add_ons(self) -> list[Consumer]:
+        """The other programs that want NVIDIA's libraries, and require a framework."""
         return find_add_ons(self.environment, self.all_builds, self.cache)
 
     @cached_property
@@ -65,3 +63,13 @@ class Survey:
     def contents(self, distribution: Distribution) -> Contents:
         """What a distribution holds. It is read only if it has changed since activation last read it."""
         return self.cache.contents(distribution)
+
+
+def _is_offered(copy: Copy, builds: list[Build], driver: Driver) -> bool:
+    """Whether the driver runs this copy, or a build needs it just to be imported."""
+    if not copy.cuda:
+        return any(driver.runs(build.cuda) and build.accepts(copy) for build in builds)
+    if driver.runs(copy.cuda):
+        return True
+    users = (build for build in builds if copy.component in (*build.needs, *build.may_use, "nvjitlink"))
+    return copy.origin == "wheel" and any(build.loads_at_import and build.finds(copy) for build in users)

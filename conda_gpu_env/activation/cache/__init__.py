@@ -1,1 +1,1 @@
-"""What the engine keeps between runs, so that an unchanged activation starts no process."""
+"""What the engine caches between runs, so that an unchanged activation starts no process."""

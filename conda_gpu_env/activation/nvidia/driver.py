@@ -9,40 +9,46 @@ from functools import cache
 from typing import NamedTuple
 
 from ..cache.inputs import Inputs
+from ..posix.libraries import library_name
 from ..reading.files import read_text
 from ..reading.ldcache import default_folders
 from ..reading.versions import Version, numbers, same_series
 
-LIBCUDA = "libcuda.so.1"
+LIBCUDA = library_name("cuda", 1)
 WSL_FOLDER = "usr/lib/wsl/lib"
 KERNEL_MODULE_FILES = ("sys/module/nvidia/version", "proc/driver/nvidia/version")
 # The compatibility table's own file, which is copied into environments with the engine.
 CUDA_TABLE = "data/table/cuda.csv"
-# Where drivers are put apart from the loader's default folders.
+# Drivers are also found in these folders, which are not among the loader's defaults.
 _OTHER_FOLDERS = (f"/{WSL_FOLDER}", "/usr/local/lib")
 # Google Kubernetes Engine mounts the driver here, and leaves it to each image to put this on LD_LIBRARY_PATH.
 MOUNTED_FOLDER = "/usr/local/nvidia/lib64"
-# What programs open of the driver, and what libcuda itself opens by name to compile PTX; dependencies first.
+# Programs open these libraries of the driver, or libcuda does when it compiles PTX. Dependencies come first.
 _LIBRARIES = (
-    "libcuda.so.1",
-    "libnvidia-ml.so.1",
-    "libnvidia-gpucomp.so.{version}",
-    "libnvidia-ptxjitcompiler.so.1",
-    "libnvidia-nvvm.so.4",
+    LIBCUDA,
+    library_name("nvidia-ml", 1),
+    library_name("nvidia-gpucomp") + ".{version}",
+    library_name("nvidia-ptxjitcompiler", 1),
+    library_name("nvidia-nvvm", 4),
 )
 _VERSION = r"\d{3}\.\d+(?:\.\d+)?"
 
 
 class Driver(NamedTuple):
+    """The NVIDIA driver that is installed on this machine."""
+
     version: str  # empty where no file tells it, as on WSL2
     off_path: str = ""  # the folder of its libraries, if the loader doesn't look there
 
     def off_path_libraries(self) -> list[str]:
-        paths = (f"{self.off_path}/{name.format(version=self.version)}" for name in _LIBRARIES)
-        return list(filter(os.path.exists, paths)) if self.off_path else []
+        """The paths of the driver's libraries, dependencies first, if the loader does not look where they are."""
+        if not self.off_path:
+            return []
+        paths = [f"{self.off_path}/{name.format(version=self.version)}" for name in _LIBRARIES]
+        return [path for path in paths if os.path.exists(path)]
 
     def runs(self, cuda: Version) -> bool:
-        """False only where it is known to be too old for this CUDA."""
+        """Whether it runs programs built for this CUDA. It is taken to, unless it is known to be too old."""
         floor = oldest_driver(cuda)
         return not self.version or not floor or numbers(self.version) >= numbers(floor)
 
@@ -60,17 +66,29 @@ def version_in_text(text: str) -> str | None:
 
 
 def find_driver(inputs: Inputs) -> Driver | None:
-    """The driver that a program would get; None on a machine that has none.
+    """The driver that a program would get, or None on a machine that has none.
 
     The library outranks the kernel module, because a container or cuda-compat can lend a newer one.
     """
-    library, off_path = _find_library(inputs), ""
-    if not library and inputs.exists(mounted := inputs.system(f"{MOUNTED_FOLDER}/{LIBCUDA}")):
-        library, off_path = inputs.real_path(mounted), os.path.dirname(mounted)
+    library = _find_library(inputs)
+    off_path = ""
+    if not library:
+        mounted = inputs.system(f"{MOUNTED_FOLDER}/{LIBCUDA}")
+        if inputs.exists(mounted):
+            library = inputs.real_path(mounted)
+            off_path = os.path.dirname(mounted)
     version = version_in_name(library) if library else None
+    version = version or _kernel_module_version(inputs)
+    if not library and not version:
+        return None
+    return Driver(version or "", off_path)
+
+
+def _kernel_module_version(inputs: Inputs) -> str | None:
     for path in KERNEL_MODULE_FILES:
-        version = version or version_in_text(inputs.first_line(inputs.system(f"/{path}")))
-    return Driver(version or "", off_path) if library or version else None
+        if version := version_in_text(inputs.first_line(inputs.system(f"/{path}"))):
+            return version
+    return None
 
 
 def _find_library(inputs: Inputs) -> str | None:
@@ -92,6 +110,8 @@ def oldest_driver(cuda: Version) -> str | None:
 
 @cache
 def _floors() -> dict[Version, str]:
-    text = read_text(os.path.join(os.path.abspath(f"{__file__}/../../.."), CUDA_TABLE))
+    """The oldest Linux driver for each CUDA release in the table."""
+    beside_the_engine = os.path.abspath(f"{__file__}/../../..")
+    text = read_text(os.path.join(beside_the_engine, CUDA_TABLE))
     rows = csv.DictReader(line for line in text.splitlines() if not line.startswith("#"))
     return {numbers(row["cuda"]): row["min_driver_linux"] for row in rows}

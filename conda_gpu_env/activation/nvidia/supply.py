@@ -9,70 +9,109 @@ from ..frameworks.build import Build
 from ..reading.versions import Version, dotted
 from ..survey import Survey
 from .components import COMPONENTS, WHEELS_FROM_13
-from .copies import Copy
+from .copy import Copy
+
+# The CUDA to supply where neither the build nor the environment names one.
+_DEFAULT_CUDA = (12,)
+_LAST_CUDATOOLKIT = "11.8"
+# The extras of the cuda-toolkit wheel that are not named after the component that they bring.
+_TOOLKIT_EXTRAS = {"ptxas": "nvcc", "libdevice": "nvvm"}
 
 
 class Supply(NamedTuple):
+    """Packages to install with one installer."""
+
     installer: str  # "conda" or "pip"
     specs: tuple[str, ...]
 
     @property
     def command(self) -> str:
+        """The shell command that installs them in the active environment."""
         tool = "conda install -c conda-forge" if self.installer == "conda" else "python -m pip install"
         return f"{tool} {shlex.join(self.specs)}"
 
 
 def wheel_name(component: str, major: int) -> str:
+    """The name of NVIDIA's wheel of a component, for this CUDA major."""
     listed = COMPONENTS[component]
-    if major >= 13 and listed.in_toolkit:
+    if _is_in_unversioned_wheel(component, major):
         return f"nvidia-{WHEELS_FROM_13.get(component, listed.wheel)}"
     return f"nvidia-{listed.wheel}-cu{major}"
 
 
-def _installer(component: str, build: Build, cuda: Version, copies: list[Copy]) -> str:
-    """Take a package from where its siblings came."""
-    if build.origin == "conda" or cuda < (11,):
-        return "conda"
-    rivals = [copy for copy in copies if copy.origin == "wheel" and not copy.suits(cuda[0])]
-    # Wheels for two majors overwrite each other, except that CUDA 13 keeps its toolkit in a folder of its own.
-    apart = COMPONENTS[component].in_toolkit and all(13 in (cuda[0], copy.cuda[0]) for copy in rivals)
-    if rivals and not apart:
-        return "conda"
-    core = [copy for copy in copies if copy.component in ("cudart", "cublas") and copy.origin != "bundled"]
-    if origins := {copy.origin for copy in core if copy.suits(cuda[0])}:
-        return "pip" if "wheel" in origins else "conda"
-    split_toolkit = any(copy.origin == "conda" and copy.cuda >= (12,) for copy in core)  # won't solve with another
-    return "pip" if cuda >= (12,) or split_toolkit else "conda"
+def _is_in_unversioned_wheel(component: str, major: int) -> bool:
+    """Whether its wheel's name has no ending such as "-cu12". The toolkit's wheels lost that with CUDA 13."""
+    return major >= 13 and COMPONENTS[component].in_toolkit
 
 
 def supply(component: str, build: Build, survey: Survey, cudnn_limits: str = "") -> Supply:
-    """`cudnn_limits`, such as ">=9.1,<9.11", is for a caller that knows more than the build's own files tell."""
-    cuda = build.cuda or survey.selection.cuda or (12,)
-    major, installer = cuda[0], _installer(component, build, cuda, survey.copies)
-    if component == "ptxas" and major <= 11:  # conda-forge's starts at CUDA 12
+    """What to install so that the build has this component.
+
+    `cudnn_limits`, such as ">=9.1,<9.11", is for a caller that knows more than the build's own files tell.
+    """
+    cuda = build.cuda or survey.selection.cuda or _DEFAULT_CUDA
+    if component == "ptxas" and cuda[0] <= 11:  # conda-forge has no ptxas before CUDA 12.
         return Supply("pip", (wheel_name(component, 11),))
-    limits = cudnn_limits or (f">={dotted(build.cudnn)},<{build.cudnn[0] + 1}" if build.cudnn else "")
-    if installer == "pip":
-        name = wheel_name(component, major)
-        if component == "cudnn":
-            return Supply("pip", (name + limits,))
-        # From CUDA 13 a wheel's name has no major; cuda-toolkit's extras choose versions that belong together.
-        extra = {"ptxas": "nvcc", "libdevice": "nvvm"}.get(component, component)
-        unnamed = major >= 13 and COMPONENTS[component].in_toolkit
-        return Supply("pip", (f"cuda-toolkit[{extra}]=={dotted(cuda)}.*" if unnamed else name,))
-    runtime = next((copy for copy in survey.copies if copy.origin == "conda" and copy.cuda[:1] == (major,)), None)
-    if major >= 12:
-        toolkit = f"cuda-version={dotted(runtime.cuda)}" if runtime else f"cuda-version>={dotted(cuda)},<{major + 1}"
-    else:
-        toolkit = f"cudatoolkit={dotted(cuda) if len(cuda) > 1 else '11.8'}"
+    if build.cudnn and not cudnn_limits:
+        cudnn_limits = f">={dotted(build.cudnn)},<{build.cudnn[0] + 1}"
+    if _installer(component, build, cuda, survey.copies) == "pip":
+        return Supply("pip", (_pip_spec(component, cuda, cudnn_limits),))
+    return Supply("conda", _conda_specs(component, cuda, cudnn_limits, survey.copies))
+
+
+def _installer(component: str, build: Build, cuda: Version, copies: list[Copy]) -> str:
+    """The installer to use, "conda" or "pip". Where possible it is the one that brought the CUDA runtime."""
+    major = cuda[0]
+    if build.origin == "conda" or major < 11 or _would_overwrite_a_wheel(component, major, copies):
+        return "conda"
+    core = [copy for copy in copies if copy.component in ("cudart", "cublas") and copy.origin != "bundled"]
+    if origins := {copy.origin for copy in core if copy.suits(major)}:
+        return "pip" if "wheel" in origins else "conda"
+    # conda can't install cudatoolkit beside the split packages of CUDA 12 and later.
+    has_split_toolkit = any(copy.origin == "conda" and copy.cuda >= (12,) for copy in core)
+    return "pip" if major >= 12 or has_split_toolkit else "conda"
+
+
+def _would_overwrite_a_wheel(component: str, major: int, copies: list[Copy]) -> bool:
+    """Whether a wheel for another major is in the way. Only CUDA 13 keeps its toolkit in a folder of its own."""
+    other_majors = {copy.cuda[0] for copy in copies if copy.origin == "wheel" and not copy.suits(major)}
+    if COMPONENTS[component].in_toolkit:
+        return any(13 not in (major, other) for other in other_majors)
+    return bool(other_majors)
+
+
+def _pip_spec(component: str, cuda: Version, cudnn_limits: str) -> str:
+    name = wheel_name(component, cuda[0])
     if component == "cudnn":
-        return Supply("conda", ("cudnn" + limits,) if runtime and major < 12 else ("cudnn" + limits, toolkit))
-    in_one_package = major < 12 and COMPONENTS[component].in_toolkit
-    return Supply("conda", (toolkit,) if in_one_package else (COMPONENTS[component].conda[0], toolkit))
+        return name + cudnn_limits
+    if _is_in_unversioned_wheel(component, cuda[0]):
+        # The extras of cuda-toolkit choose versions that belong together.
+        return f"cuda-toolkit[{_TOOLKIT_EXTRAS.get(component, component)}]=={dotted(cuda)}.*"
+    return name
+
+
+def _conda_specs(component: str, cuda: Version, cudnn_limits: str, copies: list[Copy]) -> tuple[str, ...]:
+    """The component's conda package, and the package that holds it to the right CUDA."""
+    major = cuda[0]
+    installed = next((copy for copy in copies if copy.origin == "conda" and copy.is_for(major)), None)
+    package = "cudnn" + cudnn_limits if component == "cudnn" else COMPONENTS[component].conda[0]
+    if major >= 12:
+        if installed:
+            return package, f"cuda-version={dotted(installed.cuda)}"
+        return package, f"cuda-version>={dotted(cuda)},<{major + 1}"
+
+    # Before CUDA 12, one package holds the whole toolkit.
+    toolkit = f"cudatoolkit={dotted(cuda) if len(cuda) > 1 else _LAST_CUDATOOLKIT}"
+    if COMPONENTS[component].in_toolkit:
+        return (toolkit,)
+    if component == "cudnn" and installed:
+        return (package,)
+    return package, toolkit
 
 
 def merge(supplies: list[Supply]) -> list[Supply]:
-    specs: dict[str, dict[str, None]] = {}
+    """One supply for each installer, conda first, with no spec repeated."""
+    specs: dict[str, list[str]] = {}
     for item in supplies:
-        specs.setdefault(item.installer, {}).update(dict.fromkeys(item.specs))
-    return [Supply(installer, tuple(specs[installer])) for installer in sorted(specs)]
+        specs.setdefault(item.installer, []).extend(item.specs)
+    return [Supply(installer, tuple(dict.fromkeys(specs[installer]))) for installer in sorted(specs)]

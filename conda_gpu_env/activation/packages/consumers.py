@@ -14,19 +14,21 @@ from .environment import Distribution, Environment
 
 __all__ = ["Consumer", "binaries_among", "dependency_closure", "files_of", "find_add_ons", "find_consumers"]
 
-_RUNTIME_WHEELS = {component.wheel: name for name, component in COMPONENTS.items() if component.lead}
+_COMPONENTS_BY_WHEEL = {component.wheel: name for name, component in COMPONENTS.items() if component.lead}
 
 
 class Consumer(NamedTuple):
+    """A distribution that is no framework, and that wants NVIDIA's libraries."""
+
     name: str
-    modules: tuple[str, ...]
-    sonames: tuple[str, ...]
-    components: tuple[str, ...]
+    modules: tuple[str, ...]  # its top-level modules
+    sonames: tuple[str, ...]  # the libraries that its binaries ask for
+    components: tuple[str, ...]  # those libraries' components, and those whose wheels it requires
     binaries: tuple[tuple[str, tuple[str, ...]], ...]  # each file that names a library, with the names
 
 
 def dependency_closure(environment: Environment, names: Iterable[str], cache: PackageCache | None = None) -> set[str]:
-    """These distributions and all that they may have brought. NVIDIA's wheels often come through an extra."""
+    """These distributions and all that they may have brought. That includes NVIDIA's wheels behind an extra."""
     cache = cache or PackageCache(environment)
     closure: set[str] = set()
     waiting = list(names)
@@ -49,34 +51,48 @@ def find_add_ons(environment: Environment, builds: list[Build], cache: PackageCa
     return _find(environment, builds, cache, add_ons=True)
 
 
-def _find(environment: Environment, builds: list[Build], cache: PackageCache, add_ons: bool) -> list[Consumer]:
-    frameworks = {name for build in builds if build.gpu for name in build.packages}
+def _find(environment: Environment, builds: list[Build], cache: PackageCache, *, add_ons: bool) -> list[Consumer]:
+    """The consumers that require a GPU framework if `add_ons` is true, and otherwise those that don't."""
+    gpu_builds = [build for build in builds if build.gpu]
+    frameworks = {name for build in gpu_builds for name in build.packages}
     brought = dependency_closure(environment, frameworks, cache)
     found = []
     for name, distribution in environment.distributions.items():
         if name in brought or _is_nvidias(name):
             continue
-        if consumer := _examine(distribution, cache):
-            required = {item.name for item in cache.requirements(distribution) if not item.optional}
-            if bool(required & frameworks) == add_ons:
-                found.append(consumer)
+        consumer = _examine(distribution, cache)
+        if not consumer:
+            continue
+        is_add_on = not frameworks.isdisjoint(_required_by(distribution, cache))
+        if is_add_on == add_ons:
+            found.append(consumer)
     return found
 
 
 def _is_nvidias(name: str) -> bool:
+    """Whether the distribution is one of NVIDIA's CUDA wheels."""
     return bool(name == "cuda-toolkit" or re.match(r"nvidia-.*-cu\d\d$", name) or _wheel_component(name))
 
 
 def _wheel_component(name: str) -> str:
-    return _RUNTIME_WHEELS.get(re.sub(r"^nvidia-|-cu\d\d$", "", name), "") if name.startswith("nvidia-") else ""
+    """The component whose libraries this wheel holds. It is empty for any other distribution."""
+    if not name.startswith("nvidia-"):
+        return ""
+    return _COMPONENTS_BY_WHEEL.get(re.sub(r"^nvidia-|-cu\d\d$", "", name), "")
+
+
+def _required_by(distribution: Distribution, cache: PackageCache) -> list[str]:
+    """The names that the distribution always requires, whatever its extras."""
+    return [item.name for item in cache.requirements(distribution) if not item.optional]
 
 
 def _examine(distribution: Distribution, cache: PackageCache) -> Consumer | None:
+    """The distribution as a consumer, or None if it wants none of NVIDIA's libraries or conda installed it."""
     contents = cache.contents(distribution)
     if contents.by_conda:
         return None
     sonames = {soname for _, names in contents.wanted for soname in names}
-    required = (item.name for item in cache.requirements(distribution) if not item.optional)
+    required = _required_by(distribution, cache)
     components = {*map(component_of, sonames), *map(_wheel_component, required)} - {""}
     if not components:
         return None

@@ -7,30 +7,34 @@ import re
 from typing import NamedTuple
 
 from ..nvidia.components import component_of
+from ..posix.libraries import library_name
 from ..reading.elf import constants, read_elf, symbol_names
 from .environment import Distribution
 
 _SONAME = re.compile(rb"lib(?:cu|nv|nccl|npp)[\w-]{0,40}\.so(?:\.\d{1,4}){0,3}")
 _KERNEL_FILES = (".cu", ".cubin", ".fatbin", ".ptx")
 _GPU_CLASSIFIER = "Classifier: Environment :: GPU :: NVIDIA CUDA"
-# The driver, which a statically linked CUDA runtime opens too, and the CUDA half of PyTorch, which extensions link.
-_OTHER_GPU_LIBRARIES = ("libcuda.so", "libtorch_cuda", "libc10_cuda")
+# A statically linked CUDA runtime still opens the driver, and extensions link the CUDA half of PyTorch.
+_OTHER_GPU_LIBRARIES = (library_name("cuda"), "libtorch_cuda", "libc10_cuda")
+# auditwheel adds a hash to the name of each library that it copies into a wheel.
 _AUDITWHEEL_HASH = re.compile(r"-[0-9a-f]{8}(?=\.so)")
+# This matches the path of a shared library, or of a program in a bin folder.
 _BINARY = re.compile(r"\.so(\.\d+)*$|(^|/)bin/[^./]+$")
 
 
 class Contents(NamedTuple):
-    """Paths are relative to the distribution's site folder. Of one that conda installed, nothing more is read."""
+    """What a distribution holds, with paths relative to its site folder. If conda installed it, no more is read."""
 
     by_conda: bool = False
     modules: tuple[str, ...] = ()
     binaries: tuple[str, ...] = ()
     wanted: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each binary that asks for NVIDIA's libraries, and for which
-    uses_gpu: bool = False  # it has kernels, names any GPU library, its own copies too, or says so in its metadata
+    uses_gpu: bool = False  # it has kernels, names a GPU library (even a bundled one), or its metadata says so
 
 
 def read_contents(distribution: Distribution) -> Contents:
-    if distribution.installed_by_conda():  # conda's builds have an RPATH to conda's libraries
+    """Read a distribution's list of files, and each of its binaries."""
+    if distribution.installed_by_conda():  # conda's builds have an RPATH to conda's libraries.
         return Contents(by_conda=True)
     files = files_of(distribution)
     binaries = binaries_among(files)
@@ -42,9 +46,16 @@ def read_contents(distribution: Distribution) -> Contents:
         uses_gpu = uses_gpu or any(map(_is_gpu_library, named))
         if sonames := set(filter(component_of, named)) - bundled:
             wanted.append((name, tuple(sorted(sonames))))
-    tops = {name.partition("/")[0].partition(".")[0] for name in files if name.endswith((".py", ".so"))}
-    modules = sorted(top for top in tops if top.isidentifier())
-    return Contents(modules=tuple(modules), binaries=tuple(binaries), wanted=tuple(wanted), uses_gpu=uses_gpu)
+    return Contents(
+        modules=_top_level_modules(files), binaries=tuple(binaries), wanted=tuple(wanted), uses_gpu=uses_gpu
+    )
+
+
+def _top_level_modules(files: list[str]) -> tuple[str, ...]:
+    """The names by which Python imports these files' packages and modules."""
+    top_entries = {name.partition("/")[0] for name in files if name.endswith((".py", ".so"))}
+    names = {entry.partition(".")[0] for entry in top_entries}
+    return tuple(sorted(filter(str.isidentifier, names)))
 
 
 def binaries_among(files: list[str]) -> list[str]:
@@ -53,7 +64,7 @@ def binaries_among(files: list[str]) -> list[str]:
 
 
 def files_of(distribution: Distribution) -> list[str]:
-    """The files that its RECORD lists; with no RECORD, those in the folder of its name."""
+    """The files that the distribution's RECORD lists. With no RECORD, those in the folder of its name."""
     recorded = [line.partition(",")[0] for line in distribution.record().splitlines()]
     if recorded:
         return recorded
@@ -62,7 +73,7 @@ def files_of(distribution: Distribution) -> list[str]:
 
 
 def _libraries_named_by(path: str) -> set[str]:
-    """Those that it links, and NVIDIA's among those that it may open."""
+    """The libraries that a binary links, and those of NVIDIA's that it may open with dlopen."""
     elf = read_elf(path)
     names = set(elf.needed)
     if not elf.problem and b"dlopen\0" in symbol_names(path, elf):

@@ -13,19 +13,29 @@ from ..reading.files import list_folder, read_text
 from ..reading.versions import Version, numbers
 
 _HEADER_LIMIT = 1 << 17
+_CONDA_RECORD_LIMIT = 1 << 28
+# The groups are the name, the version specifier and the marker. Extras in brackets are skipped.
+_REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+) *(?:\[.*?\])?([^;\n]*)(.*)", re.MULTILINE)
+_VENV_SETTING = re.compile(r"^([\w-]+) *= *(.*?) *$", re.MULTILINE)
+# This splits the name of a .dist-info or .egg-info. The version may be missing, or be followed by a Python tag.
+_NAME_AND_VERSION = re.compile(r"(?P<name>.+?)(?:-(?P<version>\d[^-]*).*)?$", re.DOTALL)
 ReadVariable = Callable[[str], "str | None"]
 
 
 def canonical(name: str) -> str:
+    """A package's name in the one spelling that PEP 503 gives it."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def spec_name(spec: str) -> str:
     """The canonical name in a conda spec or a pip requirement."""
-    return canonical(re.split(r"[^\w.-]", spec.rpartition("::")[2].strip(), maxsplit=1)[0])
+    without_channel = spec.rpartition("::")[2].strip()
+    return canonical(re.split(r"[^\w.-]", without_channel, maxsplit=1)[0])
 
 
 class Dependency(NamedTuple):
+    """One of a distribution's requirements."""
+
     name: str
     specifier: str
     optional: bool  # wanted only by an extra
@@ -40,31 +50,44 @@ class Distribution(NamedTuple):
 
     @property
     def site(self) -> str:
+        """The folder that it is installed in."""
         return os.path.dirname(self.path)
 
     def headers(self) -> str:
+        """The header lines of its metadata, without the description that follows them."""
         name = "METADATA" if self.path.endswith(".dist-info") else "PKG-INFO"
+        # An .egg-info can be a file, which then holds the metadata itself.
         text = read_text(os.path.join(self.path, name), _HEADER_LIMIT) or read_text(self.path, _HEADER_LIMIT)
         return text.partition("\n\n")[0]
 
     def requirements(self) -> list[Dependency]:
-        lines = re.findall(r"^Requires-Dist: *([\w.-]+) *(?:\[.*?\])?([^;\n]*)(.*)", self.headers(), re.MULTILINE)
-        return [Dependency(canonical(name), wanted.strip(" ()"), "extra" in marker) for name, wanted, marker in lines]
+        """The requirements that its metadata lists."""
+        return [
+            Dependency(canonical(name), specifier.strip(" ()"), optional="extra" in marker)
+            for name, specifier, marker in _REQUIREMENT.findall(self.headers())
+        ]
 
     def record(self) -> str:
+        """The text of its RECORD, which lists its files. It is empty if there is none."""
         return read_text(os.path.join(self.path, "RECORD"))
 
     def sizes(self, pattern: str) -> dict[str, int | None]:
         """The recorded size of each file, relative to `site`, whose line in RECORD holds `pattern`."""
-        rows = (line.rsplit(",", 2) for line in self.record().splitlines() if pattern in line)
-        return {row[0].strip('"'): next(iter(numbers(row[2])), None) for row in rows if len(row) == 3}
+        sizes = {}
+        for line in self.record().splitlines():
+            if pattern in line and line.count(",") >= 2:
+                path, _hash, size = line.rsplit(",", 2)
+                digits = numbers(size)
+                sizes[path.strip('"')] = digits[0] if digits else None
+        return sizes
 
     def installed_by_conda(self) -> bool:
+        """Whether its INSTALLER file names conda."""
         return read_text(os.path.join(self.path, "INSTALLER")).strip() == "conda"
 
 
 class CondaPackage(NamedTuple):
-    """Known from its record's file name, for records can be megabytes long."""
+    """An installed conda package. The fields come from its record's file name, because records can be huge."""
 
     name: str
     version: str
@@ -72,11 +95,11 @@ class CondaPackage(NamedTuple):
     path: str
 
     def record(self) -> dict[str, Any] | None:
-        """None where the record is damaged."""
+        """Its record in conda-meta, or None if that is damaged."""
         import json
 
         try:
-            record = json.loads(read_text(self.path, 1 << 28))
+            record = json.loads(read_text(self.path, _CONDA_RECORD_LIMIT))
         except (ValueError, RecursionError):
             return None
         return record if isinstance(record, dict) else None
@@ -84,21 +107,32 @@ class CondaPackage(NamedTuple):
     def depends(self) -> dict[str, str]:
         """The version constraint on each dependency."""
         specs = (self.record() or {}).get("depends")
-        words = [spec.split() for spec in specs if isinstance(spec, str)] if isinstance(specs, list) else []
-        return {parts[0]: "".join(parts[1:2]) for parts in words if parts}
+        if not isinstance(specs, list):
+            return {}
+        constraints = {}
+        for spec in specs:
+            if isinstance(spec, str) and spec.strip():
+                name, *version_and_build = spec.split()
+                constraints[name] = version_and_build[0] if version_and_build else ""
+        return constraints
 
 
 class Environment:
-    """A conda environment, or a venv; one made from a conda environment's Python also has that one's CUDA."""
+    """A conda environment or a venv. A venv that was made from a conda environment also has that one's CUDA.
+
+    `variable` returns the value of one of the user's variables, which say where that user's own packages are.
+    """
 
     def __init__(self, prefix: str, variable: ReadVariable) -> None:
         self.prefix = prefix
         self._variable = variable
-        settings = re.findall(r"^([\w-]+) *= *(.*?) *$", read_text(os.path.join(prefix, "pyvenv.cfg")), re.MULTILINE)
-        self._venv: dict[str, str] = dict(settings)
-        self.is_venv = bool(settings) and not os.path.isdir(os.path.join(prefix, "conda-meta"))
-        base = os.path.dirname(self._venv.get("home", "")) if self.is_venv else prefix
-        self.conda_prefix = base if base and os.path.isdir(os.path.join(base, "conda-meta")) else prefix
+        self._venv: dict[str, str] = dict(_VENV_SETTING.findall(read_text(os.path.join(prefix, "pyvenv.cfg"))))
+        self.is_venv = bool(self._venv) and not _is_conda_environment(prefix)
+        # This is where conda's packages are. A venv's "home" is the bin folder of the Python that made it.
+        self.conda_prefix = prefix
+        base = os.path.dirname(self._venv.get("home", ""))
+        if self.is_venv and base and _is_conda_environment(base):
+            self.conda_prefix = base
 
     @classmethod
     def at(cls, prefix: str | os.PathLike[str]) -> Environment:
@@ -107,13 +141,18 @@ class Environment:
 
     @cached_property
     def conda_packages(self) -> dict[str, CondaPackage]:
+        """The installed conda packages, by name."""
         folder = os.path.join(self.conda_prefix, "conda-meta")
-        records = [name for name in list_folder(folder) if name.endswith(".json") and name.count("-") >= 2]
-        split = ((name[: -len(".json")].rsplit("-", 2), f"{folder}/{name}") for name in records)
-        return {name: CondaPackage(name, version, build, path) for (name, version, build), path in split}
+        packages = {}
+        for file_name in list_folder(folder):
+            if file_name.endswith(".json") and file_name.count("-") >= 2:
+                name, version, build = file_name.removesuffix(".json").rsplit("-", 2)
+                packages[name] = CondaPackage(name, version, build, path=f"{folder}/{file_name}")
+        return packages
 
     @property
     def python(self) -> str | None:
+        """The path of its Python, or None if it has none."""
         path = python_program(self.prefix)
         return path if os.path.exists(path) else None
 
@@ -134,65 +173,66 @@ class Environment:
 
     @property
     def python_version(self) -> Version:
+        """Python's major and minor version. It is empty if there is no Python."""
         return self._python_folder.version if self._python_folder else ()
 
     @property
     def site_packages(self) -> str | None:
+        """Its own folder of Python packages, or None if it has no Python."""
         return self._site_under(self.prefix) if self._python_folder else None
 
     def _site_under(self, prefix: str) -> str:
         return site_packages(prefix, self._python_folder.name if self._python_folder else "")
 
     @property
-    def _isolated(self) -> bool:
+    def _is_isolated(self) -> bool:
+        """Whether it is a venv that sees neither its base's packages nor the user's."""
         return self.is_venv and self._venv.get("include-system-site-packages", "").lower() != "true"
 
     @property
     def user_site_in_base(self) -> str:
-        """The path of a user's own packages under ~/.local; empty if this environment would never read them."""
-        return self._site_under("") if self._python_folder and not self._isolated else ""
+        """The path, under ~/.local, of a user's own packages. It is empty if this Python would never read them."""
+        return self._site_under("") if self._python_folder and not self._is_isolated else ""
 
     @cached_property
     def user_site(self) -> str | None:
         """Where `pip install --user` puts packages, which conda's Python prefers to its own."""
         if not self.user_site_in_base or self._variable("PYTHONNOUSERSITE"):
             return None
-        base = self._variable("PYTHONUSERBASE")
-        home = None if base else self._variable("HOME")
-        base = base or (home and os.path.join(home, ".local"))
-        return self._site_under(base) if base else None
+        if base := self._variable("PYTHONUSERBASE"):
+            return self._site_under(base)
+        if home := self._variable("HOME"):
+            return self._site_under(os.path.join(home, ".local"))
+        return None
 
     @cached_property
     def site_dirs(self) -> list[str]:
-        """In the order that Python searches them. Some may not exist."""
+        """The folders of packages, in the order that Python searches them. Some may not exist."""
         if not self.is_venv:
             folders = [self.user_site, self.site_packages]
+        elif self._is_isolated:
+            folders = [self.site_packages]
         else:
-            folders = [
-                self.site_packages,
-                self.user_site,
-                None if self._isolated else self._site_under(self.conda_prefix),
-            ]
+            folders = [self.site_packages, self.user_site, self._site_under(self.conda_prefix)]
         return list(dict.fromkeys(folder for folder in folders if folder))
 
     @cached_property
     def all_distributions(self) -> list[Distribution]:
+        """Every installed distribution, even one that another of the same name hides."""
         found = []
         for site in self.site_dirs:
             for entry in list_folder(site):
-                if entry.endswith((".dist-info", ".egg-info")) and not entry.startswith(("~", ".")):
-                    parts = re.match(r"(.+?)(?:-(\d[^-]*).*)?$", entry.rpartition(".")[0], re.DOTALL)
-                    if parts:
-                        found.append(Distribution(canonical(parts[1]), parts[2] or "", f"{site}/{entry}"))
+                if distribution := _distribution_at(site, entry):
+                    found.append(distribution)
         return found
 
     @cached_property
     def distributions(self) -> dict[str, Distribution]:
-        """By canonical name: the one in the first folder, and there the one written last."""
+        """The distributions in effect, by canonical name: the one in the first folder, and there the newest."""
         chosen: dict[str, Distribution] = {}
         for new in self.all_distributions:
             old = chosen.setdefault(new.name, new)
-            if old is not new and old.site == new.site and _written(new) > _written(old):
+            if old is not new and old.site == new.site and _modified_time(new) > _modified_time(old):
                 chosen[new.name] = new
         return chosen
 
@@ -201,12 +241,27 @@ class Environment:
         return next((site for site in self.site_dirs if os.path.exists(os.path.join(site, relative))), None)
 
     def watched_paths(self) -> list[str]:
-        """Any install or removal, by conda, mamba, pip or uv, changes the time of one of these."""
+        """The paths whose times show any install or removal by conda, mamba, pip or uv."""
         names = ("conda-meta", "conda-meta/history", "lib")
         return [*(os.path.join(self.conda_prefix, name) for name in names), *self.site_dirs]
 
 
-def _written(distribution: Distribution) -> float:
+def _is_conda_environment(prefix: str) -> bool:
+    return os.path.isdir(os.path.join(prefix, "conda-meta"))
+
+
+def _distribution_at(site: str, entry: str) -> Distribution | None:
+    """The distribution whose metadata is this entry of a site folder, or None if the entry is something else."""
+    # Installers start a name with "~" or "." while they write or remove it.
+    if not entry.endswith((".dist-info", ".egg-info")) or entry.startswith(("~", ".")):
+        return None
+    parts = _NAME_AND_VERSION.match(entry.rpartition(".")[0])
+    if not parts:
+        return None
+    return Distribution(canonical(parts["name"]), parts["version"] or "", f"{site}/{entry}")
+
+
+def _modified_time(distribution: Distribution) -> float:
     try:
         return os.stat(distribution.path).st_mtime
     except OSError:

@@ -19,31 +19,38 @@ _ROOT = 0
 def inherit(path: str) -> None:
     """Give a new file, link or folder the owner and group of the folder that it is in; give a folder its mode too.
 
-    Only root can change the owner, and only a member the group. What can't be passed on is left, and never an error.
+    Only root can change the owner, and only a member the group. What can't be passed on is left, with no error.
     """
     if os.name != "posix":
         return
     with contextlib.suppress(OSError):
         parent_path = os.path.dirname(os.path.abspath(path))
-        parent, own = os.stat(parent_path), os.lstat(path)
-        owner = parent.st_uid if os.geteuid() == 0 else own.st_uid
+        parent = os.stat(parent_path)
+        own = os.lstat(path)
+        owner = parent.st_uid if os.geteuid() == _ROOT else own.st_uid
         has_group = (own.st_uid, own.st_gid) == (owner, parent.st_gid) or _give(path, owner, parent.st_gid)
-        if not stat.S_ISDIR(own.st_mode):
+        if stat.S_ISDIR(own.st_mode):
+            _inherit_mode(path, parent_path, stat.S_IMODE(parent.st_mode), has_group=has_group)
+
+
+def _inherit_mode(folder: str, parent: str, mode: int, *, has_group: bool) -> None:
+    """Give a folder its parent's mode, less any right to write that would then reach new people."""
+    if mode & stat.S_ISVTX:
+        # In a folder such as /tmp, others may add entries but not touch ours.
+        mode &= ~(stat.S_ISVTX | _WRITE_BY_OTHERS)
+    elif access_list := _access_list(parent):
+        # The group's bits are only the list's mask, so they may be passed on only together with the list.
+        os.chmod(folder, mode & ~_WRITE_BY_OTHERS)
+        if not has_group:
             return
-        mode = stat.S_IMODE(parent.st_mode)
-        if mode & stat.S_ISVTX:  # in a folder such as /tmp, others may add entries but not touch ours
-            mode &= ~(stat.S_ISVTX | _WRITE_BY_OTHERS)
-        elif acl := _access_list(parent_path):  # the group's bits are then only the list's mask
-            os.chmod(path, mode & ~_WRITE_BY_OTHERS)
-            if not has_group:
-                return
-            os.setxattr(path, _ACL, acl)
-        elif not has_group and not mode & stat.S_IWOTH:
-            mode &= ~stat.S_IWGRP
-        os.chmod(path, mode)
+        os.setxattr(folder, _ACL, access_list)
+    elif not has_group and not mode & stat.S_IWOTH:
+        mode &= ~stat.S_IWGRP
+    os.chmod(folder, mode)
 
 
 def _give(path: str, owner: int, group: int) -> bool:
+    """Change the owner and group, and return whether that was allowed."""
     try:
         os.chown(path, owner, group, follow_symlinks=False)
     except OSError:
@@ -52,6 +59,7 @@ def _give(path: str, owner: int, group: int) -> bool:
 
 
 def _access_list(path: str) -> bytes:
+    """The folder's access control list. It is empty if there is none."""
     try:
         return os.getxattr(path, _ACL)
     except (AttributeError, OSError):
@@ -59,6 +67,7 @@ def _access_list(path: str) -> bytes:
 
 
 def nearest_existing(path: str) -> str:
+    """The path itself if it exists, and otherwise the closest folder above it that does."""
     while not os.path.lexists(path):
         path = os.path.dirname(path)
     return path
@@ -75,8 +84,9 @@ def may_write(folder: str, prefix: str) -> bool:
     if not writable(folder):
         return False
     folder = nearest_existing(folder)
-    owner, found = os.stat(prefix).st_uid, os.stat(folder)
-    if os.geteuid() in (0, owner) or owner == 0:
+    owner = os.stat(prefix).st_uid
+    found = os.stat(folder)
+    if os.geteuid() in (_ROOT, owner) or owner == _ROOT:
         return True
     if found.st_mode & stat.S_ISVTX or _access_list(folder):
         return False
@@ -125,10 +135,12 @@ def account_home() -> str | None:
 
 
 def _belongs_to(user: int, group: int) -> bool:
+    """Whether the user is a member of the group."""
     import pwd
 
     try:
         account = pwd.getpwuid(user)
-    except KeyError:  # a node may not know the cluster's accounts; owners are nearly always in their folders' group
+    except KeyError:
+        # A node may not know the cluster's accounts, and owners are nearly always in their folders' group.
         return True
     return group in os.getgrouplist(account.pw_name, account.pw_gid)

@@ -1,4 +1,4 @@
-"""What the loader reads from a 64-bit little-endian ELF file. Only headers are read, so size doesn't matter."""
+"""What the loader reads from a 64-bit little-endian ELF file. Only headers are read, so a huge file is no slower."""
 
 from __future__ import annotations
 
@@ -13,22 +13,39 @@ from ..posix.libraries import processor
 from ..posix.paths import split_path
 from .files import open_regular
 
+# The numbers and layouts here are those of elf(5).
+MAGIC = b"\x7fELF"
+LITTLE_ENDIAN_64_BIT = b"\x02\x01"
 MACHINES = {21: "ppc64le", 62: "x86_64", 183: "aarch64"}
-_PT_LOAD, _PT_DYNAMIC = 1, 2
-_NEEDED, _STRTAB, _STRSZ, _SONAME, _RPATH, _RUNPATH = 1, 5, 10, 14, 15, 29
-_VERNEED = 0x6FFFFFFE
+PT_LOAD = 1
+PT_DYNAMIC = 2
+DT_NULL = 0
+DT_NEEDED = 1
+DT_STRTAB = 5
+DT_STRSZ = 10
+DT_SONAME = 14
+DT_RPATH = 15
+DT_RUNPATH = 29
+DT_VERNEED = 0x6FFFFFFE
+DYNAMIC_ENTRY = struct.Struct("<qQ")
+_HEADER_SIZE = 64
+_VERSION_RECORD_SIZE = 16
+# These limits keep a damaged file from costing much time or memory.
 _TABLE_LIMIT = 1 << 20
 _VERSIONS_LIMIT = 1 << 15
 _STRINGS_LIMIT = 16 << 20
+_VALUES_PER_TAG_LIMIT = 1024
+_USUAL_STRING_SIZE = 256
+_STRING_LIMIT = 1 << 16
 # The dynamic string tokens of ld.so(8), which the loader replaces in every path that it is given.
 LOADER_TOKEN = re.compile(r"\$(?:ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_])|\$\{(?:ORIGIN|LIB|PLATFORM)\}")
 
 
 class Elf(NamedTuple):
-    """`problem` says why the file can't be loaded; the rest is then empty."""
+    """What the loader learns from a file. If `problem` says why it can't be loaded, the later fields are empty."""
 
     problem: str = ""
-    foreign: bool = False  # for another processor: the loader passes over it, where any other problem stops it
+    foreign: bool = False  # it is for another processor, so the loader passes over it and does not stop
     soname: str = ""
     needed: tuple[str, ...] = ()
     rpath: tuple[str, ...] = ()
@@ -37,7 +54,25 @@ class Elf(NamedTuple):
     needed_versions: tuple[str, ...] = ()  # such as GLIBCXX_3.4.30
 
 
+class _Segment(NamedTuple):
+    """The fields of a program header that are needed here."""
+
+    kind: int
+    offset: int
+    address: int
+    size: int
+
+
+class _Section(NamedTuple):
+    """The fields of a section header that are needed here."""
+
+    name_offset: int
+    offset: int
+    size: int
+
+
 def read_elf(path: str) -> Elf:
+    """Read a library or program. A file that is missing or damaged gives a result with a `problem`."""
     try:
         descriptor = open_regular(path)
     except (OSError, ValueError) as error:
@@ -51,70 +86,98 @@ def read_elf(path: str) -> Elf:
 
 
 def _parse(descriptor: int) -> Elf:
-    header = os.pread(descriptor, 64, 0)
-    if header[:4] != b"\x7fELF":
+    header = os.pread(descriptor, _HEADER_SIZE, 0)
+    if not header.startswith(MAGIC):
         return Elf("not an ELF file")
     machine, table_offset, entry_size, count = struct.unpack_from("<18xH12xQ14xHH", header)
-    if header[4:6] != b"\x02\x01" or MACHINES.get(machine) != processor():
+    if not header.startswith(MAGIC + LITTLE_ENDIAN_64_BIT) or MACHINES.get(machine) != processor():
         return Elf("built for another processor", foreign=True)
     table = os.pread(descriptor, min(entry_size * count, _TABLE_LIMIT), table_offset)
-    segments = [struct.unpack_from("<I4xQQ8xQ", table, index * entry_size) for index in range(count)]
-    loads = [(offset, address, size) for kind, offset, address, size in segments if kind == _PT_LOAD]
-    if any(offset + size > os.fstat(descriptor).st_size for offset, _, size in loads):
+    segments = [_Segment(*struct.unpack_from("<I4xQQ8xQ", table, index * entry_size)) for index in range(count)]
+    loaded = [segment for segment in segments if segment.kind == PT_LOAD]
+    if any(segment.offset + segment.size > os.fstat(descriptor).st_size for segment in loaded):
         return Elf("truncated ELF file")
+    tags = _dynamic_tags(descriptor, segments)
+    return _from_dynamic_tags(descriptor, tags, loaded) if DT_STRTAB in tags else Elf()
+
+
+def _dynamic_tags(descriptor: int, segments: list[_Segment]) -> dict[int, list[int]]:
+    """The values of each tag in the dynamic segment. There are none in a statically linked program."""
+    dynamic = next((segment for segment in segments if segment.kind == PT_DYNAMIC), None)
+    if dynamic is None:
+        return {}
+    count = min(dynamic.size, _TABLE_LIMIT) // DYNAMIC_ENTRY.size
     tags: dict[int, list[int]] = {}
-    for kind, offset, _, size in segments:
-        if kind == _PT_DYNAMIC:
-            entries = os.pread(descriptor, min(size, _TABLE_LIMIT) // 16 * 16, offset)
-            for tag, value in struct.iter_unpack("<qQ", entries):
-                if not tag:
-                    break
-                tags.setdefault(tag, []).append(value)
+    for tag, value in DYNAMIC_ENTRY.iter_unpack(os.pread(descriptor, count * DYNAMIC_ENTRY.size, dynamic.offset)):
+        if tag == DT_NULL:
             break
-    if _STRTAB not in tags:
-        return Elf()
+        tags.setdefault(tag, []).append(value)
+    return tags
 
-    def in_file(where: int) -> int:
-        (found,) = [where - address + offset for offset, address, size in loads if 0 <= where - address < size][:1]
-        return int(found)
 
-    start = in_file(tags[_STRTAB][0])
-    versions = _version_names(descriptor, in_file(tags[_VERNEED][0])) if _VERNEED in tags else []
+def _from_dynamic_tags(descriptor: int, tags: dict[int, list[int]], loaded: list[_Segment]) -> Elf:
+    """The result for a dynamically linked file. Most tags' values are positions in its table of strings."""
+    strings_offset = _file_offset(tags[DT_STRTAB][0], loaded)
+    strings_size = tags[DT_STRSZ][0] if DT_STRSZ in tags else 0
+
+    def strings_at(positions: list[int]) -> tuple[str, ...]:
+        return tuple(_string(descriptor, strings_offset + position) for position in positions)
 
     def texts(tag: int) -> tuple[str, ...]:
-        return tuple(_string(descriptor, start + position) for position in tags.get(tag, ())[:1024])
+        return strings_at(tags.get(tag, [])[:_VALUES_PER_TAG_LIMIT])
 
     def folders(tag: int) -> tuple[str, ...]:
         return tuple(folder for text in texts(tag) for folder in split_path(text))
 
+    versions = []
+    if DT_VERNEED in tags:
+        versions = _needed_version_positions(descriptor, _file_offset(tags[DT_VERNEED][0], loaded))
     return Elf(
-        soname="".join(texts(_SONAME)[:1]),
-        needed=texts(_NEEDED),
-        rpath=folders(_RPATH),
-        runpath=folders(_RUNPATH) if _RUNPATH in tags else None,
-        strings=(start, tags.get(_STRSZ, [0])[0]),
-        needed_versions=tuple(_string(descriptor, start + position) for position in versions),
+        soname=texts(DT_SONAME)[0] if DT_SONAME in tags else "",
+        needed=texts(DT_NEEDED),
+        rpath=folders(DT_RPATH),
+        runpath=folders(DT_RUNPATH) if DT_RUNPATH in tags else None,
+        strings=(strings_offset, strings_size),
+        needed_versions=strings_at(versions),
     )
 
 
-def _chain(table: bytes, offset: int) -> Iterator[tuple[int, int]]:
-    """Both kinds of version record end in a field of their own and the distance to the next."""
-    step = 1
-    while step:
-        field, step = struct.unpack_from("<8xII", table, offset)
-        yield offset, field
-        offset += step
+def _file_offset(address: int, loaded: list[_Segment]) -> int:
+    """Where in the file the byte is that gets loaded at this address."""
+    for segment in loaded:
+        if segment.address <= address < segment.address + segment.size:
+            return segment.offset + address - segment.address
+    raise ValueError("the address is in no segment")
 
 
-def _version_names(descriptor: int, offset: int) -> list[int]:
-    """Where, among the strings, the versions that the file needs are: a chain of libraries, each with its own chain."""
+def _needed_version_positions(descriptor: int, offset: int) -> list[int]:
+    """Where, among the strings, the names of the symbol versions that the file needs are.
+
+    The table is a chain with a record for each library, and each of those leads to a chain of versions.
+    """
     table = os.pread(descriptor, _VERSIONS_LIMIT, offset)
-    names = (name for library, first in _chain(table, 0) for _, name in _chain(table, library + first))
-    return list(islice(names, _VERSIONS_LIMIT // 16))
+
+    def positions() -> Iterator[int]:
+        for library_offset, distance_to_versions in _chain(table, 0):
+            for _, name_position in _chain(table, library_offset + distance_to_versions):
+                yield name_position
+
+    return list(islice(positions(), _VERSIONS_LIMIT // _VERSION_RECORD_SIZE))
+
+
+def _chain(table: bytes, offset: int) -> Iterator[tuple[int, int]]:
+    """The offset of each version record in a chain, with the field that comes before its distance to the next."""
+    while True:
+        field, distance = struct.unpack_from("<8xII", table, offset)
+        yield offset, field
+        if not distance:
+            return
+        offset += distance
 
 
 def _string(descriptor: int, offset: int) -> str:
-    for size in (256, 1 << 16):
+    """The string that starts at this offset and ends in a NUL."""
+    for size in (_USUAL_STRING_SIZE, _STRING_LIMIT):
         text, terminator, _ = os.pread(descriptor, size, offset).partition(b"\0")
         if terminator:
             return os.fsdecode(text)
@@ -140,18 +203,21 @@ def constants(path: str) -> bytes:
 
 
 def constants_range(path: str) -> tuple[int, int]:
-    """The offset and size of the .rodata section."""
+    """The offset and size of the .rodata section. Both are 0 if there is none."""
     try:
-        offset, entry_size, count, names_index = struct.unpack("<40xQ10xHHH", _read_range(path, 0, 64))
+        offset, entry_size, count, names_index = struct.unpack("<40xQ10xHHH", _read_range(path, 0, _HEADER_SIZE))
         table = _read_range(path, offset, entry_size * count)
-        sections = [struct.unpack_from("<I20xQQ", table, index * entry_size) for index in range(count)]
-        names = _read_range(path, *sections[names_index][1:])
+        sections = [_Section(*struct.unpack_from("<I20xQQ", table, index * entry_size)) for index in range(count)]
+        names = _read_range(path, sections[names_index].offset, sections[names_index].size)
     except (IndexError, struct.error):
         return 0, 0
-    return next(((at, size) for name, at, size in sections if names.startswith(b".rodata\0", name)), (0, 0))
+    for section in sections:
+        if names.startswith(b".rodata\0", section.name_offset):
+            return section.offset, section.size
+    return 0, 0
 
 
 def expand_origin(folders: tuple[str, ...], path: str) -> list[str]:
-    """RPATH or RUNPATH entries as folders. $ORIGIN is the folder that the file was opened in, even through a link."""
+    """The RPATH or RUNPATH entries of the file at `path`, with $ORIGIN replaced. Links are not followed."""
     origin = os.path.dirname(path)
     return [folder.replace("${ORIGIN}", origin).replace("$ORIGIN", origin) for folder in folders]

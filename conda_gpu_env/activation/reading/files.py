@@ -10,11 +10,12 @@ from ..posix.ownership import inherit
 
 TEXT_LIMIT = 32 << 20
 _BINARY = getattr(os, "O_BINARY", 0)
-# The paths that this user was not allowed to read. They pass for empty, which is true for this user alone.
+# These are the paths that this user was not allowed to read. They pass for empty, which is true for this user alone.
 denied: set[str] = set()
 
 
 def list_folder(path: str) -> list[str]:
+    """The sorted names in a folder. There are none if it can't be read."""
     try:
         return sorted(os.listdir(path))
     except PermissionError:
@@ -25,7 +26,7 @@ def list_folder(path: str) -> list[str]:
 
 
 def open_regular(path: str) -> int:
-    """A descriptor for reading. Opening a named pipe in the usual way would hang."""
+    """A descriptor for reading a regular file. Anything else raises OSError, and a named pipe does not hang."""
     try:
         descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
     except PermissionError:
@@ -38,7 +39,7 @@ def open_regular(path: str) -> int:
 
 
 def read_bytes(path: str, limit: int = TEXT_LIMIT) -> bytes:
-    """Empty where the file can't be read."""
+    """The file's first `limit` bytes. There are none if it can't be read."""
     try:
         with open(open_regular(path), "rb") as file:
             return file.read(min(limit, os.fstat(file.fileno()).st_size))
@@ -47,10 +48,13 @@ def read_bytes(path: str, limit: int = TEXT_LIMIT) -> bytes:
 
 
 def read_text(path: str, limit: int = TEXT_LIMIT) -> str:
-    return read_bytes(path, limit).decode("utf-8", "surrogateescape").removeprefix("\ufeff").replace("\r\n", "\n")
+    """The file as UTF-8 text, with no byte order mark and with Unix line ends. It is empty if it can't be read."""
+    text = read_bytes(path, limit).decode("utf-8", "surrogateescape")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def is_within(path: str, folder: str) -> bool:
+    """Whether the path is the folder or lies under it. Only the text is compared, so links are not followed."""
     return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
@@ -62,7 +66,7 @@ def scratch_name(path: str) -> str:
 def write_file(path: str, content: bytes, mode: int = 0o644, *, durable: bool = False) -> bool:
     """Replace the file unless it is already right, and say whether it was replaced.
 
-    Readers see the old or the new file, whole; and the old one, which may be a hard link into a cache, is not edited.
+    Readers see the old file or the new one, whole. The old one may be a hard link into a cache, so it is not edited.
     A `durable` file is on the disk before it takes the name, so a power cut can't leave it empty.
     """
     if os.path.isfile(path) and read_bytes(path) == content:

@@ -7,23 +7,30 @@ import os
 from ..reading.files import read_bytes
 from ..views.store import STATE
 
-HERE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))  # the engine's folder
-# The package's copy, and the one that `fix` makes. Their paths differ, so installing the package clobbers nothing.
-PACKAGE_HOME, PACKAGE_SCRIPT = "share/gpu-env-hooks", "zz-gpu-env-hooks"
-FIX_HOME, FIX_SCRIPT = f"{STATE}/hooks", "zz-gpu-env-fix"
-# No package owns this one, so it is still there to clean up after the hooks are removed from an active environment.
+HERE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))  # This is the engine's folder.
+# The hooks come from the package or from `fix`. Their paths differ, so installing the package clobbers nothing.
+PACKAGE_HOME = "share/gpu-env-hooks"
+PACKAGE_SCRIPT = "zz-gpu-env-hooks"
+FIX_HOME = f"{STATE}/hooks"
+FIX_SCRIPT = "zz-gpu-env-fix"
+# No package owns this script, so it is still there to clean up after the hooks are removed from an active environment.
 UNDO_SCRIPT = "zz-gpu-env-undo"
 _EXTENSIONS = ("sh", "fish", "csh", "ps1")
 
 
 def source_file(name: str) -> bytes:
-    """One of the engine's own files."""
+    """The content of one of the engine's own files."""
     return read_bytes(os.path.join(HERE, name))
 
 
 def script_paths(folder: str, name: str) -> list[str]:
-    """The paths, in an environment, of a script for each shell. The first is the one for sh."""
-    return [f"etc/conda/{folder}/{name}.{extension}" for extension in _EXTENSIONS]
+    """The paths of a script for each shell, relative to an environment. `folder` is activate.d or deactivate.d."""
+    return [script_path(folder, name, extension) for extension in _EXTENSIONS]
+
+
+def script_path(folder: str, name: str, extension: str = "sh") -> str:
+    """The path of the script for one shell, relative to an environment."""
+    return f"etc/conda/{folder}/{name}.{extension}"
 
 
 def shell_scripts(folder: str, name: str) -> dict[str, bytes]:
@@ -32,11 +39,12 @@ def shell_scripts(folder: str, name: str) -> dict[str, bytes]:
     # A wheel has the two folders inside the Python package, and a checkout has them beside it.
     source = f"{package}/{folder}" if os.path.isdir(f"{package}/{folder}") else f"{os.path.dirname(package)}/{folder}"
     scripts = {}
-    for path, extension in zip(script_paths(folder, name), _EXTENSIONS):
+    for extension in _EXTENSIONS:
         with open(f"{source}/{PACKAGE_SCRIPT}.{extension}", "rb") as file:
-            scripts[path] = file.read()
+            scripts[script_path(folder, name, extension)] = file.read()
     return scripts
 
 
 def package_installed(prefix: str) -> bool:
+    """Whether the environment has the gpu-env-hooks package."""
     return os.path.isfile(f"{prefix}/{PACKAGE_HOME}/activation/run.py")

@@ -15,10 +15,10 @@ from ..views import store
 from .scripts import FIX_HOME, FIX_SCRIPT, PACKAGE_HOME, PACKAGE_SCRIPT, UNDO_SCRIPT, package_installed, script_paths
 
 STARTUP_PTH = "gpu-env-hooks.pth"
-STARTUP_MODULE = "_gpu_env_startup.py"  # release 0.1.0 put this beside it
 _IMPORTS = "imports-2"
-# The finder is run and not imported, so that Python writes no bytecode for it. Once the hooks are removed, this does
-# nothing.
+_OLDEST_PYTHON = (3, 6)
+# The .pth file runs this code. It runs the finder and does not import it, so that Python writes no bytecode for it.
+# Once the hooks are removed, it does nothing.
 _LOADER = """\
 try:
     with open(__file__, "rb") as source: exec(source.read())
@@ -26,33 +26,38 @@ try:
 except FileNotFoundError: pass
 except Exception as error: print("gpu-env-hooks: this process is not set up, because", ascii(error), file=sys.stderr)
 """
-# `site` tells which site-packages it is reading only through a variable of its own.
-_PREFIX = "sys._getframe(1).f_locals.get('sitedir', '').rsplit('/', 3)[0] or sys.prefix"
+# This expression gives the prefix, three folders above the site-packages that is being read. The module `site` tells
+# which one that is only through a local variable. sys.prefix can differ, if another Python has added this folder.
+_PREFIX_EXPRESSION = "sys._getframe(1).f_locals.get('sitedir', '').rsplit('/', 3)[0] or sys.prefix"
 _NOT_ALLOWED = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 def startup_files(environment: Environment) -> dict[str, bytes]:
-    """The .pth file that starts the start-up hook, by its path. Python runs such a file's line at every start."""
+    """The content of the .pth file that starts the start-up hook, by its path. Python runs it at every start."""
     site = environment.site_packages
-    if not site or not os.path.isdir(site) or environment.python_version < (3, 6):
+    if not site or not os.path.isdir(site) or environment.python_version < _OLDEST_PYTHON:
         return {}
     home = PACKAGE_HOME if package_installed(environment.prefix) else FIX_HOME
     finder = f"_gpu_env + '/{home}/activation/startup/finder.py'"
     scope = f"dict(__name__='_gpu_env_finder', __file__={finder}, prefix=_gpu_env, sys=sys)"
-    return {f"{site}/{STARTUP_PTH}": f"import sys; _gpu_env = {_PREFIX}; exec({_LOADER!r}, {scope})\n".encode()}
+    line = f"import sys; _gpu_env = {_PREFIX_EXPRESSION}; exec({_LOADER!r}, {scope})\n"
+    return {f"{site}/{STARTUP_PTH}": line.encode()}
 
 
 def place(environment: Environment) -> bool:
-    """Put the start-up hook in place. False if that should be tried again, as after a full disk."""
+    """Put the start-up hook in place. Returns False if that should be tried again, as after a full disk."""
     prefix = environment.prefix
     placed = _write_all(startup_files(environment))
     if placed and package_installed(prefix) and os.path.isdir(f"{prefix}/{FIX_HOME}"):
-        remove_fix_copy(prefix)  # the package takes over
+        remove_fix_copy(prefix)  # The package takes over.
     return placed
 
 
 def place_undo_scripts(environment: Environment) -> bool:
-    """Copy the package's deactivation scripts, which conda removes before it would run them. `fix` brings its own."""
+    """Copy the package's deactivation scripts. Returns False if that should be tried again.
+
+    conda removes a package's scripts before it would run them, so the copies must do that. `fix` brings its own.
+    """
     prefix = environment.prefix
     if not package_installed(prefix):
         return True
@@ -61,7 +66,7 @@ def place_undo_scripts(environment: Environment) -> bool:
 
 
 def _write_all(files: Mapping[str, bytes]) -> bool:
-    """False where a write failed, unless the environment is simply read-only to this user."""
+    """Write the files. Returns False if a write failed, unless the environment is simply read-only to this user."""
     try:
         for path, content in files.items():
             write_file(path, content)
@@ -71,6 +76,7 @@ def _write_all(files: Mapping[str, bytes]) -> bool:
 
 
 def remove_fix_copy(prefix: str) -> None:
+    """Remove the activation scripts and the engine that `fix` installed."""
     for path in script_paths("activate.d", FIX_SCRIPT):
         with contextlib.suppress(OSError):
             os.unlink(f"{prefix}/{path}")
@@ -85,14 +91,20 @@ def served_modules(survey: Survey) -> list[str]:
 
 
 def note_imports(survey: Survey, inputs: Inputs) -> None:
-    """List those modules for the start-up hook, and after them the time of the site-packages that they were seen in."""
-    prefix, site = survey.environment.prefix, survey.environment.site_packages
+    """Write the served modules to a file for the start-up hook, followed by the time of site-packages."""
+    prefix = survey.environment.prefix
+    site = survey.environment.site_packages
     path = f"{store.environment_state(prefix)}/{_IMPORTS}"
     if site not in inputs.times or not (survey.view.has_libraries or os.path.exists(path)):
         return
-    time = str(inputs.times[site])
-    # Users' own packages make their lists differ, so one that is up to date stays.
-    if store.shared_state(prefix) and read_bytes(path).split()[-1:] != [time.encode()]:
+    site_time = str(inputs.times[site])
+    # Users' own packages make their lists differ, so a list that is up to date is left as it is.
+    if store.shared_state(prefix) and not _ends_with_word(path, site_time):
         with contextlib.suppress(OSError):
-            write_file(path, os.fsencode(" ".join([*served_modules(survey), time])))
+            write_file(path, os.fsencode(" ".join([*served_modules(survey), site_time])))
     inputs.watch(path)
+
+
+def _ends_with_word(path: str, word: str) -> bool:
+    words = read_bytes(path).split()
+    return bool(words) and words[-1] == word.encode()

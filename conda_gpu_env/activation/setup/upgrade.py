@@ -9,7 +9,6 @@ from ..packages.environment import Environment
 from ..posix.ownership import have_same_owner, inherit
 from ..reading.files import list_folder
 from ..views import store
-from .unowned import STARTUP_MODULE
 
 # The script that 0.1.0's `fix` installed runs these from the gpu-env-hooks package if that is there. Here they make it
 # do nothing. The package's own script runs next, and its engine removes the older one.
@@ -18,24 +17,28 @@ STAND_INS_FOR_OLDER_FIX = {
     "shell/recall.sh": b"# See upgrade.py.\n_gpu_word=end\n",
     "shell/act.sh": b"# See upgrade.py.\n",
 }
+# The older hooks put this module in site-packages, and these entries in the state folder.
+_OLD_STARTUP_MODULE = "_gpu_env_startup.py"
 _OLD_STATE = ("bytecode", "answers-1", "answers-2", "imports-1")
 
 
 def startup_leftovers(site: str) -> list[str]:
-    """The older start-up hook's module, and the bytecode that Python wrote for it."""
-    stem = STARTUP_MODULE.removesuffix("py")
+    """The paths of the older start-up hook's module, and of the bytecode that Python wrote for it."""
+    stem = _OLD_STARTUP_MODULE.removesuffix("py")
     compiled = (name for name in list_folder(f"{site}/__pycache__") if name.startswith(stem))
-    return [f"{site}/{STARTUP_MODULE}", *(f"{site}/__pycache__/{name}" for name in compiled)]
+    return [f"{site}/{_OLD_STARTUP_MODULE}", *(f"{site}/__pycache__/{name}" for name in compiled)]
 
 
 def clear_leftovers(environment: Environment) -> None:
-    """Remove what the older hooks wrote, as far as this user may. Their views stay, for jobs may be running on them."""
-    site, state = environment.site_packages, store.environment_state(environment.prefix)
-    leftovers = [f"{state}/{name}" for name in _OLD_STATE]
-    if site and os.path.exists(f"{site}/{STARTUP_MODULE}"):
-        leftovers += startup_leftovers(site)
-    leftovers = list(filter(os.path.lexists, leftovers))
+    """Remove what the older hooks wrote, as far as this user may. Their views stay, because jobs may be using them."""
+    site = environment.site_packages
+    state = store.environment_state(environment.prefix)
+    candidates = [f"{state}/{name}" for name in _OLD_STATE]
+    if site and os.path.exists(f"{site}/{_OLD_STARTUP_MODULE}"):
+        candidates += startup_leftovers(site)
+    leftovers = list(filter(os.path.lexists, candidates))
     for path in leftovers:
+        # Each may be a folder or a file.
         store.remove_tree(path)
         with contextlib.suppress(OSError):
             os.unlink(path)
@@ -44,10 +47,11 @@ def clear_leftovers(environment: Environment) -> None:
 
 
 def _mend_ownership(state: str, prefix: str) -> None:
-    """The older hooks left their folders with the owner and group of whoever activated first."""
+    """Give the state folder the environment's owner and group. The older hooks gave it those of the first user."""
     with contextlib.suppress(OSError):
         var = os.path.dirname(state)
-        if os.listdir(var) == [os.path.basename(state)] or not have_same_owner(var, prefix):
+        holds_only_our_folder = os.listdir(var) == [os.path.basename(state)]
+        if holds_only_our_folder or not have_same_owner(var, prefix):
             inherit(var)
     inherit(state)
     for folder, folders, files in os.walk(state):

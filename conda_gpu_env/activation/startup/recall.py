@@ -58,7 +58,7 @@ def search(folders: str, name: str, skipped: str = "") -> str:
     return ""
 
 
-def sealed(body: bytes) -> bytes:
+def with_checksum(body: bytes) -> bytes:
     """The lines, followed by their checksum."""
     return body + b"checksum\t%d\t\n" % (int.from_bytes(body, "big") % _PRIME)
 
@@ -72,7 +72,7 @@ def read_decision(path: str) -> "list[list[str]]":
     """No lines at all where the file is missing, cut or damaged."""
     content = read(path)
     body = content.rpartition(b"checksum\t")[0]
-    return split_lines(body) if sealed(body) == content else []
+    return split_lines(body) if with_checksum(body) == content else []
 
 
 def holds(fields: "Sequence[str]", variables: "Mapping[str, str]", folder: str) -> bool:

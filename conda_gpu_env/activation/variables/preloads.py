@@ -1,17 +1,18 @@
-"""What a process that nobody activated must load by path: the loader read its LD_LIBRARY_PATH when it started.
+"""The libraries that a process must load by path if nobody activated it.
 
-The plan is the same for every process. The start-up hook skips whatever its own process would find anyway.
+The loader reads LD_LIBRARY_PATH only when a process starts, so the start-up hook is too late to change it. The plan is
+the same for every process. The hook skips whatever its own process would find anyway.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from ..cache.inputs import Inputs
 from ..frameworks.build import Build
-from ..nvidia.components import COMPONENTS, component_of, parse_library
+from ..nvidia.components import COMPONENTS, PLAIN_NAMES, component_of, parse_library
 from ..nvidia.driver import Driver
 from ..packages.consumers import Consumer
 from ..posix.libraries import is_standard_build, is_versioned, library_name
@@ -20,49 +21,69 @@ from ..reading.elf import read_elf
 from ..reading.files import list_folder
 from ..survey import Survey
 from ..views.layout import alias_path
+from ..views.selection import loads_by_itself
 from .cxx_runtime import LIBSTDCXX, newer_own_copy
 from .decision import Decision
 
-_OPENED_BY_NAME = ("cublasLt", "nvrtc-builtins")  # besides each component's main library
+# Programs open these by name, as they do each component's main library.
+_OPENED_BY_NAME = ("cublasLt", "nvrtc-builtins")
 # cuDNN opens these by name as it goes, NVRTC as "libnvrtc.so", and its wheels' RUNPATH misspells NVRTC's folder.
 _OPENED_BY_CUDNN = ("cublas", "nvrtc")
-_NVRTC_PLAIN = library_name("nvrtc")
+_NVRTC_PLAIN_NAME = library_name("nvrtc")
 
 
 class Preload(NamedTuple):
-    module: str  # whose import needs it
+    """One library to load before a module is imported."""
+
+    module: str
     name: str  # what the module will ask the loader for
-    only_if_shadowed: bool  # the module finds it by itself, unless the process's path holds another
-    files: tuple[str, ...]  # its dependencies, then itself
+    files: tuple[str, ...]  # the paths of its dependencies, and then its own
+    only_if_shadowed: bool = False  # the module finds it by itself, unless the process's path holds another
 
 
-class _Libraries:
+class _Importer(NamedTuple):
+    """What one framework or program wants of NVIDIA's libraries."""
+
+    modules: Collection[str]
+    used: Collection[str]  # the components that it uses
+    not_found: Collection[str]  # the components that it can't find by itself
+    named: Collection[str]  # the file names that its binaries ask for
+    choose: Callable[[str], str | None]  # given an offered file: that file, another of its name, or None to load none
+
+
+class _OfferedLibraries:
     """The libraries that activation would offer, by soname."""
 
     def __init__(self, survey: Survey, decision: Decision, view_path: str) -> None:
-        self._view, self._view_path = survey.view, view_path
-        self.paths: dict[str, str] = {}
+        self._view = survey.view
+        self._view_path = view_path
+        self._paths: dict[str, str] = {}
         self._needed: dict[str, tuple[str, ...]] = {}
         for folder in decision.library_folders:
-            if folder == f"{view_path}/lib64":
-                offered = {name: f"{copy.folder}/{name}" for copy in survey.selection.libraries for name in copy.names}
-            else:
-                offered = {name: f"{folder}/{name}" for name in list_folder(folder) if component_of(name)}
-            for name, path in offered.items():
-                if is_standard_build(name) and is_versioned(name) and name not in self.paths:
-                    elf = read_elf(path)
-                    if elf.soname in (name, ""):
-                        self.paths[name], self._needed[name] = path, elf.needed
+            is_the_view = folder == f"{view_path}/lib64"
+            files = _files_of_view(survey) if is_the_view else _nvidia_files_in(folder)
+            for name, path in files.items():
+                self._offer(name, path)
 
-    def of(self, components: Collection[str]) -> list[str]:
-        return [name for name in self.paths if component_of(name) in components]
+    def _offer(self, name: str, path: str) -> None:
+        """Add the file if the name is its soname, and no earlier folder had that name."""
+        if is_standard_build(name) and is_versioned(name) and name not in self._paths:
+            elf = read_elf(path)
+            if elf.soname in (name, ""):
+                self._paths[name] = path
+                self._needed[name] = elf.needed
+
+    def sonames_of(self, components: Collection[str]) -> list[str]:
+        """The offered libraries that belong to these components."""
+        return [name for name in self._paths if component_of(name) in components]
 
     def dependencies_first(self, names: Iterable[str]) -> list[str]:
+        """The offered libraries among these names and all that they need, in an order in which they can be loaded."""
         ordered: list[str] = []
         visited = set()
 
         def visit(name: str) -> None:
-            if name in self.paths and name not in visited:
+            if name in self._paths and name not in visited:
                 visited.add(name)
                 for dependency in self._needed[name]:
                     visit(dependency)
@@ -72,40 +93,47 @@ class _Libraries:
             visit(name)
         return ordered
 
-    def plan(
-        self,
-        modules: Collection[str],
-        unfound: Collection[str],
-        used: Collection[str],
-        named: Collection[str],
-        choose: Callable[[str], str | None],
-    ) -> list[Preload]:
-        """For an importer that uses some components, can't find some of them, and whose binaries name some files.
+    def plan(self, importer: _Importer) -> list[Preload]:
+        """The preloads for each of the importer's modules."""
+        steps = list(self._steps(importer))
+        return [step._replace(module=module) for module in importer.modules for step in steps]
 
-        `choose` gives the file to load for one that is offered: itself, another of that name, or none.
-        """
-        stems = set(map(_stem, named))
-        asked_for = [name for name in self.paths if _stem(name) in stems or _opened_directly(name)]
-        missing = [name for name in self.of(unfound) if name in asked_for]
-        # cuDNN opens its parts by name, and a folder on the path beats its own. Other parts, such as libnvblas, which
-        # prints a complaint when it is loaded, are nobody's unless named.
-        at_risk = [name for name in self.of(used) if name in asked_for or component_of(name) == "cudnn"]
-        steps = []
+    def _steps(self, importer: _Importer) -> Iterator[Preload]:
+        """The importer's preloads, with the module left empty."""
+        named_stems = set(map(_stem, importer.named))
+        asked_for = [name for name in self._paths if _stem(name) in named_stems or _is_opened_by_name(name)]
+        missing = [name for name in self.sonames_of(importer.not_found) if name in asked_for]
+        # cuDNN opens its parts by name, and a folder on the path beats its own. The parts of other components are
+        # loaded only if they are named, because libnvblas prints a complaint when it is loaded.
+        used = self.sonames_of(importer.used)
+        at_risk = [name for name in used if name in asked_for or component_of(name) == "cudnn"]
         for name in self.dependencies_first([*at_risk, *missing]):
-            chosen = [choose(self.paths[library]) for library in self.dependencies_first([name])]
-            if not chosen[-1]:
+            *dependencies, own = [importer.choose(self._paths[each]) for each in self.dependencies_first([name])]
+            if not own:
                 continue
-            files = tuple(filter(None, chosen))
-            steps.append((name, name not in missing, files))
+            files = (*filter(None, dependencies), own)
+            yield Preload("", name, files, only_if_shadowed=name not in missing)
             plain_name = library_name(_stem(name))
-            if name in missing and plain_name in named and self._has_alias(plain_name, files[-1]):
-                steps.append((plain_name, False, (*files, f"{self._view_path}/{alias_path(plain_name)}")))
-        return [Preload(module, *step) for module in modules for step in steps]
+            if name in missing and plain_name in importer.named and self._alias_leads_to(plain_name, own):
+                yield Preload("", plain_name, (*files, f"{self._view_path}/{alias_path(plain_name)}"))
 
-    def _has_alias(self, plain_name: str, path: str) -> bool:
-        target = self._view.links.get(f"lib64/{plain_name}")
-        in_view = target is not None and os.path.realpath(target) == os.path.realpath(path)
-        return in_view and alias_path(plain_name) in self._view.files
+    def _alias_leads_to(self, plain_name: str, path: str) -> bool:
+        if not self._view.has_alias(plain_name):
+            return False
+        return os.path.realpath(self._view.links[f"lib64/{plain_name}"]) == os.path.realpath(path)
+
+
+def _files_of_view(survey: Survey) -> dict[str, str]:
+    """The path of each of the view's libraries, by name. The view itself may not have been written."""
+    files = {}
+    for copy in survey.selection.libraries:
+        for name in copy.names:
+            files[name] = f"{copy.folder}/{name}"
+    return files
+
+
+def _nvidia_files_in(folder: str) -> dict[str, str]:
+    return {name: f"{folder}/{name}" for name in list_folder(folder) if component_of(name)}
 
 
 def _stem(name: str) -> str:
@@ -113,37 +141,40 @@ def _stem(name: str) -> str:
     return library.stem if library else ""
 
 
-def _opened_directly(name: str) -> bool:
-    """Once a main library is loaded by its real path, it finds its other parts beside it."""
+def _is_opened_by_name(name: str) -> bool:
+    """Whether programs open this library themselves. A main library finds its other parts beside its real path."""
     component = COMPONENTS.get(component_of(name))
     return component is not None and _stem(name) in (component.lead, *_OPENED_BY_NAME)
 
 
 def plan_preloads(survey: Survey, decision: Decision, view_path: str, inputs: Inputs) -> list[Preload]:
-    """For each module, in the order to load them."""
-    builds = [build for build in survey.builds if build.origin != "conda"]  # an RPATH beats any LD_LIBRARY_PATH
-    on_path = bool(decision.value(LIBRARY_PATH))
-    programs = survey.consumers if survey.has_cuda else []
-    if on_path:
-        programs = [*programs, *survey.add_ons]
+    """The preloads for every module that wants NVIDIA's libraries, in the order to load them."""
+    # conda's builds have an RPATH, which beats any LD_LIBRARY_PATH.
+    builds = [build for build in survey.builds if build.origin != "conda"]
+    sets_path = bool(decision.value(LIBRARY_PATH))
+    programs = list(survey.consumers) if survey.has_cuda else []
+    if sets_path:
+        programs += survey.add_ons
     if not builds and not programs:
         return []
-    libraries = _Libraries(survey, decision, view_path)
+    libraries = _OfferedLibraries(survey, decision, view_path)
     plan = []
     if runtime := newer_own_copy(survey.environment, inputs):
-        plan += [Preload(module, LIBSTDCXX, False, (runtime,)) for module in _modules_of(builds, programs)]
+        plan += [Preload(module, LIBSTDCXX, (runtime,)) for module in _modules_of(builds, programs)]
     for build in builds:
-        plan += _for_build(build, survey, libraries, on_path)
+        plan += libraries.plan(_build_as_importer(build, survey, libraries, sets_path))
     for program in programs:
-        plan += _for_program(program, survey, libraries)
+        plan += libraries.plan(_program_as_importer(program, survey, libraries))
     return plan
 
 
 def plan_driver_preloads(survey: Survey, driver: Driver) -> list[Preload]:
-    """The driver's own libraries, for every module that uses CUDA, where the loader would not find them."""
+    """The preloads of the driver's own libraries, for every module that uses CUDA, if the loader can't find them."""
     paths = driver.off_path_libraries()
-    modules = _modules_of(survey.builds, survey.consumers) if paths else []
-    return [Preload(module, os.path.basename(path), False, (path,)) for module in modules for path in paths]
+    if not paths:
+        return []
+    modules = _modules_of(survey.builds, survey.consumers)
+    return [Preload(module, os.path.basename(path), (path,)) for module in modules for path in paths]
 
 
 def _modules_of(builds: list[Build], programs: list[Consumer]) -> list[str]:
@@ -151,62 +182,69 @@ def _modules_of(builds: list[Build], programs: list[Consumer]) -> list[str]:
     return modules + [module for program in programs for module in program.modules]
 
 
-def _for_build(build: Build, survey: Survey, libraries: _Libraries, on_path: bool) -> list[Preload]:
+def _build_as_importer(build: Build, survey: Survey, libraries: _OfferedLibraries, sets_path: bool) -> _Importer:
+    """What a framework wants. It gets its optional libraries only if activation would put them on the path."""
     used = [*build.needs, *build.may_use]
-    unfound = [name for name in (used if on_path else build.needs) if not _finds(survey, build, name)]
+    wanted = used if sets_path else build.needs
+    not_found = [name for name in wanted if not _finds_component(survey, build, name)]
     named = list(read_elf(build.binary).needed)
-    if "cudnn" in unfound:
-        unfound += _OPENED_BY_CUDNN
-        named.append(_NVRTC_PLAIN)
-    needed = libraries.dependencies_first(libraries.of(build.needs))
+    if "cudnn" in not_found:
+        not_found += _OPENED_BY_CUDNN
+        named.append(_NVRTC_PLAIN_NAME)
+    needed = libraries.dependencies_first(libraries.sonames_of(build.needs))
 
     def choose(path: str) -> str | None:
-        takes_anothers_place = os.path.basename(path) not in needed and _frameworks_own(survey, path)
-        return path if _acceptable(survey, build, path) and not takes_anothers_place else None
+        is_optional = os.path.basename(path) not in needed
+        if is_optional and _frameworks_own_file(survey, path):
+            return None
+        return None if _would_displace_own_copy(survey, build, path) else path
 
-    return libraries.plan(build.modules, unfound, used, named, choose)
+    return _Importer(build.modules, used=used, not_found=not_found, named=named, choose=choose)
 
 
-def _for_program(program: Consumer, survey: Survey, libraries: _Libraries) -> list[Preload]:
-    components, named = list(program.components), list(program.sonames)
-    plain_names = {library_name(component.lead) for component in COMPONENTS.values() if component.lead}
-    if plain_names.intersection(named):
-        # It asks for whatever the linker's names lead to. Such names are short enough for a compiler to put them in
-        # the code and not among the strings, as in PaddlePaddle, so those that we see are not all.
-        components, named = list(COMPONENTS), [*named, *plain_names]
+def _program_as_importer(program: Consumer, survey: Survey, libraries: _OfferedLibraries) -> _Importer:
+    """What a program that is no framework wants. It is taken to find nothing by itself."""
+    components = list(program.components)
+    named = list(program.sonames)
+    if any(name in PLAIN_NAMES for name in named):
+        # It asks for whatever the plain names lead to. Such names are short enough for a compiler to put them in the
+        # code and not among the strings, as in PaddlePaddle, so it may ask for others than those that we see.
+        components = list(COMPONENTS)
+        named += PLAIN_NAMES
     elif "cudnn" in components:
         components += _OPENED_BY_CUDNN
-        named.append(_NVRTC_PLAIN)
+        named.append(_NVRTC_PLAIN_NAME)
     needed = libraries.dependencies_first(program.sonames)
 
     def choose(path: str) -> str | None:
-        own = _frameworks_own(survey, path)
-        if not own:
+        frameworks_file = _frameworks_own_file(survey, path)
+        if not frameworks_file:
             return path
         if os.path.basename(path) not in needed:
             return None
-        return own if program in survey.add_ons else path
+        return frameworks_file if program in survey.add_ons else path
 
-    return libraries.plan(program.modules, components, components, named, choose)
+    return _Importer(program.modules, used=components, not_found=components, named=named, choose=choose)
 
 
-def _frameworks_own(survey: Survey, path: str) -> str | None:
+def _frameworks_own_file(survey: Survey, path: str) -> str | None:
     """Another file of this name that a framework loads by itself. Whichever is loaded first would serve both."""
     name = os.path.basename(path)
     for build in survey.builds:
-        copies = (copy for copy in survey.copies if name in copy.names and build.finds(copy) and build.accepts(copy))
-        own = [f"{copy.folder}/{name}" for copy in copies]
+        own = [f"{copy.folder}/{name}" for copy in survey.copies if name in copy.names and loads_by_itself(build, copy)]
         if own and path not in own:
-            return own[-1]  # a wheel's, if there is one
+            return own[-1]  # The survey lists conda's copies first, so this is a wheel's if there is one.
     return None
 
 
-def _finds(survey: Survey, build: Build, component: str) -> bool:
-    return any(copy.component == component and build.finds(copy) and build.accepts(copy) for copy in survey.copies)
+def _finds_component(survey: Survey, build: Build, component: str) -> bool:
+    return any(copy.component == component and loads_by_itself(build, copy) for copy in survey.copies)
 
 
-def _acceptable(survey: Survey, build: Build, path: str) -> bool:
-    """The view may hold another framework's copy under the same soname, which must not displace this one's own."""
+def _would_displace_own_copy(survey: Survey, build: Build, path: str) -> bool:
+    """Whether this file of the view does not fit the build, which has a copy of its own that does."""
     folder, name = os.path.split(path)
-    copy = next((copy for copy in survey.selection.libraries if copy.folder == folder and name in copy.names), None)
-    return copy is None or build.accepts(copy) or not _finds(survey, build, copy.component)
+    for copy in survey.selection.libraries:
+        if copy.folder == folder and name in copy.names:
+            return not build.accepts(copy) and _finds_component(survey, build, copy.component)
+    return False

@@ -15,18 +15,28 @@ def candidate_roots(
     exists: Callable[[str], bool],
     system: Callable[[str], str],
 ) -> list[tuple[str, str]]:
-    """Each root with what put it there. `flag` is the folder that XLA_FLAGS names."""
+    """The folders that XLA searches, each with what put it on the list.
+
+    `flag` is the folder that XLA_FLAGS names. The three functions do as the methods of `Inputs` with their names do.
+    """
     xla = build.xla
     if not xla:
         return []
-    roots = [(flag, "XLA_FLAGS")] if flag else []
-    chosen = variable("CUDA_ROOT") if xla.reads_cuda_root else None
-    if chosen:
-        roots = [(chosen, "CUDA_ROOT")]
+    roots = []
+    # CUDA_ROOT, or else a folder of the framework's own, takes the place of the flag.
+    if xla.reads_cuda_root and (cuda_root := variable("CUDA_ROOT")):
+        roots.append((cuda_root, "CUDA_ROOT"))
     elif own := next(filter(exists, xla.own_roots), None):
-        roots = [(own, f"{build.title}'s own choice, which overrides XLA_FLAGS")]
-    if xla.reads_cuda_home and (home := variable("CUDA_HOME")):
-        roots.append((home, "CUDA_HOME"))
-    usual = [f"/usr/local/cuda-{dotted(build.cuda)}"] * (len(build.cuda) > 1) + ["/usr/local/cuda"]
-    roots += [(system(root), "built in") for root in usual]
-    return roots + [(system(root) if root == "/opt/cuda" else root, "built in") for root in xla.later_roots]
+        roots.append((own, f"{build.title}'s own choice, which overrides XLA_FLAGS"))
+    elif flag:
+        roots.append((flag, "XLA_FLAGS"))
+    if xla.reads_cuda_home and (cuda_home := variable("CUDA_HOME")):
+        roots.append((cuda_home, "CUDA_HOME"))
+
+    built_in = []
+    if len(build.cuda) > 1:
+        built_in.append(system(f"/usr/local/cuda-{dotted(build.cuda)}"))
+    built_in.append(system("/usr/local/cuda"))
+    # /opt/cuda is the only one of the later roots that belongs to the system and not to the environment.
+    built_in += [system(root) if root == "/opt/cuda" else root for root in xla.later_roots]
+    return roots + [(root, "built in") for root in built_in]
