@@ -16,7 +16,7 @@ def _find_records() -> list[Framework]:
     for file_name in sorted(os.listdir(os.path.dirname(__file__))):
         name, extension = os.path.splitext(file_name)
         if extension == ".py" and name.isidentifier() and not name.startswith("_"):
-            module = importlib.import_module(f"{__name__}.{name}")
+            module = importlib.import_module(f"{__package__}.{name}")
             if "FRAMEWORK" in vars(module):
                 records.append(module.FRAMEWORK)
     return sorted(records, key=lambda record: record.precedence)
