@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping
 
+from ..activation.posix.paths import LIBRARY_PATH, join_path
 from ..errors import InputError
 from ..table import load_table
 from .compat import libcuda_is_newer, libcuda_version, refuses_newer_libcuda
@@ -55,7 +56,7 @@ class Measurement:
                 return Answer([["unloadable", f"{NVML} is not on LD_LIBRARY_PATH or under {root}"]])
             library = os.path.join(root, NVML)  # Given a bare name, the loader would search outside that root.
         try:
-            return NvmlQuery(library or NVML, {**self._environ, "LD_LIBRARY_PATH": ":".join(folders)}, self._seconds)
+            return NvmlQuery(library or NVML, {**self._environ, LIBRARY_PATH: join_path(folders)}, self._seconds)
         except OSError as error:
             return Answer([["failed", str(error)]])
 

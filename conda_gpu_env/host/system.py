@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from ..activation.cache.inputs import Inputs
 from ..activation.nvidia.driver import KERNEL_MODULE_FILES, find_driver, version_in_name, version_in_text
 from ..activation.nvidia.driver import WSL_FOLDER as WSL_FOLDER
+from ..activation.posix.paths import LIBRARY_PATH
 from .model import DriverLibrary, Host
 
 _CONTAINER_MARKERS = (".dockerenv", "run/.containerenv", ".singularity.d")  # left in / by Docker, Podman and Apptainer
@@ -22,7 +23,7 @@ def system_root(environ: Mapping[str, str]) -> str:
 
 def library_folders(variables: Mapping[str, str]) -> list[str]:
     """The folders on LD_LIBRARY_PATH, except a toolkit's stubs, which would answer in the driver's place."""
-    folders = re.split("[:;]", variables.get("LD_LIBRARY_PATH", ""))
+    folders = re.split("[:;]", variables.get(LIBRARY_PATH, ""))  # The loader takes either separator.
     return [folder for folder in folders if folder and not _holds_stubs(folder)]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..activation.frameworks import FRAMEWORKS
+from ..activation.posix.paths import python_program
 from ..activation.reading.versions import Version
 from ..findings import Finding
 from ..host.measure import seconds_from
@@ -89,7 +90,7 @@ def load_findings(
     seconds = seconds_from(variables, TIMEOUT_VARIABLE, DEFAULT_SECONDS)
     target = target or Target(prefix, f"-p {shlex.quote(prefix)}")
     built_for = built_for or {}
-    python = os.path.join(os.path.abspath(prefix), "bin", "python")
+    python = python_program(os.path.abspath(prefix))
     trials = tuple(run_trial(python, key, _with_module(variables, key), seconds) for key in dict.fromkeys(frameworks))
     gpu_expected = not host.declared and bool(visible_gpus(host, variables))
     # Several steps or frameworks may fail for one reason, which is reported once.

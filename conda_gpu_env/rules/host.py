@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..activation.posix.paths import LIBRARY_PATH, split_path
 from ..findings import Finding, Severity
 from ..host.compat import libcuda_is_newer, libcuda_is_older, refuses_newer_libcuda
 from ..host.model import Host
@@ -223,5 +224,5 @@ def _library_path_remedy(host: Host, variables: Mapping[str, str]) -> str:
     if not host.libcuda:
         return ""
     folder = os.path.dirname(host.libcuda.path)
-    listed = [os.path.normpath(entry) for entry in variables.get("LD_LIBRARY_PATH", "").split(":")]
+    listed = [os.path.normpath(entry) for entry in split_path(variables.get(LIBRARY_PATH))]
     return f"Take {folder} off LD_LIBRARY_PATH." if folder in listed else ""
