@@ -9,6 +9,7 @@ from ..activation.frameworks import FRAMEWORKS
 from ..findings import FAMILIES
 from ..pages import Page
 from ..table import LISTED_FRAMEWORKS, Table
+from ..table.platforms import this_platform
 from ..target import Target
 from . import facts
 from .rank import Suspect
@@ -57,20 +58,35 @@ class Adviser(NamedTuple):
         """Whether `check` and `fix` would run, and could tell the reader something new."""
         return not self.diagnosed and reads_environments(self.platform)
 
+    @property
+    def _platform_for_pins(self) -> str:
+        """The reader's own platform, unless the log shows another system. A log does not show the processor."""
+        here = this_platform()
+        log_is_from_windows = self.platform == "win-64"
+        reader_is_on_windows = here == "win-64"
+        if self.platform and log_is_from_windows != reader_is_on_windows:
+            return self.platform
+        return here
+
     def _advise_pins(self, framework: str) -> str:
         """The advice on finding versions that fit, or "" if no command can give them."""
-        here = "win-64" if sys.platform == "win32" else "linux-64"
-        platform = self.platform or here
+        platform = self._platform_for_pins
         if framework in LISTED_FRAMEWORKS:
             if not any(platform in build.platforms for build in self.table.builds(framework)):
-                return f"{LISTED_FRAMEWORKS[framework]} has no GPU build for Windows; use WSL2."
-            option = f" --platform {platform}" if platform != here else ""
+                return _no_build_for(LISTED_FRAMEWORKS[framework], platform)
+            option = "" if platform == this_platform() else f" --platform {platform}"
             return f"For versions that fit, run: {self.target.command(f'pins {framework}{option}')}"
         if self._check_could_help:
             return f"To see what fits, run: {self.target.command('check')}"
         if platform == "win-64":
             return "The pins command, given the framework and --platform win-64, names versions that fit."
         return ""
+
+
+def _no_build_for(title: str, platform: str) -> str:
+    if platform == "win-64":
+        return f"{title} has no GPU build for Windows; use WSL2."
+    return f"The compatibility table has no GPU build of {title} for {platform}."
 
 
 def reads_environments(log_platform: str) -> bool:

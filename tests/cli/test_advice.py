@@ -103,6 +103,7 @@ def test_bad_advice_is_caught(text):
 @pytest.mark.parametrize("reader", ["linux", "win32", "darwin"])
 def test_advice_on_a_log(monkeypatch, log, reader):
     monkeypatch.setattr(advice, "sys", SimpleNamespace(platform=reader))
+    monkeypatch.setattr(advice, "this_platform", lambda: "win-64" if reader == "win32" else "linux-64")
     remedies = {finding.remedy for finding in findings_of_every_signature(log)}
     commands = {command for remedy in remedies for command in commands_in(remedy)}
     assert len(commands) > 10

@@ -5,7 +5,7 @@ import pytest
 from conda_gpu_env.coverage import Coverage
 from conda_gpu_env.cures import InstallHooks
 from conda_gpu_env.findings import Finding
-from conda_gpu_env.logs import diagnose_text, find_hits
+from conda_gpu_env.logs import advice, diagnose_text, find_hits
 from conda_gpu_env.logs.reason import findings_from
 from conda_gpu_env.target import Target
 from tests.logs.forms import NOISE
@@ -149,7 +149,7 @@ def test_the_remedy_names_the_environment_in_the_log():
 
 
 @pytest.mark.parametrize(
-    ("log", "advice"),
+    ("log", "ending"),
     [
         ("AssertionError: Torch not compiled with CUDA enabled", "run: gpu-env pins torch"),
         (f'File "/envs/torch/lib/python3.11/site-packages/jax/api.py"\n{NO_IMAGE}', "run: gpu-env pins jax"),
@@ -158,8 +158,23 @@ def test_the_remedy_names_the_environment_in_the_log():
         (NO_IMAGE, "run: gpu-env check"),
     ],
 )
-def test_pins_is_asked_for_the_logs_framework_and_platform(log, advice):
-    assert diagnose_text(log)[0].remedy.endswith(advice)
+def test_pins_is_asked_for_the_logs_framework_and_platform(log, ending):
+    assert diagnose_text(log)[0].remedy.endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("reader", "ending"),
+    [
+        ("linux-64", "run: gpu-env pins torch"),
+        ("linux-aarch64", "run: gpu-env pins torch"),
+        ("win-64", "run: gpu-env pins torch --platform linux-64"),
+        ("linux-riscv64", "The compatibility table has no GPU build of PyTorch for linux-riscv64."),
+    ],
+)
+def test_a_log_from_linux_is_taken_to_be_for_the_readers_processor(monkeypatch, reader, ending):
+    monkeypatch.setattr(advice, "this_platform", lambda: reader)
+    log = f'File "/envs/a/lib/python3.11/site-packages/torch/nn.py"\n{NO_IMAGE}'
+    assert diagnose_text(log)[0].remedy.endswith(ending)
 
 
 def test_fix_is_promised_only_for_a_library_that_a_framework_asked_for():
