@@ -29,7 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Add the options of `check`."""
     add_target_options(parser)
     add_file_options(parser)
-    parser.add_argument("--load", action="store_true", help="also have each framework run, in a child process")
+    parser.add_argument(
+        "--load", action="store_true", help="also import each framework and run a small test on the GPU"
+    )
     parser.add_argument("-v", "--verbose", action="store_true", help="also show what 'status -v' shows")
     add_redact_option(parser)
     add_host_options(parser)

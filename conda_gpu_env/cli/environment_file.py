@@ -45,13 +45,19 @@ class _Review(NamedTuple):
 
 def add_platform_option(parser: argparse.ArgumentParser) -> None:
     """Add --platform, for a command that needs no installed environment."""
-    parser.add_argument("--platform", choices=PLATFORMS, help="the platform to judge for (default: this one)")
+    parser.add_argument(
+        "--platform", choices=PLATFORMS, help="the platform that the packages are for (default: this one)"
+    )
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> None:
     """Add -f and --platform."""
     parser.add_argument(
-        "-f", "--file", action=StoreOnce, metavar="FILE", help="an environment.yml or requirements.txt instead"
+        "-f",
+        "--file",
+        action=StoreOnce,
+        metavar="FILE",
+        help="work on this environment.yml or requirements.txt, not on an environment",
     )
     add_platform_option(parser)
 
@@ -103,7 +109,7 @@ def fix_file(options: argparse.Namespace) -> int:
         return exit_code(review.findings)
     print_findings(review.findings, options.quiet)
     if edits and not applied:
-        reason = "This was a dry run." if options.dry_run else "The option --yes makes the change."
+        reason = "This was a dry run." if options.dry_run else "To make the change, add --yes."
         print_verdict(f"Nothing was changed. {reason}", review.findings, review.coverage)
     elif applied or not options.quiet:
         result = fix_result(errors_before, review.findings, review.coverage, changed=applied)
@@ -157,7 +163,7 @@ def _host_gaps(options: argparse.Namespace, machine: Machine) -> list[Finding]:
     missing = unknown_host_parts(has_driver=bool(machine.driver), has_gpu=bool(machine.gpus))
     if not missing:
         return []
-    summary = f"No {' or '.join(missing)} was found or given, so the file was not held against one."
+    summary = f"No {' or '.join(missing)} was found or given, so the file was not checked against one."
     flags = [f"--{name.lower()}" for name in missing]
     remedy = f"Describe the host with {' and '.join(flags)}."
     if options.require_gpu:

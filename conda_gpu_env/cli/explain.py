@@ -33,11 +33,18 @@ _LEAST_LIKENESS = 0.7  # by difflib's measure, for a finding's id to be offered 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the options of `explain`."""
     parser.add_argument(
-        "subject", nargs="?", default="-", metavar="FILE|-|ID", help="a log, standard input (the default) or a finding"
+        "subject",
+        nargs="?",
+        default="-",
+        metavar="FILE|-|ID",
+        help="a log file, - for standard input (the default), or the id of a finding",
     )
     add_target_options(parser)
     add_host_options(parser)
-    parser.epilog = "Only with -n or -p is an environment or a host read: its diagnosis then chooses among the causes."
+    parser.epilog = (
+        "With -n or -p, that environment is checked too, which can confirm one of a message's possible causes. "
+        "Without them, only the log is read."
+    )
 
 
 def run(options: argparse.Namespace) -> int:
@@ -53,7 +60,7 @@ def run(options: argparse.Namespace) -> int:
 def _explain_alone(options: argparse.Namespace) -> int:
     """Explain the log from its own text."""
     if options.driver or options.gpu or options.host:
-        raise InputError("--driver, --gpu and --host describe an environment's host; name it with -n or -p")
+        raise InputError("--driver, --gpu and --host apply only to an environment; name one with -n or -p")
     hits = _scan_log(options.subject)
     findings = findings_from(hits, options.program)
     if options.require_gpu:

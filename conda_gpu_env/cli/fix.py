@@ -29,7 +29,7 @@ def run(options: argparse.Namespace) -> int:
         return fix_file(options)
     refuse_platform(options)
     if options.redact:
-        raise InputError("fix takes --redact only with -f; for a report on an environment, give it to check")
+        raise InputError("fix takes --redact only with -f; for a report on an environment, use 'check --redact'")
     target = target_from(options)
     # This module can be imported only on Linux, and `fix -f` must work everywhere.
     from .fix_environment import fix_environment

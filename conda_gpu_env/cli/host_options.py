@@ -21,13 +21,25 @@ class PendingHost(Protocol):
 
 def add_host_options(parser: argparse.ArgumentParser) -> None:
     """Add --driver, --gpu, --host and --require-gpu."""
-    group = parser.add_argument_group("host", "By default this machine is measured. These describe another.")
-    group.add_argument("--driver", metavar="VERSION", help="its NVIDIA driver, such as 535.104.05")
-    group.add_argument(
-        "--gpu", metavar="GPU", action="append", help='a name or a capability, such as "RTX 4090" or 8.9; may repeat'
+    group = parser.add_argument_group(
+        "host",
+        "By default, this machine's driver and GPUs are measured. Use these options to describe another machine.",
     )
-    group.add_argument("--host", metavar="FILE", help="the output of 'host --json' there, or - for standard input")
-    group.add_argument("--require-gpu", action="store_true", help="make a host with no usable GPU an error")
+    group.add_argument("--driver", metavar="VERSION", help="the version of the NVIDIA driver, such as 535.104.05")
+    group.add_argument(
+        "--gpu",
+        metavar="GPU",
+        action="append",
+        help='a GPU\'s name or compute capability, such as "RTX 4090" or 8.9; repeat the option for several GPUs',
+    )
+    group.add_argument(
+        "--host",
+        metavar="FILE",
+        help="a file with the output of 'gpu-env host --json' on that machine, or - for standard input",
+    )
+    group.add_argument(
+        "--require-gpu", action="store_true", help="report the lack of a usable GPU as an error, not a warning"
+    )
 
 
 def begin_host(options: argparse.Namespace) -> PendingHost:

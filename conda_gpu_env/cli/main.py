@@ -22,8 +22,8 @@ COMMANDS = {
     "fix": "repair an environment, or an environment file",
     "undo": "take the last fix back",
     "pins": "choose versions that work together on this host",
-    "create": "make a new environment from those versions",
-    "explain": "give the cause and cure behind an error log, or the page for a finding",
+    "create": "make a new environment from versions that work together, and check it",
+    "explain": "name the cause and the cure of an error in a log, or explain a finding",
     "host": "show this host's driver and GPUs",
 }
 INTERRUPTED = 130  # the exit code with which a shell reports Ctrl-C
@@ -62,11 +62,16 @@ def _split_command(arguments: list[str], program: str) -> tuple[str, list[str]]:
     return "check", arguments
 
 
+def _as_sentence(phrase: str) -> str:
+    """The phrase with a capital and a full stop. str.capitalize would also turn CUDA into cuda."""
+    return f"{phrase[0].upper()}{phrase[1:]}."
+
+
 def parse_call(arguments: list[str], program: str) -> tuple[ModuleType, argparse.Namespace]:
     """The command's module and its options."""
     name, rest = _split_command(arguments, program)
     command = importlib.import_module(f"{__package__}.{name}")
-    parser = _Parser(prog=f"{program} {name}", description=COMMANDS[name].capitalize() + ".", allow_abbrev=False)
+    parser = _Parser(prog=f"{program} {name}", description=_as_sentence(COMMANDS[name]), allow_abbrev=False)
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     parser.add_argument("-q", "--quiet", action="store_true", help="print less")
     command.configure(parser)

@@ -84,7 +84,7 @@ def require_linux() -> None:
 def add_consent_options(parser: argparse.ArgumentParser) -> None:
     """Add --dry-run and --yes, for a command that changes something."""
     parser.add_argument("-d", "--dry-run", action="store_true", help="show what would be done, and change nothing")
-    parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask for confirmation")
 
 
 def consented(options: argparse.Namespace, question: str) -> bool:

@@ -32,15 +32,22 @@ class _Written(NamedTuple):
 def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the arguments that say which frameworks and versions are wanted. `create` takes them too."""
     parser.add_argument(
-        "specs", metavar="SPEC", nargs="+", help='such as tensorflow, tf=2.11, "torch>=2.4", python=3.10'
+        "specs",
+        metavar="SPEC",
+        nargs="+",
+        help='a framework or a limit on a version, such as tensorflow, tf=2.11, "torch>=2.4" or python=3.10',
     )
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the options of `pins`."""
     add_spec_arguments(parser)
-    parser.add_argument("--format", choices=FORMATS, default="specs", help="how to write them (default: specs)")
-    parser.add_argument("--write", action="store_true", help="pin the environment, keeping your own pins")
+    parser.add_argument(
+        "--format", choices=FORMATS, default="specs", help="the form in which to print the versions (default: specs)"
+    )
+    parser.add_argument(
+        "--write", action="store_true", help="pin the environment to the versions, and keep your own pins"
+    )
     add_platform_option(parser)
     add_target_options(parser)
     add_consent_options(parser)
@@ -101,7 +108,7 @@ def choose_pins(
         python = standing_python(prefix)
         if python:
             demands.limits["python"] = python
-            assumed.append(f"The choice keeps to {python.text}; python=X.Y asks for another.")
+            assumed.append(f"The choice keeps to {python.text}. To choose for another Python, add python=X.Y.")
     try:
         pins = pins_for(table, demands, machine)
     except NoPins as refusal:

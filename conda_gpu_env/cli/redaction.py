@@ -20,7 +20,9 @@ class _Identity(NamedTuple):
 
 def add_redact_option(parser: argparse.ArgumentParser) -> None:
     """Add --redact."""
-    parser.add_argument("--redact", action="store_true", help="leave out names and places, for a bug report")
+    parser.add_argument(
+        "--redact", action="store_true", help="hide your name, the machine's name and private paths, for a bug report"
+    )
 
 
 def redactor_from(options: argparse.Namespace, target: Target) -> Redactor:

@@ -21,7 +21,7 @@ from .redaction import add_redact_option, redactor_from
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the options of `status`."""
     add_target_options(parser)
-    parser.add_argument("-v", "--verbose", action="store_true", help="show the file that wins for each library")
+    parser.add_argument("-v", "--verbose", action="store_true", help="also show which file is loaded for each library")
     add_redact_option(parser)
 
 

@@ -74,6 +74,13 @@ def test_a_wrong_call_is_explained(capsys, arguments, message):
     assert message in document["error"]
 
 
+@pytest.mark.parametrize(("command", "words"), [("status", "Show what CUDA an"), ("host", "driver and GPUs.")])
+def test_help_keeps_the_capitals_in_a_commands_summary(capsys, command, words):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    assert words in capsys.readouterr().out
+
+
 def test_names_are_found_as_conda_and_mamba_find_them(tmp_path, capsys, monkeypatch):
     monkeypatch.delitem(sys.modules, "conda.base.context", raising=False)  # as outside conda, whatever ran before
     monkeypatch.setenv("MAMBA_ROOT_PREFIX", str(Prefix(tmp_path / "root")))
