@@ -44,10 +44,10 @@ def host_questions(has_driver: bool, has_gpu: bool) -> list[str]:
     unknown = unknown_host_parts(has_driver, has_gpu)
     if not unknown:
         return []
-    return [f"the fit to the {' and the '.join(unknown)}, because none was found or given"]
+    return [f"whether the builds suit the {' and the '.join(unknown)}, because none was found or given"]
 
 
 def skipped_questions(findings: Iterable[Finding]) -> list[str]:
     """The open question for each kind of gap that the findings report."""
     ids = sorted({finding.id for finding in findings} & GAP_IDS)
-    return [f"what {finding_id} names above" for finding_id in ids]
+    return [f"what the finding {finding_id} describes above" for finding_id in ids]

@@ -94,4 +94,5 @@ def _report_new_faults(prefix: str) -> None:
         from ..report.terminal import warn
 
         names = ", ".join(new)
-        warn(f"gpu-env: this leaves a GPU fault ({names}). Run: conda gpu-env check -p {shlex.quote(prefix)}")
+        command = f"conda gpu-env check -p {shlex.quote(prefix)}"
+        warn(f"gpu-env: the environment now has a GPU fault ({names}). Run: {command}")

@@ -15,7 +15,7 @@ from .trial import COMPUTING_STEPS, STEPS, Trial, TrialStep
 _MOST_LINES = 6  # of a failed step's output that are quoted
 _LONGEST_LINE = 300
 _LONGEST_HEADLINE = 200
-_CONSEQUENCE = "Your own programs will meet the same."
+_CONSEQUENCE = "Your own programs will fail in the same way."
 # A message may suggest these causes, but the step did fail, and only a GPU build gets as far as a failure.
 _RULED_OUT = ("harmless", "cpu-build")
 
@@ -57,8 +57,9 @@ def _timed_out(trial: Trial, step: TrialStep) -> Finding:
         "check-skipped",
         "warning",
         f"The {STEPS[step.name]} of {trial.title} gave {step.error}.",
-        consequence="A slow file system does that, and so does a driver that compiles a build's PTX.",
-        remedy="Give it more seconds with GPU_ENV_LOAD_TIMEOUT.",
+        consequence="A slow file system can cause this, and so can a driver that must first compile "
+        "the build's portable GPU code (PTX).",
+        remedy="To allow more time, set GPU_ENV_LOAD_TIMEOUT to a larger number of seconds.",
     )
 
 
@@ -79,9 +80,9 @@ def _remedy(hits: list[Hit], target: Target, sufficient_driver: str) -> str:
     if sufficient_driver and any("driver-too-old" in hit.signature.causes for hit in hits):
         return (
             f"The message blames the driver's age, but driver {sufficient_driver} is new enough for this build. "
-            "See that the libcuda which was loaded is that driver's own, and not a stub, a wrapper or an older copy."
+            "Check that the libcuda which was loaded is that driver's own, and not a stub, a wrapper or an older copy."
         )
-    return f"Its output names no cause that fits. Cure any other error, then run: {target.command('check --load')}"
+    return f"Its output names no known cause. Cure any other errors first, then run: {target.command('check --load')}"
 
 
 def _summary(trial: Trial, step: TrialStep) -> str:
@@ -117,16 +118,16 @@ def _why_nothing_was_computed(last: TrialStep, gpu_expected: bool) -> str:
     if last.outcome == "not-offered":
         return "it was only imported, because --load has no other test for this framework"
     if last.name == "devices" and not gpu_expected:
-        return "none is known to be usable here"
+        return "no GPU is known to be usable here"
     return f"it stopped at the {STEPS[last.name]}"
 
 
 def _why_unproved(step: TrialStep | None) -> str:
     """Why a computing step proved nothing, or "" if it passed or failed. None is a step that was never reached."""
     if step is None:
-        return "it stopped before that"
+        return "the framework stopped before this step"
     if step.outcome == "not-offered":
-        return "there is no test of that for this release"
+        return "--load has no such test for this release"
     if step.outcome == "timed-out":
         return step.error
     if step.outcome == "wrong-value":

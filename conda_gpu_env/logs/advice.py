@@ -79,7 +79,7 @@ class Adviser(NamedTuple):
         if self._check_could_help:
             return f"To see what fits, run: {self.target.command('check')}"
         if platform == "win-64":
-            return "The pins command, given the framework and --platform win-64, names versions that fit."
+            return "For versions that fit, give the command pins your framework's name and --platform win-64."
         return ""
 
 

@@ -78,7 +78,7 @@ def _unconfirmed(suspect: Suspect, finding: Finding, coverage: Coverage | None) 
     # If the checks could have found the message's other causes and did not, the program itself is the likeliest.
     if "not-environment" in suspect.causes and not gap:
         page = load_pages()["not-environment"]
-        consequence = "The checks found none of this line's other causes in the environment."
+        consequence = "The checks found none of this message's other possible causes in the environment."
         return finding._replace(id=page.id, severity="note", consequence=consequence, remedy=page.remedy)
     reason = gap or "they miss some cases, and the program may have run unactivated, elsewhere or before a change"
     return finding._replace(consequence=f"The checks did not confirm this, which does not rule it out: {reason}.")

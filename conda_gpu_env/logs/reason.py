@@ -124,16 +124,17 @@ def _by_likelihood(pairs: Sequence[tuple[Suspect, Finding]], adviser: Adviser) -
 
 def _doubt(suspect: Suspect, adviser: Adviser) -> str:
     """The sentences which say that a message has several possible causes."""
-    doubt = f"The log alone can't prove the cause. By likelihood: {', '.join(suspect.causes)}."
+    causes = ", ".join(suspect.causes)
+    doubt = f"The log alone can't prove the cause. The possible causes, likeliest first, are {causes}."
     if reads_environments(adviser.platform):
-        doubt += " With -n or -p, the environment can confirm one."
+        doubt += " To confirm one, name the environment with -n or -p."
     return doubt
 
 
 def _less_likely(cause: str, suspect: Suspect, likeliest: Finding, adviser: Adviser) -> Finding:
     """The note for another cause of the suspect's message. It quotes the first line of the likeliest cause."""
     page = load_pages()[cause]
-    summary = f"Less likely than {suspect.id}. {page.title}."
+    summary = f"This cause is less likely than {suspect.id}. {page.title}."
     return Finding(cause, "note", summary, evidence=likeliest.evidence[:1], remedy=adviser.remedy(suspect, page))
 
 

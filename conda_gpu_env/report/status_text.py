@@ -93,7 +93,7 @@ def _variables_heading(status: Json, snapshot: Snapshot) -> str:
     else:
         heading = "Inside Python, when it imports a GPU package (a venv's activate script sets none of these)"
     if status["hooks"] == "off":
-        return f"{heading}, if GPU_ENV_HOOKS did not turn the hooks off"
+        return f"{heading}, if GPU_ENV_HOOKS had not turned the hooks off"
     if snapshot.hooks_are_older:
         return f"{heading}, once gpu-env-hooks is updated (the installed release may set other values)"
     if status["hooks"] == "absent":

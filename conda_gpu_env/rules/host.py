@@ -16,8 +16,8 @@ from ..host.visibility import visible_gpus
 _NO_GPU = "Frameworks will list no GPU, and run on the CPU."
 # The states in which the driver told nothing, each with the summary of its finding.
 _UNANSWERED = {
-    "crashed": "The NVIDIA driver crashed when asked about its GPUs.",
-    "hung": "The NVIDIA driver did not answer about its GPUs.",
+    "crashed": "The NVIDIA driver crashed when it was asked about its GPUs.",
+    "hung": "The NVIDIA driver did not answer when it was asked about its GPUs.",
     "unknown": "The NVIDIA driver could not be asked about its GPUs.",
 }
 
@@ -53,18 +53,19 @@ def _wsl_fault(host: Host) -> Finding | None:
         return Finding(
             "wsl-driver",
             "error",
-            f"NVIDIA's Linux driver {host.libcuda.version} is installed inside WSL2, where only Windows's works.",
-            evidence=(f"programs get {host.libcuda.path}", f"Windows lends {host.wsl_libcuda or 'no driver'}"),
+            f"NVIDIA's Linux driver {host.libcuda.version} is installed inside WSL2, "
+            "where only the driver from Windows works.",
+            evidence=(f"programs load {host.libcuda.path}", f"Windows provides {host.wsl_libcuda or 'no driver'}"),
             consequence=_NO_GPU,
-            remedy="Remove the Linux driver's packages, and keep the toolkit. "
-            f"To name them, run: dpkg -S {shlex.quote(host.libcuda.path)}",
+            remedy="Remove the Linux driver's packages, but keep the CUDA toolkit. "
+            f"To find the package, run: dpkg -S {shlex.quote(host.libcuda.path)}",
         )
     if host.wsl_libcuda and not host.libcuda:
         folder = os.path.dirname(host.wsl_libcuda)
         return Finding(
             "wsl-driver",
             "error",
-            "Windows lends WSL2 its driver, but the loader does not look there.",
+            "Windows provides its driver to WSL2, but in a folder where the loader does not look.",
             evidence=(host.wsl_libcuda,),
             consequence=_NO_GPU,
             remedy=f"Run: echo {shlex.quote(folder)} | sudo tee /etc/ld.so.conf.d/wsl-gpu.conf && sudo ldconfig",
@@ -75,13 +76,13 @@ def _wsl_fault(host: Host) -> Finding | None:
 def _mismatch(host: Host, variables: Mapping[str, str]) -> Finding | None:
     """The finding for a driver whose libraries don't belong to its kernel module."""
     if host.state == "mismatch":
-        summary = "The driver's libraries and its kernel module are different versions, as after an upgrade."
+        summary = "The driver's libraries and its kernel module are different versions, which happens after an upgrade."
         if host.container:
-            remedy = "Remove the driver's packages from the container's image; if it has none, reboot the host."
+            remedy = "Remove the driver's packages from the container's image. If it has none, reboot the host."
         else:
             remedy = "Reboot, so that the new kernel module is loaded."
     elif host.state == "ok" and libcuda_is_older(host):
-        summary = "Programs get a libcuda that is older than the driver's kernel module."
+        summary = "Programs load a libcuda that is older than the driver's kernel module."
         remove_it = "Remove the package that installed that copy (often cuda-compat), then run: sudo ldconfig"
         remedy = _library_path_remedy(host, variables) or remove_it
     else:
@@ -105,7 +106,8 @@ def _forward_compat_refused(host: Host, variables: Mapping[str, str]) -> Finding
     return Finding(
         "forward-compat-unsupported",
         "error",
-        f"Programs get a libcuda newer than the driver, as cuda-compat lends it, and {refusing[0]} refuses that.",
+        "Programs load a libcuda that is newer than the driver, such as the one from cuda-compat. "
+        f"The {refusing[0]} does not allow that.",
         evidence=_driver_evidence(host),
         consequence='CUDA will stop with error 804, "forward compatibility was attempted on non supported HW".',
         remedy=_library_path_remedy(host, variables) or remove_it,
@@ -116,9 +118,9 @@ def _unanswered(host: Host, severity: Severity) -> Finding | None:
     """The finding for a driver that crashed, hung or gave an unknown error."""
     if host.state not in _UNANSWERED:
         return None
-    remedy = "See whether nvidia-smi works; meanwhile, describe the host with --driver and --gpu."
+    remedy = "See whether nvidia-smi works. Until it does, describe the host with --driver and --gpu."
     if host.state == "hung":
-        remedy += " GPU_ENV_DRIVER_TIMEOUT gives a slow driver more seconds."
+        remedy += " If the driver is only slow, set GPU_ENV_DRIVER_TIMEOUT to a larger number of seconds."
     return Finding(
         "check-skipped",
         severity,
@@ -139,7 +141,7 @@ def _no_driver(host: Host, severity: Severity) -> Finding | None:
         severity,
         absence.summary,
         evidence=_driver_evidence(host),
-        consequence=f"{_NO_GPU} No variable will cure that. "
+        consequence=f"{_NO_GPU} No environment variable can cure that. "
         "It is normal on TPU hosts, on login nodes and in image builds.",
         remedy=f"If there should be a GPU here, {absence.step}. "
         "To check for another host, give --driver and --gpu, or --host.",
@@ -158,7 +160,10 @@ def _why_no_gpu(host: Host) -> _Absence | None:
             return None
         return _Absence(f"The NVIDIA driver {host.driver} offers no GPU.", "ask for a job or a container with a GPU")
     if host.container and not host.wsl_libcuda:
-        step = "install the driver on the host and hand it in (docker run --gpus all, apptainer run --nv)"
+        step = (
+            "install the driver on the host, "
+            "and start the container with 'docker run --gpus all' or 'apptainer run --nv'"
+        )
         return _Absence("This container was given no NVIDIA driver.", step)
     if host.wsl:
         step = "install NVIDIA's driver in Windows, and none inside WSL2"
@@ -195,7 +200,7 @@ def _gpus_hidden(host: Host, variables: Mapping[str, str]) -> Finding | None:
         f"CUDA_VISIBLE_DEVICES={variables['CUDA_VISIBLE_DEVICES']!r} hides every GPU.",
         evidence=tuple(f"GPU {index}: {gpu.name} {gpu.uuid}".rstrip() for index, gpu in enumerate(host.gpus)),
         consequence=_NO_GPU,
-        remedy="Unless that is meant, or a scheduler set it, run: unset CUDA_VISIBLE_DEVICES",
+        remedy="Unless you meant to hide them, or a job scheduler set the variable, run: unset CUDA_VISIBLE_DEVICES",
     )
 
 

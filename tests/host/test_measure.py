@@ -60,7 +60,7 @@ def test_what_the_library_prints_is_not_taken_for_an_answer(stand_in_driver, cap
 def test_no_driver_is_a_warning_that_no_variable_cures():
     assert verdict() == [("no-driver", "warning")]
     assert verdict(require_gpu=True) == [("no-driver", "error")]
-    assert all(words in only_finding().consequence for words in ("No variable", "TPU hosts", "login nodes"))
+    assert all(words in only_finding().consequence for words in ("No environment variable", "TPU hosts", "login nodes"))
 
 
 def test_a_library_that_cannot_load_is_no_driver(tmp_path, monkeypatch):

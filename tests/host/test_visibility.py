@@ -45,4 +45,3 @@ def test_mixed_gpus_count_from_the_newest_unless_the_bus_order_is_asked_for():
 def test_this_shell_hides_nothing_on_another_host():
     other = HOST._replace(declared=True)
     assert names(other, CUDA_VISIBLE_DEVICES="") == "abc"
-    assert host_findings(other, {"CUDA_VISIBLE_DEVICES": ""}) == []

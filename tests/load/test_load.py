@@ -134,7 +134,7 @@ def test_a_hang_ends_at_the_limit_with_all_that_it_started(load, tmp_path):
     assert ids(report) == [("check-skipped", "warning")]
     assert report.as_json()[0]["unproved"] == [
         "a convolution: no answer in 3 s",
-        "a compiled function: it stopped before that",
+        "a compiled function: the framework stopped before this step",
     ]
     assert lock.exists() and subprocess.run(["flock", "--timeout", "30", lock, "true"]).returncode == 0
 

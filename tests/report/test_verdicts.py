@@ -93,7 +93,7 @@ def test_a_sound_environment_is_cleared_only_as_far_as_it_was_judged(tmp_path, c
 
 def test_a_host_that_is_unknown_is_said_not_to_be_judged(tmp_path, capsys):
     main(["check", "-p", str(torch25(tmp_path)), "--driver", "580.95.05"])
-    assert "Not judged: the fit to the GPU, because none was found or given." in capsys.readouterr().out
+    assert "Not judged: whether the builds suit the GPU, because none was found or given." in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("command", [["check"], ["fix", "--yes"]], ids=" ".join)

@@ -28,7 +28,7 @@ class Probe(BaseProbe):
         except RuntimeError as error:
             if not _sees_no_device_file():
                 raise
-            raise RuntimeError("JAX does not try CUDA, for it sees no device file such as /dev/nvidia0") from error
+            raise RuntimeError("JAX does not try CUDA, because it sees no device file such as /dev/nvidia0") from error
 
     def product(self) -> float:
         return self._sum_on_gpu(self.jax.lax.dot, ones(SIDE, SIDE), ones(SIDE, SIDE))
