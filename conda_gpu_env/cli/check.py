@@ -19,6 +19,7 @@ from .options import add_target_options, names_environment, target_from
 from .redaction import add_redact_option, redactor_from
 
 if TYPE_CHECKING:
+    from ..coverage import Coverage
     from ..diagnosis import Diagnosis
     from ..host.model import Host
     from ..load import LoadReport
@@ -45,20 +46,17 @@ def run(options: argparse.Namespace) -> int:
         return check_file(options)
     refuse_platform(options)
     target = target_from(options)
-    diagnosis, host = diagnose_target(target, options)
+    diagnosis, host, coverage = diagnose_target(target, options)
     loaded = _load(diagnosis, host) if options.load else None
-    return _report(diagnosis, host, loaded, options)
+    return _report(diagnosis, coverage, loaded, options)
 
 
-def _report(diagnosis: Diagnosis, host: Host, loaded: LoadReport | None, options: argparse.Namespace) -> int:
+def _report(diagnosis: Diagnosis, coverage: Coverage, loaded: LoadReport | None, options: argparse.Namespace) -> int:
     """Print the report on an environment, and return the exit code."""
-    from ..observe.coverage import coverage_of
-
     snapshot = diagnosis.snapshot
     redactor = redactor_from(options, snapshot.target)
     load_findings = loaded.findings if loaded else []
     findings = root_cause_first(redactor.finding(finding) for finding in diagnosis.findings + load_findings)
-    coverage = coverage_of(snapshot, host)
     if options.json:
         keys: dict[str, object] = {"prefix": snapshot.target.prefix}
         if loaded:

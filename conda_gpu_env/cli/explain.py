@@ -77,12 +77,9 @@ def _explain_with_environment(options: argparse.Namespace) -> int:
     """Explain the log, and let the diagnosis of the named environment choose among its causes."""
     if options.subject == options.host == "-":
         raise InputError("the log and --host can't both come from standard input")
-    from ..observe.coverage import coverage_of
-
     target = target_from(options)
     hits = _scan_log(options.subject)
-    diagnosis, host = diagnose_target(target, options)
-    coverage = coverage_of(diagnosis.snapshot, host)
+    diagnosis, _, coverage = diagnose_target(target, options)
     findings = findings_from(hits, options.program, target=target, diagnosis=diagnosis.findings, coverage=coverage)
     if options.require_gpu:
         findings = _with_driver_required(findings)
