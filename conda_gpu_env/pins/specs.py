@@ -1,4 +1,4 @@
-"""A choice as specs for conda and for pip: who brings NVIDIA's libraries, and what has to be added or capped."""
+"""A choice as specs for conda and for pip, with all that the frameworks' own metadata leaves out."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ..activation.nvidia.supply import wheel_name
 from ..activation.reading.versions import dotted, numbers
 from ..rules.candidates import Candidate, faults_of, needs_ptx
 from ..rules.constraint import ANY, Constraint, all_of
+from ..rules.cudnn import cudnn_specifier
 from ..rules.machine import Machine
 from ..rules.ptxas import needs_ptxas
 from ..rules.spelling import (
@@ -29,17 +30,24 @@ from ..rules.spelling import (
     toolkit_name,
     version_spec,
 )
-from ..rules.stack import cudnn_for_gpus, cudnn_range, cuts_into, fixes_libraries
+from ..rules.stack import cudnn_for_gpus, cudnn_range, cuts_into
 from ..table import Table
 from ..table.versions import Pair
 from .choose import Choice, choose
 from .demands import Demands
+from .supply import plan_supply
 
-_TENSORFLOW_LIBRARIES = [COMPONENTS[name].conda[0] for name in ("cupti", "nvjitlink")]
+# What a framework's wheel needs from conda-forge besides CONDA_LIBRARIES.
+_EXTRA_CONDA_LIBRARIES = {
+    "cupy": ["cuda-cudart-dev"],
+    "tensorflow": [COMPONENTS[name].conda[0] for name in ("cupti", "nvjitlink")],
+}
 
 
 class Pins(NamedTuple):
-    frameworks: dict[str, str]
+    """The answer of `pins`. Its fields are the keys of the command's JSON."""
+
+    frameworks: dict[str, str]  # the version of each, by its key
     python: str
     cuda: str
     cudnn: str | None  # None if nothing chosen needs it
@@ -50,139 +58,193 @@ class Pins(NamedTuple):
 
 
 def pins_for(table: Table, demands: Demands, machine: Machine) -> Pins:
-    return _Speller(table, demands, machine, choose(table, demands, machine)).pins()
+    """The specs that meet the demands on the machine. Raises NoPins if there are none."""
+    return _SpecWriter(table, demands, machine, choose(table, demands, machine)).write()
 
 
-class _Speller:
+class _SpecWriter:
+    """Collects the specs and the reasons for one choice. supply.py explains suppliers, borrowers and `on_conda`."""
+
     def __init__(self, table: Table, demands: Demands, machine: Machine, choice: Choice) -> None:
-        self.table, self.demands, self.machine = table, demands, machine
-        self.chosen, self.stack = choice.candidates, choice.stack
+        self.table = table
+        self.demands = demands
+        self.machine = machine
+        self.chosen = choice.candidates
+        self.stack = choice.stack
+        self.cuda_major = max(choice.stack.cudas)[0]
+        self.supply = plan_supply(choice.candidates, self.cuda_major)
+        self.cudnn_cap = cudnn_for_gpus(table, machine)
+        self.conda: list[str] = []
+        self.pip: list[str] = []
         self.reasons = list(choice.reasons)
-        self.specs: dict[str, list[str]] = {"conda": [], "pip": []}
-        self.major = max(self.stack.cudas)[0]
-        self.exact = next((each for each in self.chosen if fixes_libraries(each.build, demands.frameworks)), None)
-        self.suppliers = [each for each in self.chosen if self._brings_wheels(each)]
-        # Wheels before CUDA 12 are too few to lend, and a wheel that bundles its libraries lends none.
-        lent = bool(self.suppliers) and self.major >= FIRST_SPLIT_CUDA
-        others = [each for each in self.chosen if each not in self.suppliers and each.build.libraries != "bundled"]
-        self.borrowers = [each for each in others if lent and each.build.origin == "pypi"]
-        self.on_conda = [each for each in others if each not in self.borrowers]
 
-    def _brings_wheels(self, candidate: Candidate) -> bool:
-        """Beside exact pins, only JAX keeps its extra: its ranges are wide, and the extra also brings its plugin."""
-        if candidate.build.libraries == "ranges":
-            return FRAMEWORKS[candidate.build.framework].keeps_its_wheels or self.exact is None
-        return candidate.build.libraries == "pinned" and candidate is self.exact
-
-    def pins(self) -> Pins:
-        python = max(self.stack.pythons)
-        asked = self.demands.limits.get("python")
-        patch = asked.version.pinned if asked and len(numbers(asked.version.pinned or "")) > 2 else None
-        self.specs["conda"].append(f"python={patch or dotted(python)}")
+    def write(self) -> Pins:
+        """Add the specs, in the order in which they are printed, and return them."""
+        python = self._add_python()
         for candidate in self.chosen:
             self._add_framework(candidate)
         cuda = self._add_cuda()
         cudnn = self._add_cudnn(cuda)
         self._add_ptxas()
-        self._add_shared()
-        self._add_others(cuda)
-        conda, pip = self.specs["conda"], self.specs["pip"]
+        self._add_shared_packages()
+        self._add_other_packages(cuda)
+        if self.pip and "pip" not in self.conda:
+            self.conda.append("pip")
+        for candidate in self.chosen:
+            self.reasons += self._caveats(candidate)
         return Pins(
             frameworks={each.build.framework: each.version for each in self.chosen},
             python=dotted(python),
             cuda=dotted(cuda),
             cudnn=cudnn,
-            conda=conda + ["pip"] * (bool(pip) and "pip" not in conda),
-            pip=pip,
+            conda=self.conda,
+            pip=self.pip,
             pip_options=[index_option(each.build.index_url) for each in self.chosen if each.build.index_url],
-            reasons=self.reasons + [note for candidate in self.chosen for note in self._notes(candidate)],
+            reasons=self.reasons,
         )
 
+    def _add_python(self) -> Pair:
+        """Add the newest series of Python that fits, or the very release that was asked for. Returns the series."""
+        series = max(self.stack.pythons)
+        asked = self._asked("python").pinned
+        if asked and len(numbers(asked)) > len(series):
+            self.conda.append(f"python={asked}")
+        else:
+            self.conda.append(f"python={dotted(series)}")
+        return series
+
+    def _asked(self, name: str) -> Constraint:
+        """The limit that was asked for under this name."""
+        demand = self.demands.limits.get(name)
+        return demand.version if demand else ANY
+
     def _add_framework(self, candidate: Candidate) -> None:
+        """Add the framework and its companions. Only a supplier keeps the extra that installs NVIDIA's wheels."""
         build = candidate.build
-        specs = self.specs["conda" if build.origin == "conda" else "pip"]
-        package = build.package if candidate in self.suppliers else build.package.partition("[")[0]
+        framework = FRAMEWORKS[build.framework]
+        specs = self.conda if build.origin == "conda" else self.pip
+        package = build.package if candidate in self.supply.suppliers else build.package.partition("[")[0]
         specs.append(package + version_spec(candidate))
-        if (build.framework, build.origin) == ("jax", "conda"):
-            specs.append("jax")  # jaxlib limits its version, but does not bring it
+        if build.origin == "conda" and build.framework == "jax":
+            specs.append("jax")  # jaxlib limits its version, but does not install it.
         for name, demand in self.demands.companions.items():
-            if name in FRAMEWORKS[build.framework].companions:
+            if name in framework.companions:
                 version = companion_version(self.table, candidate, name, demand.version)
                 specs.append(name + companion_spec(candidate, str(version)))
-        if candidate in self.borrowers:
-            self.reasons.append(f"{candidate.title} uses the NVIDIA wheels of {self.suppliers[0].title}.")
+        if candidate in self.supply.borrowers:
+            self.reasons.append(f"{candidate.title} uses the NVIDIA wheels of {self.supply.suppliers[0].title}.")
 
     def _add_cuda(self) -> Pair:
-        if any(each.build.framework != "tensorflow" for each in self.borrowers):
-            self.specs["pip"].append(wheel_name("curand", self.major))  # the lenders don't all bring it
-        if self.on_conda:
-            cuda = toolkit_for(self.table, self.stack.cudas, self.machine)
-            self.specs["conda"].append(f"{toolkit_name(cuda)}={dotted(cuda)}")
-            unserved = [each.build.framework for each in self.on_conda if each.build.origin == "pypi"]
-            if unserved and self.major >= FIRST_SPLIT_CUDA:
-                self.specs["conda"] += CONDA_LIBRARIES
-                self.specs["conda"] += ["cuda-cudart-dev"] * ("cupy" in unserved)
-                self.specs["conda"] += _TENSORFLOW_LIBRARIES * ("tensorflow" in unserved)
-            titles = " and ".join(each.title for each in self.on_conda)
-            self.reasons.append(f"conda-forge supplies CUDA {dotted(cuda)} for {titles}.")
-            return cuda
+        """Add the CUDA libraries that no supplier installs. Returns the version of CUDA."""
+        if any(each.build.framework != "tensorflow" for each in self.supply.borrowers):
+            self.pip.append(wheel_name("curand", self.cuda_major))  # Not every supplier installs it.
+        if self.supply.on_conda:
+            return self._add_conda_cuda()
         cuda = max(self.stack.cudas)
-        if self.exact is None and "cuda" in self.demands.limits:
-            self.specs["pip"].append(f"{wheel_name('cudart', self.major)}=={dotted(cuda)}.*")
+        if self.supply.exact is None and "cuda" in self.demands.limits:
+            self.pip.append(f"{wheel_name('cudart', self.cuda_major)}=={dotted(cuda)}.*")
+        return cuda
+
+    def _add_conda_cuda(self) -> Pair:
+        """Add conda-forge's CUDA, and return its version."""
+        cuda = toolkit_for(self.table, self.stack.cudas, self.machine)
+        self.conda.append(f"{toolkit_name(cuda)}={dotted(cuda)}")
+        # cuda-version installs no library. A conda build depends on those that it needs, but a wheel can't.
+        wheels = [each.build.framework for each in self.supply.on_conda if each.build.origin == "pypi"]
+        if wheels and self.cuda_major >= FIRST_SPLIT_CUDA:
+            self.conda += CONDA_LIBRARIES
+            for key in sorted(wheels):
+                self.conda += _EXTRA_CONDA_LIBRARIES.get(key, ())
+        titles = " and ".join(each.title for each in self.supply.on_conda)
+        self.reasons.append(f"conda-forge supplies CUDA {dotted(cuda)} for {titles}.")
         return cuda
 
     def _add_cudnn(self, cuda: Pair) -> str | None:
-        needing = [each for each in self.chosen if each.build.cudnn]
-        allowed, cap = self.stack.limit("cudnn"), cudnn_for_gpus(self.table, self.machine)
-        version = dotted(self.exact.build.cudnn) if self.exact else None
-        builds = [each.build for each in needing if each in self.on_conda]
-        if builds:
-            floor = dotted(max(each.build.cudnn for each in needing))
-            loose = Constraint.from_pip(f">={floor},<{numbers(floor)[0] + 1}") if version else allowed
-            loose = loose.both(cap)
-            listed = conda_cudnn(self.table, builds, cuda, loose)
-            self.specs["conda"].append("cudnn" + (conda_series(listed, loose) if listed else str(loose)))
-            version = listed or floor
-        if self.exact not in self.suppliers and any(each in self.suppliers + self.borrowers for each in needing):
-            theirs = all_of([cap, *(cudnn_range(each.build) for each in needing if each not in self.on_conda)])
-            wheels = cudnn_releases(self.table, "pip", self.major, allowed)
-            version = wheels[-1] if wheels else version or theirs.boundary_versions()[0]
-            self.specs["pip"].append(wheel_name("cudnn", self.major) + (f"=={version}" if wheels else str(theirs)))
-        if self.exact is None and any(cuts_into(cap, each.build) for each in needing):
-            self.reasons.append(f"cuDNN is held to {cap}: later releases do not serve {self.machine.gpus[0][0]}.")
+        """Add cuDNN from conda-forge, as a wheel, or both. Returns its version, or None if nothing needs it."""
+        supply = self.supply
+        users = [each for each in self.chosen if each.build.cudnn]
+        version = dotted(supply.exact.build.cudnn) if supply.exact else None
+        if any(each in supply.on_conda for each in users):
+            version = self._add_conda_cudnn(users, cuda, beside_exact_copy=bool(version))
+        wheel_is_pinned = supply.exact in supply.suppliers
+        if not wheel_is_pinned and any(each in supply.suppliers or each in supply.borrowers for each in users):
+            version = self._add_cudnn_wheel(users, version)
+        if supply.exact is None and any(cuts_into(self.cudnn_cap, each.build) for each in users):
+            oldest_gpu, _ = self.machine.gpus[0]
+            self.reasons.append(f"cuDNN is held to {self.cudnn_cap}: later releases do not serve {oldest_gpu}.")
         return version
 
+    def _add_conda_cudnn(self, users: list[Candidate], cuda: Pair, beside_exact_copy: bool) -> str:
+        """Add conda-forge's cuDNN, and return its version, or its floor if the table lists no release."""
+        floor = max(each.build.cudnn for each in users)
+        allowed = self.stack.limit("cudnn")
+        if beside_exact_copy:
+            # The stack names the very release that one framework brings, which conda-forge may not have.
+            allowed = Constraint.from_pip(cudnn_specifier(floor))
+        allowed = allowed.both(self.cudnn_cap)
+        builds = [each.build for each in users if each in self.supply.on_conda]
+        release = conda_cudnn(self.table, builds, cuda, allowed)
+        if release is None:
+            self.conda.append(f"cudnn{allowed}")
+            return dotted(floor)
+        self.conda.append(f"cudnn{conda_series(release, allowed)}")
+        return release
+
+    def _add_cudnn_wheel(self, users: list[Candidate], version_so_far: str | None) -> str:
+        """Add the newest cuDNN wheel that fits, or a range if the table lists none. Returns the version to report."""
+        wheel = wheel_name("cudnn", self.cuda_major)
+        if releases := cudnn_releases(self.table, "pip", self.cuda_major, self.stack.limit("cudnn")):
+            self.pip.append(f"{wheel}=={releases[-1]}")
+            return releases[-1]
+        ranges = [cudnn_range(each.build) for each in users if each not in self.supply.on_conda]
+        allowed = all_of([self.cudnn_cap, *ranges])
+        self.pip.append(f"{wheel}{allowed}")
+        return version_so_far or allowed.boundary_versions()[0]
+
     def _add_ptxas(self) -> None:
+        """Add the wheel that holds ptxas, if a framework needs it and nothing else installs it."""
         compiling = [each for each in self.chosen if needs_ptxas(each.build.framework, each.build.cuda)]
-        served = any(each in self.suppliers for each in compiling)
-        lacking = [each for each in compiling if each.build.origin == "pypi" or self.major < FIRST_SPLIT_CUDA]
-        if lacking and not served:
-            self.specs["pip"].append(ptxas_wheel(self.major))
+        if any(each in self.supply.suppliers for each in compiling):
+            return
+        # From CUDA 12 on, conda-forge's builds depend on a ptxas.
+        lacking = [each for each in compiling if each.build.origin == "pypi" or self.cuda_major < FIRST_SPLIT_CUDA]
+        if lacking:
+            self.pip.append(ptxas_wheel(self.cuda_major))
             self.reasons.append(f"{lacking[0].title} compiles at run time, so it gets a ptxas.")
 
-    def _add_shared(self) -> None:
-        caps = {name: (each, cap) for each in self.chosen for name, cap in each.build.caps.items()}
-        all_conda = all(each.build.origin == "conda" for each in self.chosen)
+    def _add_shared_packages(self) -> None:
+        """Add each package, such as NumPy, that the user limited or that a framework's metadata fails to cap."""
+        all_from_conda = all(each.build.origin == "conda" for each in self.chosen)
+        specs = self.conda if all_from_conda else self.pip
         for name, _ in self.stack.shared:
-            if name == "cudnn" or name.startswith("nvidia-") or not (name in caps or name in self.demands.limits):
+            if name == "cudnn" or name.startswith("nvidia-"):
                 continue
-            asked = self.demands.limits[name].version if name in self.demands.limits else ANY
-            if name in caps:
-                asked = all_of([asked, *(Constraint.from_pip(each.build.caps.get(name, "")) for each in self.chosen)])
-                self.reasons.append(f"{caps[name][0].title} needs {name}{caps[name][1]}, which its metadata omits.")
-            self.specs["conda" if all_conda else "pip"].append(f"{name}{asked}")
+            capping = [each for each in self.chosen if name in each.build.caps]
+            if capping or name in self.demands.limits:
+                caps = [Constraint.from_pip(each.build.caps[name]) for each in capping]
+                allowed = all_of([self._asked(name), *caps]) if caps else self._asked(name)
+                specs.append(f"{name}{allowed}")
+            if capping:
+                last = capping[-1]
+                self.reasons.append(f"{last.title} needs {name}{last.build.caps[name]}, which its metadata omits.")
 
-    def _add_others(self, cuda: Pair) -> None:
-        others = {"conda": self.demands.other_conda, "pip": self.demands.other_pip}
-        if not self.on_conda and any(re.split(r"[^\w-]", spec)[0] in CONDA_NVIDIA for spec in others["conda"]):
-            self.specs["conda"].append(f"cuda-version={dotted(cuda)}")  # or they would be of the newest CUDA
-        for installer, specs in others.items():
-            self.specs[installer] += specs
-            self.reasons += [f"Passed on to {installer} unchecked: {' '.join(specs)}."] * bool(specs)
+    def _add_other_packages(self, cuda: Pair) -> None:
+        """Add the packages that the table knows nothing about, as they were typed."""
+        other_conda = self.demands.other_conda
+        other_pip = self.demands.other_pip
+        asks_for_nvidia = any(re.split(r"[^\w-]", spec)[0] in CONDA_NVIDIA for spec in other_conda)
+        if asks_for_nvidia and not self.supply.on_conda:
+            self.conda.append(f"cuda-version={dotted(cuda)}")  # Without it, conda would take the newest CUDA's.
+        self.conda += other_conda
+        self.pip += other_pip
+        for installer, specs in (("conda", other_conda), ("pip", other_pip)):
+            if specs:
+                self.reasons.append(f"Passed on to {installer} unchecked: {' '.join(specs)}.")
 
-    def _notes(self, candidate: Candidate) -> Iterator[str]:
-        for name in needs_ptx(self.table, candidate.build, self.machine):
-            yield f"{candidate.title} has only PTX for {name}: the first start compiles it, which can take minutes."
+    def _caveats(self, candidate: Candidate) -> Iterator[str]:
+        """Sentences on what may still trouble the user of a chosen candidate."""
+        for gpu in needs_ptx(self.table, candidate.build, self.machine):
+            yield f"{candidate.title} has only PTX for {gpu}: the first start compiles it, which can take minutes."
         for fault in faults_of(self.table, candidate, candidate.extras):
             if fault.hooks_cure:
                 yield f"{candidate.title} needs the hooks: without them {fault.summary}."
