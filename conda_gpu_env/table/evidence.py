@@ -10,23 +10,31 @@ FIGURES = ("cudnn", "architectures", "requires", "caps")
 
 
 def is_weak(row: Mapping[str, str]) -> bool:
+    """Whether the row's evidence is too weak to confirm its figures."""
     return row.get("evidence") in WEAK_EVIDENCE
 
 
 def unconfirmed_in(row: Mapping[str, str]) -> list[str]:
     """The figures that the row's `unconfirmed` cell names. If it names none and the evidence is weak, all of them."""
-    named = row.get("unconfirmed", "").split()
-    return named or [figure for figure in FIGURES if figure in row and is_weak(row)]
+    if named := row.get("unconfirmed", "").split():
+        return named
+    if is_weak(row):
+        return [figure for figure in FIGURES if figure in row]
+    return []
 
 
 def amended(row: Mapping[str, str], changes: Mapping[str, str]) -> dict[str, str]:
-    """The row with some cells replaced. A figure that is replaced has the standing of the changes."""
+    """The row with some cells replaced. A figure that is replaced is confirmed unless the changes' evidence is weak."""
     result = {**row, **changes}
-    if "unconfirmed" in row and "unconfirmed" not in changes:
-        if "evidence" in changes and not changes.keys() & FIGURES:  # it speaks for the whole row
-            return {**result, "unconfirmed": ""}
-        doubts = [figure for figure in unconfirmed_in(row) if figure not in changes] + unconfirmed_in(changes)
-        result["unconfirmed"] = " ".join(doubts)
-        if is_weak(result) and not doubts:
-            result["evidence"] = "secondary"
+    if "unconfirmed" not in row or "unconfirmed" in changes:
+        return result
+    changes_a_figure = any(figure in changes for figure in FIGURES)
+    if "evidence" in changes and not changes_a_figure:
+        result["unconfirmed"] = ""  # The new evidence speaks for the whole row.
+        return result
+    still_unconfirmed = [figure for figure in unconfirmed_in(row) if figure not in changes]
+    unconfirmed = still_unconfirmed + unconfirmed_in(changes)
+    result["unconfirmed"] = " ".join(unconfirmed)
+    if is_weak(result) and not unconfirmed:
+        result["evidence"] = "secondary"  # With weak evidence, an empty cell would put every figure in doubt.
     return result

@@ -23,21 +23,27 @@ GpuFit = Literal[
 _THOR = {(10, 1), (11, 0)}
 _JETSONS = {(5, 3), (6, 2), (7, 2), (8, 7), *_THOR}
 _FIRST_CUDA_SHARED_WITH_JETSONS = (13, 2)
+# From this CUDA on, every minor runs on the driver of its major's first release (minor-version compatibility).
+_FIRST_MAJOR_WITH_ONE_FLOOR = 11
 
 
 def driver_floor(table: Table, cuda: Pair, windows: bool = False) -> str | None:
     """The oldest driver that runs this CUDA. From 11 on, a minor newer than the table shares its major's floor."""
     release = table.cuda(cuda)
-    if release is None and cuda[0] >= 11:
-        release = next((row for row in reversed(list(table.cuda_releases.values())) if row.version[0] == cuda[0]), None)
+    if release is None and cuda[0] >= _FIRST_MAJOR_WITH_ONE_FLOOR:
+        release = max((row for row in table.cuda_releases.values() if row.version[0] == cuda[0]), default=None)
     if release is None:
         return None
     return release.min_driver_windows if windows else release.min_driver
 
 
 def driver_runs(table: Table, cuda: Pair, driver: str, windows: bool = False) -> bool | None:
-    """None if the table doesn't know this CUDA. A bare branch, such as "525", stands for its latest release."""
-    floor, version = driver_floor(table, cuda, windows), numbers(driver)
+    """Whether the driver runs this CUDA; None if the table doesn't know this CUDA.
+
+    A bare branch, such as "525", stands for its latest release.
+    """
+    floor = driver_floor(table, cuda, windows)
+    version = numbers(driver)
     if floor is None or not version:
         return None
     return version >= numbers(floor)[: len(version)]
@@ -59,6 +65,7 @@ def why_driver_is_too_old(
 
 
 def is_jetson(capability: Pair) -> bool:
+    """Whether only Jetsons have GPUs of this capability."""
     return capability in _JETSONS
 
 
@@ -74,7 +81,10 @@ def binary_runs(built: Pair, capability: Pair, cuda: Pair) -> bool:
 def gpu_fit(
     table: Table, cuda: Pair, architectures: Architectures, capability: Pair, driver_cuda: Pair | None = None
 ) -> GpuFit:
-    """`driver_cuda` is the newest CUDA whose PTX the driver compiles, if that is known."""
+    """How a build runs on a GPU, or why it doesn't.
+
+    `driver_cuda` is the newest CUDA whose PTX the driver compiles, if that is known.
+    """
     if not architectures.binary and not architectures.ptx:
         targets = table.ptxas_targets(cuda)
         return "gpu-too-old" if targets and capability < min(targets) else "unknown"

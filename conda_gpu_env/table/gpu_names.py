@@ -16,10 +16,12 @@ _LINES = frozenset({"rtx", "gtx", "gt", "quadro", "pro", "ada", "blackwell", "je
 
 
 def _words(name: str) -> frozenset[str]:
+    """The words that tell one GPU from another, without the brand and the amount of memory."""
     return frozenset(_WORD.findall(_MEMORY.sub(" ", _BRANDS.sub(" ", name.lower()))))
 
 
 def _fullest(matches: Mapping[str, frozenset[str]]) -> list[str]:
+    """The names that have the most words."""
     most = max(map(len, matches.values()), default=0)
     return [name for name, words in matches.items() if words and len(words) == most]
 
@@ -32,12 +34,14 @@ def names_meant(name: str, known: Mapping[str, Pair]) -> list[str]:
     """
     typed = _words(name)
     listed = {each: _words(each) for each in known}
-    whole = {each: words for each, words in listed.items() if words <= typed}
-    of_those_lines = {each: words - _LINES for each, words in listed.items() if typed & _LINES <= words}
-    return _fullest(whole) or _fullest({each: model for each, model in of_those_lines.items() if model <= typed})
+    if named_in_full := _fullest({each: words for each, words in listed.items() if words <= typed}):
+        return named_in_full
+    typed_lines = typed & _LINES
+    models = {each: words - _LINES for each, words in listed.items() if typed_lines <= words}
+    return _fullest({each: model for each, model in models.items() if model <= typed})
 
 
 def capability_by_name(name: str, known: Mapping[str, Pair]) -> Pair | None:
-    """None if the name is unknown, or if the GPUs that it may stand for differ."""
+    """The capability of a named GPU; None if the name is unknown, or if the GPUs that it may stand for differ."""
     capabilities = {known[each] for each in names_meant(name, known)}
     return capabilities.pop() if len(capabilities) == 1 else None

@@ -9,10 +9,22 @@ from typing import TypeVar
 from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.versions import Version, numbers
 from ..errors import InputError
-from . import rows
+from . import parsing
 from .evidence import amended, is_weak
 from .gpu_names import capability_by_name
-from .rows import BuildRow, CudaRelease, Edition, KnownFault, Origin, Release, Row, SeveralGpus, Soname
+from .rows import (
+    LISTED_FRAMEWORKS,
+    BuildRow,
+    CudaRelease,
+    Edition,
+    JaxParts,
+    KnownFault,
+    Origin,
+    Release,
+    Row,
+    SeveralGpus,
+    Soname,
+)
 from .versions import Pair, at_least, between, pair
 
 PlacedRow = tuple[str, dict[str, str]]  # "file:line", and the cells by column
@@ -22,7 +34,10 @@ _Record = TypeVar("_Record")
 
 
 class Table:
-    """A question that the table can't answer gets None or nothing, never a guess."""
+    """The compatibility table. Each file is parsed when a question first needs it.
+
+    A question that the table can't answer gets None or nothing, never a guess.
+    """
 
     def __init__(self, rows_of: Callable[[str], list[PlacedRow]]) -> None:
         self.rows_of = rows_of
@@ -35,10 +50,11 @@ class Table:
 
     @property
     def whole(self) -> Table:
-        """With the unconfirmed figures, which are reason enough to prefer one build to another."""
+        """The table with its unconfirmed figures, which are reason enough to prefer one build to another."""
         return self
 
     def _read(self, name: str, read: Callable[[Row], _Record]) -> list[_Record]:
+        """The record of each row of a file. A bad row raises an InputError that names its file and line."""
         records = []
         for place, row in self.rows_of(name):
             try:
@@ -49,23 +65,25 @@ class Table:
 
     @cached_property
     def cuda_releases(self) -> Mapping[Pair, CudaRelease]:
-        """Oldest first."""
-        return {release.version: release for release in sorted(self._read("cuda", rows.read_cuda))}
+        """Each release of CUDA by its version, oldest first."""
+        return {release.version: release for release in sorted(self._read("cuda", parsing.read_cuda))}
 
     def cuda(self, version: Pair) -> CudaRelease | None:
+        """The release of CUDA that has this version."""
         return self.cuda_releases.get(version)
 
     def newest_cuda(self, driver: str, windows: bool = False) -> Pair | None:
         """The newest CUDA whose PTX this driver compiles, which is the one that nvidia-smi prints."""
         branch = numbers(driver)[:1]
-        fitting = [
-            version
-            for version, release in self.cuda_releases.items()
-            if numbers(release.shipped_driver_windows if windows else release.shipped_driver)[:1] <= branch
-        ]
-        return max(fitting, default=None)
+        newest = None
+        for release in self.cuda_releases.values():
+            shipped_with = release.shipped_driver_windows if windows else release.shipped_driver
+            if numbers(shipped_with)[:1] <= branch:
+                newest = release.version
+        return newest
 
     def ptxas_targets(self, cuda: Pair) -> tuple[Pair, ...]:
+        """The capabilities that this CUDA compiles for."""
         release = self.cuda(cuda)
         return release.ptxas_targets if release else ()
 
@@ -75,17 +93,18 @@ class Table:
 
     @cached_property
     def sonames(self) -> list[Soname]:
-        return self._read("sonames", rows.read_soname)
+        """The sonames of CUDA's libraries."""
+        return self._read("sonames", parsing.read_soname)
 
     def soname(self, library: str, cuda: Pair) -> str | None:
-        """Such as "libcusolver.so.11" for "cusolver" and (11, 2)."""
+        """A library's soname in a CUDA, such as "libcusolver.so.11" for "cusolver" and (11, 2)."""
         named = (row for row in self.sonames if row.library.lower() == library.lower())
-        return next((row.soname for row in named if row.first_cuda <= cuda <= row.last_cuda), None)
+        return next((row.soname for row in named if row.covers(cuda)), None)
 
     def cudas_with(self, soname: str) -> tuple[Pair, ...]:
         """The CUDA versions that have this soname, oldest first."""
-        spans = [row for row in self.sonames if row.soname == soname]
-        return tuple(cuda for cuda in self.cuda_releases for row in spans if row.first_cuda <= cuda <= row.last_cuda)
+        named = [row for row in self.sonames if row.soname == soname]
+        return tuple(cuda for cuda in self.cuda_releases if any(row.covers(cuda) for row in named))
 
     @cached_property
     def cudnn_floors(self) -> list[tuple[Pair, Pair]]:
@@ -93,6 +112,7 @@ class Table:
         return sorted(self._read("cudnn", lambda row: (pair(row["first_cudnn"]), pair(row["min_capability"]))))
 
     def cudnn_min_capability(self, cudnn: Version) -> Pair | None:
+        """The least capability that this cuDNN serves."""
         return next((floor for first, floor in reversed(self.cudnn_floors) if at_least(cudnn, first)), None)
 
     def cudnn_cap(self, capability: Pair) -> Pair | None:
@@ -101,28 +121,32 @@ class Table:
 
     @cached_property
     def gpus(self) -> Mapping[str, Pair]:
+        """The capability of each GPU, by its name."""
         return dict(self._read("gpus", lambda row: (row["name"], pair(row["capability"]))))
 
     def capability(self, gpu_name: str) -> Pair | None:
+        """The capability of a GPU, by its name as a person or a driver writes it."""
         return capability_by_name(gpu_name, self.gpus)
 
     def builds(self, framework: str, origin: Origin = "pypi") -> list[BuildRow]:
+        """All of a framework's rows for one origin."""
         if (framework, origin) not in self._builds:
             self._builds[framework, origin] = self._read_builds(framework, origin)
         return self._builds[framework, origin]
 
     def _read_builds(self, framework: str, origin: Origin) -> list[BuildRow]:
-        if framework not in rows.LISTED_FRAMEWORKS:
+        if framework not in LISTED_FRAMEWORKS:
             return []
         if origin == "pypi":
             return self._read(framework, lambda row: self._read_wheel(row, framework))
-        found = self._read("conda-forge", lambda row: rows.read_build(row, row["framework"], origin))
+        found = self._read("conda-forge", lambda row: parsing.read_build(row, row["framework"], origin))
         return [build for build in found if build.framework == framework]
 
     def _read_wheel(self, row: Row, framework: str) -> BuildRow:
-        build = rows.read_build(row, framework, "pypi")
+        """A build on PyPI, with its editions."""
+        build = parsing.read_build(row, framework, "pypi")
         editions = {
-            edition.name: rows.read_build(amended(row, edition.cells), framework, "pypi")
+            edition.name: parsing.read_build(amended(row, edition.cells), framework, "pypi")
             for edition in self._editions
             if edition.is_of(build)
         }
@@ -130,11 +154,11 @@ class Table:
 
     @cached_property
     def _editions(self) -> list[Edition]:
-        return self._read("editions", rows.read_edition)
+        return self._read("editions", parsing.read_edition)
 
     @cached_property
     def _several_gpus(self) -> list[SeveralGpus]:
-        return sorted(self._read("several-gpus", rows.read_several_gpus), reverse=True)
+        return sorted(self._read("several-gpus", parsing.read_several_gpus), reverse=True)
 
     def on_several_gpus(self, framework: str, version: str) -> SeveralGpus | None:
         """What more this release asks of cuDNN where it sees several GPUs."""
@@ -148,6 +172,7 @@ class Table:
         """
         found = [build for build in self.builds(framework, origin) if build.covers(version)]
         if cuda is None:
+            # Builds on the default index sort first, and then those for the oldest CUDA.
             found.sort(key=lambda build: (bool(build.index_url), build.cuda))
         else:
             found = [build for build in found if build.cuda[0] == cuda[0]]
@@ -165,7 +190,7 @@ class Table:
 
     @cached_property
     def _faults(self) -> list[KnownFault]:
-        return self._read("faults", rows.read_fault)
+        return self._read("faults", parsing.read_fault)
 
     def faults(self, framework: str, version: str) -> tuple[KnownFault, ...]:
         """The known faults of a release on PyPI. A post-release is there to mend one, and has none."""
@@ -176,31 +201,33 @@ class Table:
 
     @cached_property
     def _companions(self) -> dict[tuple[str, Version], dict[str, str]]:
-        return {pairing.release: pairing.specifiers for pairing in self._read("companions", rows.read_pairing)}
+        return {pairing.release: pairing.specifiers for pairing in self._read("companions", parsing.read_pairing)}
 
     def companions_of(self, framework: str, version: str) -> Mapping[str, str]:
         """The companions' releases that go with a release, such as {"torchvision": "==0.22.1"}."""
         if not FRAMEWORKS[framework].companions:
             return {}
-        return self._companions.get((framework, (*numbers(version), 0, 0)[:3]), {})
+        major_minor_patch = (*numbers(version), 0, 0)[:3]
+        return self._companions.get((framework, major_minor_patch), {})
 
     def companions(self, torch_version: str) -> Mapping[str, str]:
-        """`companions_of` for PyTorch."""
+        """The released form of `companions_of`, which is for PyTorch alone."""
         return self.companions_of("torch", torch_version)
 
     @cached_property
-    def jax_parts(self) -> Mapping[Version, rows.JaxParts]:
+    def jax_parts(self) -> Mapping[Version, JaxParts]:
         """Each release of jax, with the oldest jaxlib and plugin that it takes."""
-        return dict(self._read("jax-parts", rows.read_jax_parts))
+        return dict(self._read("jax-parts", parsing.read_jax_parts))
 
     @cached_property
     def _releases(self) -> dict[str, list[Release]]:
         by_package: dict[str, list[Release]] = {}
-        for release in self._read("releases", rows.read_release):
+        for release in self._read("releases", parsing.read_release):
             by_package.setdefault(release.package, []).append(release)
         return by_package
 
     def releases_of(self, package: str) -> list[Release]:
+        """The releases of a package that can be installed today."""
         return self._releases.get(package, [])
 
     def releases(self, build: BuildRow) -> list[Release]:
@@ -209,6 +236,8 @@ class Table:
 
 
 class _ConfirmedTable(Table):
+    """A table without its unconfirmed figures."""
+
     # A weak row of these files is one figure, so it is left out. A weak build keeps its name and its releases.
     _ONE_FIGURE_TO_A_ROW = ("companions", "cudnn", "faults", "jax-parts", "several-gpus", "sonames")
 
@@ -222,7 +251,9 @@ class _ConfirmedTable(Table):
 
     def _confirmed_rows(self, name: str) -> list[PlacedRow]:
         placed = self._whole.rows_of(name)
-        return [(place, row) for place, row in placed if not (name in self._ONE_FIGURE_TO_A_ROW and is_weak(row))]
+        if name not in self._ONE_FIGURE_TO_A_ROW:
+            return placed
+        return [(place, row) for place, row in placed if not is_weak(row)]
 
     def _read_builds(self, framework: str, origin: Origin) -> list[BuildRow]:
         return [build.confirmed() for build in self._whole.builds(framework, origin)]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import sys
+
+from ..activation.posix.libraries import processor
 
 
 def this_platform() -> str:
-    """One of the table's platforms. A Mac has no CUDA, so its user is choosing for a Linux server."""
+    """The table's name for this platform. A Mac has no CUDA, so its user is choosing for a Linux server."""
     if sys.platform == "win32":
         return "win-64"
-    return "linux-aarch64" if sys.platform == "linux" and os.uname().machine == "aarch64" else "linux-64"
+    if sys.platform == "linux" and processor() == "aarch64":
+        return "linux-aarch64"
+    return "linux-64"

@@ -1,8 +1,7 @@
-"""The table's records, and how each is read from the cells of a row."""
+"""The table's records. parsing.py makes them from the cells of the files' rows."""
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
@@ -10,8 +9,7 @@ from typing import Literal, NamedTuple
 
 from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.versions import Version, numbers
-from .evidence import FIGURES, unconfirmed_in
-from .versions import Pair, between, pair
+from .versions import Pair, between
 
 Row = Mapping[str, str]
 Origin = Literal["pypi", "conda"]
@@ -25,33 +23,41 @@ LIBRARIES = ("none", "bundled", "pinned", "ranges", "conda")
 OWN_INDEX = "index"
 EDITIONS = (*PLATFORMS, OWN_INDEX)
 
-_ARCHITECTURE = re.compile(r"(?:(sm|compute)_([0-9]+)([0-9])|([0-9]+)\.([0-9]))([af]?)(\+PTX)?")
-_REQUIREMENT = re.compile(r"([a-z0-9-]+)((?:[<>=!]=?[0-9][0-9.*]*,?)+)")
+# Either nvcc's notation, such as sm_86, or PyTorch's, such as 8.6. The last digit is the minor.
+_ARCHITECTURE = re.compile(r"(?P<target>(?:sm|compute)_[0-9]{2,}|[0-9]+\.[0-9])(?P<suffix>[af]?)(?P<ptx>\+PTX)?")
 
 
 class Architectures(NamedTuple):
+    """The compute capabilities that a build has machine code for, and those that it has PTX for."""
+
     binary: tuple[Pair, ...] = ()
     ptx: tuple[Pair, ...] = ()
 
     @classmethod
     def parse(cls, words: Iterable[str]) -> Architectures:
-        """From "8.6", "9.0+PTX", "sm_86" or "compute_90". A PTX target comes with its binary, as these builds do.
+        """The architectures in words such as "8.6", "9.0+PTX", "sm_86" and "compute_90".
 
-        PTX for a target with a suffix, such as 9.0a, does not carry over to later generations, so it is not listed.
+        A PTX target comes with its binary, as it does in these builds. PTX for a target with a suffix, such as 9.0a,
+        does not carry over to later generations, so it is not listed.
         """
-        binary, ptx = set(), set()
+        binary = set()
+        ptx = set()
         for word in words:
             found = _ARCHITECTURE.fullmatch(word)
             if not found:
                 raise ValueError(f"{word!r} is not a GPU architecture")
-            capability = (int(found[2] or found[4]), int(found[3] or found[5]))
+            digits = found["target"].rpartition("_")[2].replace(".", "")
+            capability = (int(digits[:-1]), int(digits[-1]))
             binary.add(capability)
-            if (found[1] == "compute" or found[7]) and not found[6]:
+            has_ptx = word.startswith("compute") or found["ptx"]
+            if has_ptx and not found["suffix"]:
                 ptx.add(capability)
         return cls(tuple(sorted(binary)), tuple(sorted(ptx)))
 
 
 class CudaRelease(NamedTuple):
+    """A minor release of CUDA, with the drivers that it needs and the GPUs that it compiles for."""
+
     version: Pair
     min_driver: str  # on Linux, with minor-version compatibility
     shipped_driver: str  # the first that compiles this release's PTX
@@ -61,13 +67,21 @@ class CudaRelease(NamedTuple):
 
 
 class Soname(NamedTuple):
+    """The name under which a run of CUDA releases ships one library."""
+
     library: str
     soname: str
     first_cuda: Pair
     last_cuda: Pair
 
+    def covers(self, cuda: Pair) -> bool:
+        """Whether this CUDA ships the library under this name."""
+        return self.first_cuda <= cuda <= self.last_cuda
+
 
 class KnownFault(NamedTuple):
+    """A fault in a run of a framework's releases on PyPI."""
+
     framework: str
     first: Version
     last: Version
@@ -96,6 +110,8 @@ class SeveralGpus(NamedTuple):
 
 
 class Release(NamedTuple):
+    """A release of a package that can be installed today."""
+
     package: str
     version: str
     pythons: Mapping[str, tuple[Pair, ...]]  # by platform
@@ -129,58 +145,22 @@ class BuildRow(NamedTuple):
     editions: Mapping[str, BuildRow] = MappingProxyType({})  # those of EDITIONS that differ from it
 
     def covers(self, version: str) -> bool:
+        """Whether the release is one of this row's."""
         return between(numbers(version), self.first, self.last)
 
     def edition(self, name: str) -> BuildRow:
+        """The build as it is on a platform, or on the framework's own index. `name` is one of EDITIONS."""
         return self.editions.get(name, self)
 
     def confirmed(self) -> BuildRow:
         """The build without its unconfirmed figures. cuDNN's major stays, because the build's age settles it."""
-        doubts = self.unconfirmed
         return self._replace(
-            cudnn=self.cudnn[:1] if "cudnn" in doubts else self.cudnn,
-            architectures=Architectures() if "architectures" in doubts else self.architectures,
-            requires={} if "requires" in doubts else self.requires,
-            caps={} if "caps" in doubts else self.caps,
+            cudnn=self.cudnn[:1] if "cudnn" in self.unconfirmed else self.cudnn,
+            architectures=Architectures() if "architectures" in self.unconfirmed else self.architectures,
+            requires={} if "requires" in self.unconfirmed else self.requires,
+            caps={} if "caps" in self.unconfirmed else self.caps,
             editions={name: edition.confirmed() for name, edition in self.editions.items()},
         )
-
-
-def read_cuda(row: Row) -> CudaRelease:
-    drivers = [row[name] for name in ("min_driver_linux", "shipped_linux", "min_driver_windows", "shipped_windows")]
-    for driver in drivers:
-        pair(driver)
-    targets = tuple(map(pair, row["ptxas_targets"].split()))
-    if not targets:
-        raise ValueError("ptxas_targets is empty")
-    return CudaRelease(pair(row["cuda"]), drivers[0], drivers[1], drivers[2], drivers[3], targets)
-
-
-def read_soname(row: Row) -> Soname:
-    return Soname(row["library"], row["soname"], pair(row["first_cuda"]), pair(row["last_cuda"]))
-
-
-def read_fault(row: Row) -> KnownFault:
-    cured = _one_of(row["hooks_cure"], ("yes", "no")) == "yes"
-    framework = _one_of(row["framework"], tuple(LISTED_FRAMEWORKS))
-    first, last = _span(row)
-    return KnownFault(
-        framework=framework,
-        first=first,
-        last=last,
-        python=row["python"],
-        extra=row["extra"],
-        hooks_cure=cured,
-        summary=row["summary"],
-        beside=row["beside"],
-        unless=tuple(row["unless"].split()),
-    )
-
-
-def read_jax_parts(row: Row) -> tuple[Version, JaxParts]:
-    """A release of jax, with the parts that it takes."""
-    pair(row["jax"])
-    return numbers(row["jax"]), JaxParts(numbers(row["oldest_jaxlib"]), numbers(row["oldest_plugin"]))
 
 
 class Pairing(NamedTuple):
@@ -188,42 +168,6 @@ class Pairing(NamedTuple):
 
     release: tuple[str, Version]  # the framework's key and version
     specifiers: dict[str, str]
-
-
-def read_pairing(row: Row) -> Pairing:
-    """The file has a column for each framework that has companions, and for each companion. A row fills one set."""
-    for key, framework in FRAMEWORKS.items():
-        if framework.companions and row.get(key):
-            return Pairing((key, numbers(row[key])), {name: row[name] for name in framework.companions})
-    raise ValueError("it names no release of a framework")
-
-
-def read_release(row: Row) -> Release:
-    pair(row["version"])
-    return Release(row["package"], row["version"], {platform: _pythons(row[platform]) for platform in PLATFORMS})
-
-
-def read_build(row: Row, framework: str, origin: Origin) -> BuildRow:
-    return BuildRow(
-        _one_of(framework, tuple(LISTED_FRAMEWORKS)),
-        origin,
-        *_span(row),
-        variant=row["variant"],
-        cuda=pair(row["cuda"]),
-        min_cuda=pair(row["min_cuda"] or row["cuda"]),
-        cudnn=numbers(row["cudnn"]),
-        refused_cudnn=tuple(map(numbers, row["refused_cudnn"].split())),
-        architectures=Architectures.parse(row["architectures"].split()),
-        package=row["package"],
-        listed_as=row["listed_as"],
-        libraries=_one_of(row["libraries"], LIBRARIES),
-        index_url=row["index_url"],
-        platforms=tuple(_one_of(platform, PLATFORMS) for platform in row["platforms"].split()),
-        requires=_requirements(row["requires"]),
-        caps=_requirements(row["caps"]),
-        evidence=row["evidence"],
-        unconfirmed=frozenset(_one_of(figure, FIGURES) for figure in unconfirmed_in(row)),
-    )
 
 
 class Edition(NamedTuple):
@@ -237,53 +181,6 @@ class Edition(NamedTuple):
     cells: Row
 
     def is_of(self, build: BuildRow) -> bool:
+        """Whether this is an edition of the build."""
         same = (self.framework, self.variant) == (build.framework, build.variant)
         return same and between(build.first, self.first, self.last)
-
-
-def read_edition(row: Row) -> Edition:
-    cells = {column: row[column] for column in ("architectures", "libraries", "index_url") if row[column]}
-    # Read here as well, so that a mistake is reported with this row's place.
-    Architectures.parse(row["architectures"].split())
-    _one_of(row["libraries"] or "none", LIBRARIES)
-    if "architectures" in cells:
-        cells["evidence"] = row["evidence"]
-    framework = _one_of(row["framework"], tuple(LISTED_FRAMEWORKS))
-    return Edition(framework, *_span(row), row["variant"], _one_of(row["edition"], EDITIONS), cells)
-
-
-def read_several_gpus(row: Row) -> SeveralGpus:
-    versions = [row[column] for column in ("first", "first_cublas", "min_cudnn")]
-    for version in versions:
-        pair(version)
-    return SeveralGpus(_one_of(row["framework"], tuple(LISTED_FRAMEWORKS)), *map(numbers, versions))
-
-
-def _span(row: Row) -> tuple[Version, Version]:
-    first, last = numbers(row["first"]), numbers(row["last"])
-    if not first or not last:
-        raise ValueError("first and last must both be versions")
-    return first, last
-
-
-def _one_of(word: str, allowed: tuple[str, ...]) -> str:
-    if word not in allowed:
-        raise ValueError(f"{word!r} is none of {', '.join(allowed)}")
-    return word
-
-
-@functools.cache
-def _pythons(cell: str) -> tuple[Pair, ...]:
-    """From runs such as "3.7 3.9-3.12"."""
-    runs = [(pair(run), pair(run.rpartition("-")[2])) for run in cell.split()]
-    return tuple((first[0], minor) for first, last in runs for minor in range(first[1], last[1] + 1))
-
-
-def _requirements(cell: str) -> dict[str, str]:
-    found = {}
-    for word in cell.split():
-        parts = _REQUIREMENT.fullmatch(word)
-        if not parts:
-            raise ValueError(f"{word!r} is not a requirement such as numpy<2")
-        found[parts[1]] = parts[2]
-    return found
