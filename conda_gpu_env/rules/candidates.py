@@ -13,7 +13,7 @@ from ..findings import Finding
 from ..table import LISTED_FRAMEWORKS, BuildRow, KnownFault, Table
 from ..table.fit import gpu_fit
 from ..table.rows import OWN_INDEX, Origin
-from ..table.versions import Pair, pair
+from ..table.versions import Pair, pair, span
 from .build import GpuBuild
 from .constraint import Constraint
 from .cudnn import dropped_gpu
@@ -24,20 +24,25 @@ from .machine import Machine
 TORCH_INDEX = "https://download.pytorch.org/whl/"
 USES_XLA = tuple(key for key, framework in FRAMEWORKS.items() if framework.uses_xla)
 _COMPILES_AT_RUN_TIME = (*USES_XLA, *(key for key, framework in FRAMEWORKS.items() if framework.uses_nvrtc))
+# The libraries that frameworks open by soname. Another CUDA serves a build only if it has the same sonames for all.
 _OPENED_BY_NAME = ("cudart", "cublas", "cufft", "curand", "cusolver", "cusparse")
 
 
 class Candidate(NamedTuple):
+    """One release of a framework in one of its builds, with the Pythons that it can be installed for."""
+
     build: BuildRow
     version: str
     pythons: frozenset[Pair]
 
     @property
     def title(self) -> str:
+        """Its short name in messages, such as "PyTorch 2.5.1"."""
         return f"{LISTED_FRAMEWORKS[self.build.framework]} {self.version}"
 
     @property
     def label(self) -> str:
+        """Its name with the origin and the CUDA, such as "conda-forge's PyTorch 2.5.1 for CUDA 12.6"."""
         source = "conda-forge's " if self.build.origin == "conda" else ""
         return f"{source}{self.title} for CUDA {dotted(self.build.cuda)}"
 
@@ -56,10 +61,14 @@ class Candidate(NamedTuple):
 
     @property
     def extras(self) -> frozenset[str]:
-        return frozenset(filter(None, map(canonical, self.build.package.partition("[")[2].rstrip("]").split(","))))
+        """The extras that it is installed with, such as "cuda12" for `jax[cuda12]`."""
+        listed = self.build.package.partition("[")[2].rstrip("]")
+        return frozenset(canonical(extra) for extra in listed.split(",") if extra)
 
 
 class Obstacle(NamedTuple):
+    """A reason why a candidate can't be chosen."""
+
     finding: str  # the id that `check` gives it
     demand: str  # what it collides with: "driver 470.82"
     why: str  # a sentence without its full stop
@@ -71,15 +80,16 @@ def _obstacle(finding: Finding, demand: str) -> Obstacle:
 
 @functools.lru_cache(maxsize=64)
 def candidates(table: Table, framework: str, origin: Origin, machine: Machine) -> list[Candidate]:
-    """All that can be installed on the machine's platform, the most wanted first."""
-    found = [
-        Candidate(on_platform(build, machine), release.version, frozenset(release.pythons[machine.platform]))
-        for build in table.builds(framework, origin)
-        if machine.platform in build.platforms
-        for release in table.releases(build)
-        if release.pythons[machine.platform]
-    ]
-    return sorted(found, key=functools.partial(_merit, table, machine), reverse=True)
+    """All the candidates that can be installed on the machine's platform, the most wanted first."""
+    found = []
+    for row in table.builds(framework, origin):
+        if machine.platform not in row.platforms:
+            continue
+        build = on_platform(row, machine)
+        for release in table.releases(row):
+            if pythons := release.pythons[machine.platform]:
+                found.append(Candidate(build, release.version, frozenset(pythons)))
+    return sorted(found, key=lambda candidate: _rank(table, candidate, machine), reverse=True)
 
 
 def on_platform(build: BuildRow, machine: Machine) -> BuildRow:
@@ -94,17 +104,26 @@ def on_platform(build: BuildRow, machine: Machine) -> BuildRow:
 
 
 def from_torch_index(build: BuildRow) -> BuildRow:
-    """A build as PyTorch's own index has it. That also holds PyPI's variant, though not always the same wheel."""
+    """The build as PyTorch's own index has it. That also has PyPI's variant, though not always the same wheel."""
     if build.index_url:
         return build
     return build.edition(OWN_INDEX)._replace(index_url=TORCH_INDEX + build.variant)
 
 
-def _merit(table: Table, machine: Machine, candidate: Candidate) -> tuple[Version, str, bool, bool, bool, Pair]:
+def _rank(table: Table, candidate: Candidate, machine: Machine) -> tuple[Version, str, bool, bool, bool, Pair]:
+    """A sort key that is higher for a more wanted candidate: the newer release, and then the better build of it."""
     build = candidate.build
-    within_driver = machine.driver_cuda is None or build.cuda <= machine.driver_cuda
-    native = not needs_ptx(table, build, machine)
-    return numbers(candidate.version), candidate.version, native, not build.index_url, within_driver, build.cuda
+    has_binaries_for_the_gpus = not needs_ptx(table, build, machine)
+    is_on_the_default_index = not build.index_url
+    is_no_newer_than_the_driver = machine.driver_cuda is None or build.cuda <= machine.driver_cuda
+    return (
+        numbers(candidate.version),
+        candidate.version,  # The text puts a post-release above the release that it mends.
+        has_binaries_for_the_gpus,
+        is_on_the_default_index,
+        is_no_newer_than_the_driver,
+        build.cuda,
+    )
 
 
 def needs_ptx(table: Table, build: BuildRow, machine: Machine) -> list[str]:
@@ -119,9 +138,11 @@ def serving_cudas(table: Table, build: BuildRow) -> list[Pair]:
 
 @functools.lru_cache(maxsize=256)
 def _same_sonames(table: Table, built: Pair, oldest: Pair) -> list[Pair]:
-    names = filter(None, (table.soname(library, built) for library in _OPENED_BY_NAME))
     cudas = {cuda for cuda in table.cuda_releases if cuda[0] == built[0] and cuda >= oldest}
-    return sorted(cudas.intersection(*map(table.cudas_with, names)))
+    for library in _OPENED_BY_NAME:
+        if soname := table.soname(library, built):
+            cudas &= set(table.cudas_with(soname))
+    return sorted(cudas)
 
 
 def gpu_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obstacle | None:
@@ -159,11 +180,17 @@ def first_compiler(table: Table, build: BuildRow, machine: Machine) -> Pair | No
     if build.framework not in _COMPILES_AT_RUN_TIME or build.libraries == "pinned" or not machine.gpus:
         return None
     first = table.first_cuda_for(max(machine.capabilities))
-    return first if first and first[0] == build.cuda[0] and first[1] > 0 else None
+    if first is None:
+        return None
+    major, minor = first
+    return first if major == build.cuda[0] and minor > 0 else None
 
 
 def _newest_compiler(table: Table, build: BuildRow) -> Pair:
-    """XLA takes any ptxas of its major, unless its own pins forbid that. CuPy compiles with the libraries it opens."""
+    """The newest CUDA whose compiler the build can use.
+
+    XLA takes any ptxas of its major, unless its own pins forbid that. NVRTC must match the libraries that are opened.
+    """
     if build.libraries == "pinned":
         return build.cuda
     if build.framework in USES_XLA:
@@ -185,7 +212,7 @@ def driver_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obs
 
 
 def host_obstacle(table: Table, candidate: Candidate, machine: Machine) -> Obstacle | None:
-    """The GPU comes first: a driver can be upgraded."""
+    """Why the candidate won't run on the machine. The GPU comes first, because a driver can be upgraded."""
     return gpu_obstacle(table, candidate, machine) or driver_obstacle(table, candidate, machine)
 
 
@@ -209,21 +236,28 @@ def fault_obstacle(table: Table, candidate: Candidate, extras: frozenset[str]) -
 
 
 def on_python(candidate: Candidate, python: Constraint) -> Candidate:
+    """The candidate with only those of its Pythons that the constraint allows."""
     return candidate._replace(pythons=frozenset(each for each in candidate.pythons if python.touches(dotted(each))))
 
 
 def python_span(pythons: Iterable[Pair]) -> str:
-    first, last = min(pythons), max(pythons)
-    return f"Python {dotted(first)}" + (f" to {dotted(last)}" if last != first else "")
+    """The Pythons in words, such as "Python 3.9 to 3.12"."""
+    return f"Python {span(min(pythons), max(pythons))}"
 
 
 def nearest(fitting: list[Candidate], version: str) -> Candidate | None:
-    """Among candidates in order of merit: the same version, else the closest series, at its latest patch."""
-    wanted = pair(version)
+    """The candidate of this version, or else one of the closest series. Among equals, the first in the list wins."""
+    wanted_major, wanted_minor = pair(version)
 
     def distance(candidate: Candidate) -> tuple[bool, int, int]:
+        is_another_version = numbers(candidate.version) != numbers(version)
         major, minor = pair(candidate.version)
-        minors = abs(minor - wanted[1]) if major == wanted[0] else minor if major > wanted[0] else -minor
-        return numbers(candidate.version) != numbers(version), abs(major - wanted[0]), minors
+        if major == wanted_major:
+            minors_away = abs(minor - wanted_minor)
+        elif major > wanted_major:
+            minors_away = minor  # The start of a later major is closest.
+        else:
+            minors_away = -minor  # The end of an earlier major is closest.
+        return is_another_version, abs(major - wanted_major), minors_away
 
     return min(fitting, key=distance, default=None)

@@ -15,40 +15,48 @@ from ..activation.reading.versions import dotted, numbers
 _CONDA_CLAUSE = re.compile(r"(==|!=|>=|<=|~=|>|<|=|)([0-9][0-9A-Za-z._]*?)(\.?\*)?")
 _AROUND_OPERATORS = re.compile(r"\s*([<>=!~,|]+)\s*")
 
+# A version that is padded with zeros to this length and then ends in 1 is closer above it than any real release.
+_LONGEST_VERSION = 5
+
 _version = functools.cache(Version)
 _specifier = functools.cache(Specifier)
 
 
 class Constraint(NamedTuple):
-    """Any one of several lists of PEP 440 clauses; the default allows everything."""
+    """The versions that meet all the PEP 440 clauses of any one alternative. The default allows every version."""
 
     alternatives: tuple[tuple[str, ...], ...] = ((),)
 
     @staticmethod
     @functools.cache
     def from_pip(text: str) -> Constraint:
+        """The constraint in text such as ">=1.2,<2". Raises ValueError for a bad clause."""
         return Constraint((_checked(clause.strip() for clause in text.split(",") if clause.strip()),))
 
     @classmethod
     def from_conda(cls, text: str) -> Constraint:
-        alternatives = _AROUND_OPERATORS.sub(r"\1", text.strip()).split("|")
-        return cls(tuple(_checked(filter(None, map(_from_conda, part.split(",")))) for part in alternatives))
+        """The constraint in text such as "=1.2" or ">=1,<2|3.*". Raises ValueError for a bad clause."""
+        alternatives = []
+        for alternative in _AROUND_OPERATORS.sub(r"\1", text.strip()).split("|"):
+            clauses = [_from_conda(clause) for clause in alternative.split(",")]
+            alternatives.append(_checked(clause for clause in clauses if clause))
+        return cls(tuple(alternatives))
 
     def allows(self, version: str) -> bool:
+        """Whether the version meets it. A pre-release counts like any other."""
         return any(all(_meets(clause, version) for clause in clauses) for clauses in self.alternatives)
 
     def both(self, other: Constraint) -> Constraint:
+        """The constraint that allows only what this one and the other allow."""
         return self if other in (self, ANY) else _both(self, other)
 
     def boundary_versions(self) -> list[str]:
         """Allowed versions at and just beside each bound, oldest first. If any version is allowed, one of these is."""
-        named = {_specifier(clause).version.removesuffix(".*") for clauses in self.alternatives for clause in clauses}
-        bounds = set(map(numbers, named))
-        beside = {(*bound, *(0,) * (5 - len(bound)), 1) for bound in bounds}
-        beside |= {(*bound[:-1], bound[-1] + 1) for bound in bounds}
-        return sorted(
-            filter(self.allows, {"0", *named, *map(dotted, bounds | beside)}), key=lambda each: (_version(each), each)
-        )
+        versions = {"0"}
+        for clauses in self.alternatives:
+            for clause in clauses:
+                versions |= _versions_around(_bound_of(clause))
+        return sorted(filter(self.allows, versions), key=lambda version: (_version(version), version))
 
     def witnesses(self) -> list[str]:
         """The released name of `boundary_versions`."""
@@ -60,9 +68,13 @@ class Constraint(NamedTuple):
 
     @property
     def pinned(self) -> str | None:
-        """The version or series that an == clause names."""
-        clauses = self.alternatives[0] if len(self.alternatives) == 1 else ()
-        return next((clause.lstrip("=").removesuffix(".*") for clause in clauses if clause.startswith("==")), None)
+        """The version or series that an == clause names; None if there is no such clause, or a choice."""
+        if len(self.alternatives) != 1:
+            return None
+        for clause in self.alternatives[0]:
+            if clause.startswith("=="):
+                return clause.lstrip("=").removesuffix(".*")
+        return None
 
     def __str__(self) -> str:
         return "|".join(",".join(clauses) for clauses in self.alternatives)
@@ -73,6 +85,7 @@ ANY = Constraint()
 
 @functools.cache
 def satisfiable(constraint: Constraint) -> bool:
+    """Whether any version meets the constraint."""
     return bool(constraint.boundary_versions())
 
 
@@ -84,10 +97,12 @@ def _both(first: Constraint, second: Constraint) -> Constraint:
 
 @functools.cache
 def _touches(constraint: Constraint, series: str) -> bool:
-    return satisfiable(constraint.both(Constraint.from_pip(f"=={series}" + ".*" * (dotted(numbers(series)) == series))))
+    clause = f"=={series}.*" if _is_only_numbers(series) else f"=={series}"
+    return satisfiable(constraint.both(Constraint.from_pip(clause)))
 
 
 def all_of(constraints: Iterable[Constraint]) -> Constraint:
+    """The constraint that allows only what all of these allow."""
     return functools.reduce(Constraint.both, constraints, ANY)
 
 
@@ -96,20 +111,41 @@ def _meets(clause: str, version: str) -> bool:
     return _specifier(clause).contains(_version(version), prereleases=True)
 
 
+def _bound_of(clause: str) -> str:
+    """The version in a clause: "1.2" for ">=1.2" and for "==1.2.*"."""
+    return _specifier(clause).version.removesuffix(".*")
+
+
+def _versions_around(bound: str) -> set[str]:
+    """The bound itself, its release, the version just above that, and the start of the next series."""
+    release = numbers(bound)
+    padding = (0,) * (_LONGEST_VERSION - len(release))
+    just_above = (*release, *padding, 1)
+    next_series = (*release[:-1], release[-1] + 1)
+    return {bound, dotted(release), dotted(just_above), dotted(next_series)}
+
+
+def _is_only_numbers(version: str) -> bool:
+    """Whether the version has no suffix such as "rc1". PEP 440 allows ".*" only after such a version."""
+    return dotted(numbers(version)) == version
+
+
 def _tightest(clauses: set[str]) -> tuple[str, ...]:
-    """Without the bounds that others imply, and with the floor first."""
-    floors = sorted((each for each in clauses if each.startswith(">=")), key=lambda each: _version(each[2:]))
-    ceilings = sorted(
-        (each for each in clauses if each[0] == "<" and each[1] != "="), key=lambda each: _version(each[1:])
-    )
-    return (*floors[-1:], *sorted(clauses - {*floors, *ceilings}), *ceilings[:1])
+    """The highest floor, then the clauses that are neither floors nor ceilings, then the lowest ceiling."""
+    floors = [clause for clause in clauses if clause.startswith(">=")]
+    ceilings = [clause for clause in clauses if clause.startswith("<") and not clause.startswith("<=")]
+    floors.sort(key=lambda clause: _version(clause.removeprefix(">=")))
+    ceilings.sort(key=lambda clause: _version(clause.removeprefix("<")))
+    others = sorted(clauses.difference(floors, ceilings))
+    return (*floors[-1:], *others, *ceilings[:1])
 
 
 def _checked(clauses: Iterable[str]) -> tuple[str, ...]:
+    """The clauses as a tuple. Raises ValueError for one that is not PEP 440's, or that has an epoch."""
     checked = tuple(clauses)
     for clause in checked:
         try:
-            version = _specifier(clause).version.removesuffix(".*")
+            version = _bound_of(clause)
             if not numbers(version) or _version(version).epoch:
                 raise InvalidSpecifier
         except ValueError:
@@ -118,6 +154,7 @@ def _checked(clauses: Iterable[str]) -> tuple[str, ...]:
 
 
 def _from_conda(clause: str) -> str:
+    """One of conda's clauses in PEP 440's notation; empty if it allows every version."""
     if clause.strip("=") in ("", "*"):
         return ""
     found = _CONDA_CLAUSE.fullmatch(clause)
@@ -125,6 +162,8 @@ def _from_conda(clause: str) -> str:
         raise ValueError(f"{clause!r} is not a version constraint")
     operator, version, star = found.groups()
     if operator in ("", "=", "=="):
-        series = (star or operator == "=") and dotted(numbers(version)) == version
-        return f"=={version}.*" if series else f"=={version}"
-    return f"{operator}{version}.*" if star and operator == "!=" else operator + version
+        is_series = (star or operator == "=") and _is_only_numbers(version)
+        return f"=={version}.*" if is_series else f"=={version}"
+    if operator == "!=" and star:
+        return f"!={version}.*"
+    return operator + version

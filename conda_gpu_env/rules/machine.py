@@ -15,43 +15,58 @@ _USUAL_CAPABILITIES = ((8, 0), (7, 5), (7, 0))
 
 
 class Machine(NamedTuple):
+    """A host as the rules see it. It is hashable, so that answers about it can be cached."""
+
     platform: str = "linux-64"
     driver: str | None = None  # None sets no limit
-    driver_cuda: Pair | None = None
-    gpus: tuple[tuple[str, Pair], ...] = ()  # a name for messages, and the capability
+    driver_cuda: Pair | None = None  # the newest CUDA whose PTX the driver compiles
+    gpus: tuple[tuple[str, Pair], ...] = ()  # a name for messages, and the capability; the oldest first
     several_gpus: bool = False  # `gpus` has one entry for all those of a capability
 
     @property
     def windows(self) -> bool:
+        """Whether the platform is Windows."""
         return self.platform == "win-64"
 
     @property
     def capabilities(self) -> list[Pair]:
+        """The compute capability of each entry in `gpus`."""
         return [capability for _, capability in self.gpus]
 
 
 def machine_of(table: Table, host: Host, platform: str | None = None) -> Machine:
+    """The machine for a host, on this process's platform unless another is given."""
     platform = platform or this_platform()
-    by_capability = {gpu.capability: gpu.name for gpu in host.gpus if gpu.capability}
-    gpus = tuple((_label(name, capability), capability) for capability, name in sorted(by_capability.items()))
-    cuda = host.cuda or (table.newest_cuda(host.driver, platform == "win-64") if host.driver else None)
-    return Machine(platform, host.driver, cuda, gpus, several_gpus=len(host.gpus) > 1)
+    names = {gpu.capability: gpu.name for gpu in host.gpus if gpu.capability}
+    driver_cuda = host.cuda
+    if not driver_cuda and host.driver:
+        driver_cuda = table.newest_cuda(host.driver, windows=platform == "win-64")
+    return Machine(
+        platform=platform,
+        driver=host.driver,
+        driver_cuda=driver_cuda,
+        gpus=tuple((_label(name, capability), capability) for capability, name in sorted(names.items())),
+        several_gpus=len(host.gpus) > 1,
+    )
 
 
 def with_assumptions(table: Table, machine: Machine) -> tuple[Machine, list[str]]:
-    """Fills in what is not known, and says so."""
-    said = []
+    """The machine with a usual GPU if it has none, and a sentence for each thing that is assumed."""
+    notes = []
     if not machine.driver and not machine.driver_cuda:
-        said.append("No NVIDIA driver was found or given, so a current one is assumed; give yours with --driver.")
+        notes.append("No NVIDIA driver was found or given, so a current one is assumed; give yours with --driver.")
     if not machine.gpus:
         known = table.ptxas_targets(machine.driver_cuda) if machine.driver_cuda else ()
         capability = next((usual for usual in _USUAL_CAPABILITIES if usual in known), _USUAL_CAPABILITIES[0])
         machine = machine._replace(gpus=((_label("", capability), capability),))
-        said.append(f"No GPU was found or given, so capability {dotted(capability)} is assumed; give yours with --gpu.")
-    return machine, said
+        notes.append(
+            f"No GPU was found or given, so capability {dotted(capability)} is assumed; give yours with --gpu."
+        )
+    return machine, notes
 
 
 def _label(name: str, capability: Pair) -> str:
+    """How messages name a GPU."""
     if not name or dotted(capability) in name:
         return f"a GPU of capability {dotted(capability)}"
     return f"the {name} (capability {dotted(capability)})"
