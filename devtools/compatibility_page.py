@@ -6,37 +6,91 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from conda_gpu_env.activation.reading.versions import Version, dotted, numbers
+from conda_gpu_env.activation.reading.versions import dotted, numbers
 from conda_gpu_env.table import LISTED_FRAMEWORKS, BuildRow, Table, load_table
 from conda_gpu_env.table.evidence import FIGURES
-from conda_gpu_env.table.rows import Origin
+from conda_gpu_env.table.rows import Row
+from conda_gpu_env.table.versions import span
 
 PAGE = Path(__file__).parents[1] / "docs/compatibility.md"
 MARK = "<!-- Below here, devtools/compatibility_page.py writes the page. -->\n"
 
 
+def page() -> str:
+    """The text of the page: its present introduction, and then fresh tables."""
+    introduction = PAGE.read_text(encoding="utf-8").partition(MARK)[0]
+    return introduction + MARK + "".join(tables(load_table(overrides=())))
+
+
+def tables(table: Table) -> Iterator[str]:
+    """Each section of the page, in order."""
+    yield _cuda_section(table)
+    yield _cudnn_section(table)
+    yield _faults_section(table)
+    for framework, title in LISTED_FRAMEWORKS.items():
+        yield _builds_section(f"{title} wheels", table.builds(framework, "pypi"))
+    for framework, title in LISTED_FRAMEWORKS.items():
+        yield _builds_section(f"{title} on conda-forge", table.builds(framework, "conda"))
+    yield _editions_section(table)
+    yield _section("Sources", ("Key", "Source"), [(row["key"], row["where"]) for _, row in table.rows_of("sources")])
+
+
 def _section(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = (f"| {' | '.join(cells)} |\n" for cells in (columns, ["---"] * len(columns), *rows))
+    """A heading and a table, in Markdown."""
+    rule = ["---"] * len(columns)
+    lines = [f"| {' | '.join(cells)} |\n" for cells in (columns, rule, *rows)]
     return f"\n## {title}\n\n" + "".join(lines)
 
 
-def _span(first: Version, last: Version) -> str:
-    return dotted(first) if first == last else f"{dotted(first)} to {dotted(last)}"
+def _cuda_section(table: Table) -> str:
+    rows = []
+    for release in sorted(table.cuda_releases.values(), reverse=True):
+        capabilities = span(release.ptxas_targets[0], release.ptxas_targets[-1])
+        rows.append((dotted(release.version), release.min_driver, release.shipped_driver, capabilities))
+    return _section("CUDA", ("CUDA", "Oldest Linux driver", "Oldest driver for its PTX", "Capabilities"), rows)
 
 
-def _capabilities(build: BuildRow) -> str:
-    binary, ptx = build.architectures
-    return " ".join(f"{dotted(capability)}+PTX" if capability in ptx else dotted(capability) for capability in binary)
+def _cudnn_section(table: Table) -> str:
+    rows = [(dotted(first), dotted(floor)) for first, floor in table.cudnn_floors]
+    return _section("cuDNN", ("From cuDNN", "Oldest capability"), rows)
 
 
-def _evidence(build: BuildRow) -> str:
-    doubts = [figure for figure in FIGURES if figure in build.unconfirmed]
-    return f"{build.evidence}; unconfirmed: {', '.join(doubts)}" if 0 < len(doubts) < len(FIGURES) else build.evidence
+def _faults_section(table: Table) -> str:
+    rows = []
+    for _, row in table.rows_of("faults"):
+        clause = row["summary"]
+        rows.append((_releases(row), f"{clause[0].upper()}{clause[1:]}.", row["hooks_cure"]))
+    return _section("Releases with known faults", ("Release", "Fault", "Cured by the [hooks](activation.md)"), rows)
 
 
-def _needs(build: BuildRow) -> tuple[str, ...]:
+def _editions_section(table: Table) -> str:
+    rows = [
+        (_releases(row), row["variant"], row["edition"], row["architectures"], row["libraries"], row["evidence"])
+        for _, row in table.rows_of("editions")
+    ]
+    columns = ("Releases", "Variant", "Edition", "Capabilities", "Libraries", "Evidence")
+    return _section("Wheels that differ on another platform or index", columns, rows)
+
+
+def _releases(row: Row) -> str:
+    """The releases that a row is about, such as "TensorFlow 2.16.1 to 2.16.2"."""
+    return f"{LISTED_FRAMEWORKS[row['framework']]} {span(numbers(row['first']), numbers(row['last']))}"
+
+
+def _builds_section(title: str, builds: list[BuildRow]) -> str:
+    """The builds, the newest first. Successive builds of a variant that have the same cells share a row."""
+    by_variant = sorted(builds, key=lambda build: (build.variant, build.first))
+    runs = [list(run) for _, run in itertools.groupby(by_variant, _build_cells)]
+    runs.sort(key=lambda run: (run[0].first, run[0].cuda), reverse=True)
+    rows = [(span(run[0].first, run[-1].last), *_build_cells(run[0])) for run in runs]
+    columns = ("Releases", "Variant", "CUDA", "Oldest cuDNN", "Capabilities", "Missing upper bounds", "Evidence")
+    return _section(title, columns, rows)
+
+
+def _build_cells(build: BuildRow) -> tuple[str, ...]:
+    """The cells of a build's row, after its releases."""
     return (
-        build.variant + " (own index)" * bool(build.index_url),
+        f"{build.variant} (own index)" if build.index_url else build.variant,
         dotted(build.cuda),
         dotted(build.cudnn[:2]),
         _capabilities(build),
@@ -45,50 +99,17 @@ def _needs(build: BuildRow) -> tuple[str, ...]:
     )
 
 
-def _build_rows(table: Table, framework: str, origin: Origin) -> Iterator[Sequence[str]]:
-    """Successive rows of a variant that need the same are shown as one."""
-    builds = sorted(table.builds(framework, origin), key=lambda build: (build.variant, build.first))
-    runs = [list(run) for _, run in itertools.groupby(builds, _needs)]
-    for run in sorted(runs, key=lambda run: (run[0].first, run[0].cuda), reverse=True):
-        yield (_span(run[0].first, run[-1].last), *_needs(run[0]))
+def _capabilities(build: BuildRow) -> str:
+    binary, ptx = build.architectures
+    return " ".join(f"{dotted(capability)}+PTX" if capability in ptx else dotted(capability) for capability in binary)
 
 
-def tables(table: Table) -> Iterator[str]:
-    cudas = (
-        (dotted(row.version), row.min_driver, row.shipped_driver, _span(row.ptxas_targets[0], row.ptxas_targets[-1]))
-        for row in reversed(list(table.cuda_releases.values()))
-    )
-    yield _section("CUDA", ("CUDA", "Oldest Linux driver", "Oldest driver for its PTX", "Capabilities"), cudas)
-    floors = ((dotted(first), dotted(floor)) for first, floor in table.cudnn_floors)
-    yield _section("cuDNN", ("From cuDNN", "Oldest capability"), floors)
-    faults = (
-        (
-            f"{LISTED_FRAMEWORKS[row['framework']]} {' to '.join(dict.fromkeys((row['first'], row['last'])))}",
-            f"{row['summary'][0].upper()}{row['summary'][1:]}.",
-            row["hooks_cure"],
-        )
-        for _, row in table.rows_of("faults")
-    )
-    yield _section("Releases with known faults", ("Release", "Fault", "Cured by the [hooks](activation.md)"), faults)
-    columns = ("Releases", "Variant", "CUDA", "Oldest cuDNN", "Capabilities", "Missing upper bounds", "Evidence")
-    origins: dict[Origin, str] = {"pypi": "wheels", "conda": "on conda-forge"}
-    for (origin, where), (framework, title) in itertools.product(origins.items(), LISTED_FRAMEWORKS.items()):
-        yield _section(f"{title} {where}", columns, _build_rows(table, framework, origin))
-    editions = (
-        (
-            f"{LISTED_FRAMEWORKS[row['framework']]} {_span(numbers(row['first']), numbers(row['last']))}",
-            *(row[column] for column in ("variant", "edition", "architectures", "libraries", "evidence")),
-        )
-        for _, row in table.rows_of("editions")
-    )
-    headings = ("Releases", "Variant", "Edition", "Capabilities", "Libraries", "Evidence")
-    yield _section("Wheels that differ on another platform or index", headings, editions)
-    yield _section("Sources", ("Key", "Source"), ((row["key"], row["where"]) for _, row in table.rows_of("sources")))
-
-
-def page() -> str:
-    introduction = PAGE.read_text(encoding="utf-8").partition(MARK)[0]
-    return introduction + MARK + "".join(tables(load_table(overrides=())))
+def _evidence(build: BuildRow) -> str:
+    """The build's evidence, with the unconfirmed figures if only some are."""
+    unconfirmed = [figure for figure in FIGURES if figure in build.unconfirmed]
+    if 0 < len(unconfirmed) < len(FIGURES):
+        return f"{build.evidence}; unconfirmed: {', '.join(unconfirmed)}"
+    return build.evidence
 
 
 if __name__ == "__main__":

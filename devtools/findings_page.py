@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
 from conda_gpu_env.findings import FAMILIES
@@ -9,6 +10,7 @@ from conda_gpu_env.logs.signatures import load_catalogue
 from conda_gpu_env.pages import Page, load_pages
 
 PATH = Path(__file__).resolve().parent.parent / "docs" / "findings.md"
+_PLACEHOLDER = re.compile(r"<[a-z_]+>")
 HEAD = """\
 # Findings
 
@@ -27,15 +29,27 @@ The findings are listed in the order of a report, so a fault comes before the fa
 
 
 def render() -> str:
+    """The text of docs/findings.md."""
     pages = load_pages()
-    rows = [f"| {family} | {', '.join(f'[`{id}`](#{id})' for id in ids)} |" for family, ids in FAMILIES.items()]
-    parts = [HEAD.rstrip(), "\n".join(["| Family | Ids |", "|---|---|", *rows])]
+    paragraphs = [HEAD.rstrip(), _contents()]
     for family, ids in FAMILIES.items():
-        parts += [f"## {family}", *(part for finding_id in ids for part in _section(pages[finding_id]))]
-    return "\n\n".join(parts) + "\n"
+        paragraphs.append(f"## {family}")
+        for finding_id in ids:
+            paragraphs += _section(pages[finding_id])
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _contents() -> str:
+    """A table of the families, with a link to each finding."""
+    lines = ["| Family | Ids |", "|---|---|"]
+    for family, ids in FAMILIES.items():
+        links = ", ".join(f"[`{finding_id}`](#{finding_id})" for finding_id in ids)
+        lines.append(f"| {family} | {links} |")
+    return "\n".join(lines)
 
 
 def _section(page: Page) -> list[str]:
+    """The paragraphs about one finding."""
     parts = [f"### {page.id}", _wrapped(f"**{page.title}.** {page.cause}"), _wrapped(f"**Cure.** {page.cure}")]
     if page.examples:
         parts.append(_quoted(page.examples))
@@ -45,17 +59,19 @@ def _section(page: Page) -> list[str]:
 
 
 def _wordings(page: Page) -> list[str]:
-    """The messages whose likeliest cause this is, but for those that an example shows."""
-    signatures = (signature for signature in load_catalogue().signatures if signature.causes[:1] == (page.id,))
-    messages = (re.sub(r"<[a-z_]+>", "...", message) for signature in signatures for message in signature.messages)
+    """The messages whose likeliest cause is this finding, except those that an example shows."""
+    messages = []
+    for signature in load_catalogue().signatures:
+        if signature.causes and signature.causes[0] == page.id:
+            messages += [_PLACEHOLDER.sub("...", message) for message in signature.messages]
     return [message for message in dict.fromkeys(messages) if not any(message in line for line in page.examples)]
 
 
 def _wrapped(text: str) -> str:
-    return textwrap.fill(text, 120, break_long_words=False, break_on_hyphens=False)
+    return textwrap.fill(text, width=120, break_long_words=False, break_on_hyphens=False)
 
 
-def _quoted(lines) -> str:
+def _quoted(lines: Iterable[str]) -> str:
     return "\n".join(["```text", *lines, "```"])
 
 
