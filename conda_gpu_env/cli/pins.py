@@ -16,6 +16,7 @@ from .host_options import PendingHost, add_host_options, begin_host
 from .options import add_consent_options, add_target_options, target_from
 
 if TYPE_CHECKING:
+    from ..pins.demands import Demands
     from ..pins.shortlist import NoPins
     from ..pins.specs import Pins
 
@@ -102,13 +103,8 @@ def choose_pins(
     machine, assumed = with_assumptions(table, machine_of(table, host(), platform))
     if assumed and options.require_gpu:
         raise InputError("no driver and GPU were found here; describe the host with --driver and --gpu")
-    if prefix and "python" not in demands.limits:
-        from ..pinning import standing_python
-
-        python = standing_python(prefix)
-        if python:
-            demands.limits["python"] = python
-            assumed.append(f"The choice keeps to {python.text}. To choose for another Python, add python=X.Y.")
+    if prefix:
+        assumed += _keep_installed_python(demands, prefix)
     try:
         pins = pins_for(table, demands, machine)
     except NoPins as refusal:
@@ -119,6 +115,19 @@ def choose_pins(
         for assumption in assumed:
             warn(assumption)
     return pins._replace(reasons=assumed + pins.reasons)
+
+
+def _keep_installed_python(demands: Demands, prefix: str) -> list[str]:
+    """Limit the choice to the environment's Python, unless the user named one. Returns the sentence that says so."""
+    if "python" in demands.limits:
+        return []
+    from ..pinning import standing_python
+
+    python = standing_python(prefix)
+    if not python:
+        return []
+    demands.limits["python"] = python
+    return [f"The choice keeps to {python.text}. To choose for another Python, add python=X.Y."]
 
 
 def _print_refusal(options: argparse.Namespace, refusal: NoPins, assumed: list[str]) -> None:

@@ -1,7 +1,7 @@
 """Takes away what terminals, launchers, JSON, notebooks, forums and mail put around a log's text.
 
-Every byte of a log passes through here. So each step first rules its work out with a cheap test where it can, and
-each pattern has bounded repeats, and starts with fixed text where it can.
+Every byte of a log passes through here. So, where they can, the steps first rule their work out with a cheap test,
+and the patterns start with fixed text and limit their repeats.
 """
 
 from __future__ import annotations
