@@ -1,4 +1,4 @@
-"""What a message's versions, names and paths tell, with the compatibility table's help."""
+"""Works out what the versions, names and paths in a log's messages tell, with the help of the table."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..activation.frameworks import FRAMEWORKS
+from ..activation.posix.libraries import library_name
 from ..activation.reading.versions import dotted, numbers
 from ..rules.host_fit import cudas_for_gpu, is_gpu_too_old, limits_of_driver
 from ..table import LISTED_FRAMEWORKS, Architectures, Table
@@ -15,30 +16,50 @@ from .scan import Hit
 _DLL = re.compile(r"(\w+)64_(\d+)(?:_0)?\.dll", re.IGNORECASE)
 _ENVIRONMENT = re.compile(r"(?<![\w~.])/[\w./+@-]{0,200}?/envs/[\w.+@-]{1,100}(?=[/:])")
 _ARCHITECTURE = re.compile(r"(?:sm|compute)_\d{2,3}")
+# A path up to the name of the installed package that it leads into.
 _SITE = re.compile(r"(?<!\S)\S*(?:site|dist)-packages[/\\]+(\w+)")
 _FRAMEWORK = re.compile("|".join((*FRAMEWORKS, "xla")), re.IGNORECASE)
 _ON_LINUX = re.compile(r"\.so\b|/lib/python\d")
+_CUDNN = re.compile(r"libcudnn\w*\.so\.(\d+).*")
+_FINDINGS_ABOUT_A_GPU = ("gpu-too-new", "gpu-too-old", "ptxas-too-old")
+_MOST_LIBRARIES_NAMED = 12
+# A DLL's number from this one up has a minor in its last digit: 80 is 8.0 and 101 is 10.1, but 11 is a major.
+_FIRST_DLL_NUMBER_WITH_MINOR = 80
 
 
 def all_fields(hits: Sequence[Hit]) -> dict[str, str]:
-    """Each field's first value."""
-    return {name: value for hit in reversed(hits) for name, value in hit.fields.items()}
+    """The fields of all these hits. Where several have the same field, the first hit's value counts."""
+    fields: dict[str, str] = {}
+    for hit in reversed(hits):
+        fields.update(hit.fields)
+    return fields
 
 
 def environment_in(lines: Iterable[str]) -> str | None:
-    return next((found[0] for line in lines if (found := _ENVIRONMENT.search(line))), None)
+    """The path of the first conda environment that the lines name."""
+    for line in lines:
+        if found := _ENVIRONMENT.search(line):
+            return found[0]
+    return None
 
 
 def framework_in(lines: Iterable[str]) -> str:
     """The first framework that the lines name, or "xla" where only the compiler of TensorFlow and JAX is named."""
-    text = "\n".join(_SITE.sub(r"\1", line) for line in lines)  # an environment's own name may be "torch"
-    names = [name.lower() for name in _FRAMEWORK.findall(text)]
-    return min(names, key=lambda name: name == "xla", default="")
+    # Paths are cut back to the package, because an environment's own name may be "torch".
+    text = "\n".join(_SITE.sub(r"\1", line) for line in lines)
+    names: list[str] = [name.lower() for name in _FRAMEWORK.findall(text)]
+    frameworks = [name for name in names if name != "xla"]
+    if frameworks:
+        return frameworks[0]
+    return "xla" if names else ""
 
 
 def add_ons_in(lines: Iterable[str]) -> set[str]:
     """The packages, other than the frameworks, whose files the lines name."""
-    return {name for line in lines for name in _SITE.findall(line) if name not in LISTED_FRAMEWORKS}
+    names: set[str] = set()
+    for line in lines:
+        names.update(_SITE.findall(line))
+    return names - set(LISTED_FRAMEWORKS)
 
 
 def platform_of(hits: Sequence[Hit]) -> str:
@@ -61,65 +82,90 @@ def gpu_age(fields: Mapping[str, str], table: Table) -> str | None:
 
 
 def facts(finding_id: str, hits: Sequence[Hit], log_fields: Mapping[str, str], table: Table) -> list[str]:
-    """Sentences for the summary of a finding that these hits show."""
+    """The sentences that these hits add to a finding's summary. `log_fields` are the fields of the whole log."""
     fields = all_fields(hits)
     libraries = list(dict.fromkeys(hit.fields["library"] for hit in hits if "library" in hit.fields))
     sentences = [_about_libraries(libraries, table), _about_driver(fields, table)]
-    if finding_id in ("gpu-too-new", "gpu-too-old", "ptxas-too-old"):
+    if finding_id in _FINDINGS_ABOUT_A_GPU:
         sentences.append(_about_gpu({**log_fields, **fields}, table))
-    return list(filter(None, sentences))
+    return [sentence for sentence in sentences if sentence]
 
 
 def version_text(field: str) -> str:
-    """Such as "8.3.2" for PyTorch's "8, 3, 2"."""
+    """The version in a field, written with dots: "8.3.2" for PyTorch's "8, 3, 2"."""
     return ".".join(re.findall(r"\d+", field))
 
 
 def _capability(fields: Mapping[str, str]) -> Pair | None:
+    """The GPU's compute capability, whether the log writes it as "8.6" or as "sm_86"."""
     digits = "".join(re.findall(r"\d", fields.get("capability", "")))
     return (int(digits[:-1]), int(digits[-1])) if 2 <= len(digits) <= 3 else None
 
 
 def _about_gpu(fields: Mapping[str, str], table: Table) -> str:
+    """A sentence that says which releases of CUDA serve the log's GPU, or nothing."""
     capability = _capability(fields)
     return cudas_for_gpu(table, capability) if capability else ""
 
 
 def _about_driver(fields: Mapping[str, str], table: Table) -> str:
+    """A sentence about the driver that the log asks for, or about the one that it reports, or nothing."""
     if "needed_cuda" in fields:
         needed = table.cuda(pair(fields["needed_cuda"]))
         return f"CUDA {dotted(needed.version)} came with driver {needed.shipped_driver}." if needed else ""
     given = numbers(fields.get("driver_cuda", ""))
     if not given:
         return ""
-    cuda = (given[0], given[1]) if len(given) > 1 else (given[0] // 1000, given[0] % 1000 // 10)
-    return limits_of_driver(table, cuda)
+    if len(given) > 1:
+        return limits_of_driver(table, (given[0], given[1]))
+    major, rest = divmod(given[0], 1000)  # The driver's API writes CUDA 11.4 as 11040.
+    return limits_of_driver(table, (major, rest // 10))
 
 
 def _about_libraries(libraries: Sequence[str], table: Table) -> str:
+    """Sentences that name the libraries which were not loaded, and the CUDA and cuDNN that they belong to."""
     if not libraries:
         return ""
+    names = ", ".join(libraries[:_MOST_LIBRARIES_NAMED])
+    if len(libraries) > _MOST_LIBRARIES_NAMED:
+        names += " and more"
     sonames = [_as_soname(library) for library in libraries]
-    sentence = f"Not loaded: {', '.join(libraries[:12])}{' and more' * (len(libraries) > 12)}."
-    known = [set(cudas) for soname in sonames if (cudas := table.cudas_with(soname))]
-    common = sorted(set.intersection(*known)) if known else []
-    cudnn = next((found[1] for soname in sonames if (found := re.fullmatch(r"libcudnn\w*\.so\.(\d+).*", soname))), "")
-    wanted = [f"CUDA {_span(common, table)}"] * bool(common) + [f"cuDNN {cudnn}"] * bool(cudnn)
-    return f"{sentence} So this build wants {' and '.join(wanted)}." if wanted else sentence
+    wanted = []
+    if cudas := _cudas_with_all(sonames, table):
+        wanted.append(f"CUDA {_span(cudas, table)}")
+    if major := _cudnn_major(sonames):
+        wanted.append(f"cuDNN {major}")
+    if not wanted:
+        return f"Not loaded: {names}."
+    return f"Not loaded: {names}. So this build wants {' and '.join(wanted)}."
+
+
+def _cudas_with_all(sonames: Sequence[str], table: Table) -> list[Pair]:
+    """The releases of CUDA that have every one of these libraries that the table knows."""
+    known = [set(cudas) for cudas in map(table.cudas_with, sonames) if cudas]
+    return sorted(set.intersection(*known)) if known else []
+
+
+def _cudnn_major(sonames: Sequence[str]) -> str:
+    for soname in sonames:
+        if found := _CUDNN.fullmatch(soname):
+            return found[1]
+    return ""
 
 
 def _as_soname(library: str) -> str:
-    """Windows spells libcublas.so.11 as cublas64_11.dll, and libcudart.so.10.1 as cudart64_101.dll."""
+    """A library's name on Linux. Windows spells libcublas.so.11 as cublas64_11.dll."""
     dll = _DLL.fullmatch(library)
     if not dll:
         return library
-    name, version = dll.groups()
-    has_minor = len(version) == 3 or (len(version) == 2 and version >= "80")
-    return f"lib{name}.so.{version[:-1]}.{version[-1]}" if has_minor else f"lib{name}.so.{version}"
+    stem, digits = dll.groups()
+    if len(digits) <= 3 and int(digits) >= _FIRST_DLL_NUMBER_WITH_MINOR:
+        return f"{library_name(stem)}.{digits[:-1]}.{digits[-1]}"
+    return f"{library_name(stem)}.{digits}"
 
 
 def _span(cudas: Sequence[Pair], table: Table) -> str:
-    """Such as "11", "12 or 13", "10.1" or "10.1 to 11.0"."""
+    """These sorted releases of CUDA in few words, such as "11", "12 or 13", "10.1" or "10.1 to 11.0"."""
     majors = sorted({major for major, _ in cudas})
     if list(cudas) == [cuda for cuda in table.cuda_releases if cuda[0] in majors]:
         return " or ".join(map(str, majors))

@@ -1,4 +1,7 @@
-"""Read-only questions about files, for the searches of `resolve`, which can't know beforehand where they lead."""
+"""Read-only questions about files. `checks` and `resolve` ask these, and open nothing themselves.
+
+A search can't know beforehand where it will lead, so the answers can't all be gathered into the snapshot.
+"""
 
 from __future__ import annotations
 
@@ -15,12 +18,16 @@ from ..activation.reading.files import list_folder, open_regular, read_text
 from ..activation.reading.versions import Version, numbers
 from ..activation.variables.cxx_runtime import offered_by
 
-_PROGRAM_LIMIT = 1 << 27
-_CHUNK, _OVERLAP = 1 << 20, 256
+_MOST_PROGRAM_BYTES = 128 * 1024 * 1024
+_CHUNK_BYTES = 1024 * 1024
+_OVERLAP_BYTES = 256  # longer than any text that is searched for
 
 
 class Disk:
-    """`links` are those of a view, which need not have been written yet."""
+    """The file system as it would be with a view in place, whether or not that view has been written.
+
+    `links` maps the path of each of the view's links to its target.
+    """
 
     def __init__(self, links: Mapping[str, str]) -> None:
         self._links = links
@@ -28,27 +35,36 @@ class Disk:
         self._real: dict[str, str] = {}
 
     def real(self, path: str) -> str:
+        """The path with every link followed. It is empty for a path that no file could have."""
         if path not in self._real:
-            self._real[path] = "" if "\0" in path else os.path.realpath(self._links.get(os.path.normpath(path), path))
+            self._real[path] = "" if "\0" in path else os.path.realpath(self._through_view(path))
         return self._real[path]
 
+    def _through_view(self, path: str) -> str:
+        """The target if the path is one of the view's links, else the path itself."""
+        return self._links.get(os.path.normpath(path), path)
+
     def exists(self, path: str) -> bool:
-        return os.path.exists(self._links.get(os.path.normpath(path), path))
+        """Whether the path leads to a file or a folder."""
+        return os.path.exists(self._through_view(path))
 
     def is_file(self, path: str) -> bool:
+        """Whether the path leads to a regular file. The view is not consulted."""
         return os.path.isfile(path)
 
     def names(self, folder: str) -> list[str]:
+        """The sorted names in a folder, or none if it can't be read. The view is not consulted."""
         return list_folder(folder)
 
     def elf(self, path: str) -> Elf:
+        """What a binary's header says. Each file is read once."""
         real = self.real(path)
         if real not in self._headers:
             self._headers[real] = read_elf(real)
         return self._headers[real]
 
     def symbols(self, path: str, pattern: bytes) -> set[str]:
-        """The names of symbols, and of symbol versions, that match."""
+        """The names of a binary's symbols, and of its symbol versions, that match the pattern."""
         return {name.decode() for name in re.findall(pattern, symbol_names(self.real(path), self.elf(path)))}
 
     def glibcxx(self, path: str) -> Version:
@@ -56,38 +72,40 @@ class Disk:
         return offered_by(self.real(path))
 
     def library_version(self, path: str) -> Version:
-        """From the real file's name, else from the record of the wheel that it lies in, else from cuDNN's header."""
+        """The version of one of NVIDIA's libraries, or nothing.
+
+        It comes from the real file's name, else from the wheel that the file lies in, else from cuDNN's header.
+        """
         real = self.real(path)
         library = parse_library(os.path.basename(real))
         if not library or not library.component:
             return ()
         if len(library.version) > 2:
             return library.version
-        site, in_wheel, _ = real.rpartition("/nvidia/")
-        wheel = "nvidia_" + COMPONENTS[library.component].wheel.replace("-", "_")
-        for name in list_folder(site) if in_wheel else ():
-            if found := re.fullmatch(rf"{wheel}(?:_cu\d+)?-(.*)\.dist-info", name):
-                return numbers(found[1])
-        header = read_text(f"{os.path.dirname(real)}/../include/cudnn_version.h") if library.stem == "cudnn" else ""
-        return tuple(map(int, re.findall(r"#define CUDNN_(?:MAJOR|MINOR|PATCHLEVEL) +(\d{1,6})", header)))
+        of_wheel = _version_of_wheel(real, library.component)
+        if of_wheel is not None:
+            return of_wheel
+        return _version_in_cudnn_header(real) if library.stem == "cudnn" else ()
 
     def ptxas_version(self, path: str) -> Version:
-        """From the text that --version would print, without running the program."""
-        for chunk in _chunks(self.real(path), 0, _PROGRAM_LIMIT):
+        """The version of a ptxas, or nothing. It is read from the text that --version would print, and nothing runs."""
+        for chunk in _chunks(self.real(path), 0, _MOST_PROGRAM_BYTES):
             if found := re.search(rb"release \d+\.\d+, V(\d+\.\d+\.\d+)\D", chunk):
                 return numbers(found[1].decode())
         return ()
 
     def lacking_constants(self, path: str, texts: Iterable[str]) -> set[str]:
-        """Those that are not among the binary's strings."""
+        """Those of the texts that are not among the binary's strings."""
         lacking = set(texts)
-        for chunk in _chunks(path, *constants_range(path)):
+        start, size = constants_range(path)
+        for chunk in _chunks(path, start, size):
             lacking = {text for text in lacking if os.fsencode(text) + b"\0" not in chunk}
             if not lacking:
                 break
         return lacking
 
     def lists(self, package: CondaPackage, name: str) -> bool:
+        """Whether a conda package's record lists a file of this name, in any folder."""
         return f'/{name}"' in read_text(package.path)
 
     def dependencies(self, distribution: Distribution) -> list[Dependency]:
@@ -99,12 +117,33 @@ class Disk:
         return distribution.installed_by_conda()
 
     def wheel_binaries(self, distribution: Distribution) -> list[str]:
-        files = [] if distribution.installed_by_conda() else files_of(distribution)
-        return [f"{distribution.site}/{name}" for name in binaries_among(files)]
+        """The paths of a wheel's libraries and programs. There are none if conda installed the distribution."""
+        if distribution.installed_by_conda():
+            return []
+        return [f"{distribution.site}/{name}" for name in binaries_among(files_of(distribution))]
+
+
+def _version_of_wheel(library: str, component: str) -> Version | None:
+    """The version of the wheel of NVIDIA's that holds this library, or None if it lies in none."""
+    site, separator, _ = library.rpartition("/nvidia/")
+    if not separator:
+        return None
+    wheel = "nvidia_" + COMPONENTS[component].wheel.replace("-", "_")
+    for name in list_folder(site):
+        if found := re.fullmatch(rf"{wheel}(?:_cu\d+)?-(.*)\.dist-info", name):
+            return numbers(found[1])
+    return None
+
+
+def _version_in_cudnn_header(library: str) -> Version:
+    """The version in the header that was installed with this cuDNN, or nothing."""
+    header = read_text(f"{os.path.dirname(library)}/../include/cudnn_version.h")
+    return tuple(map(int, re.findall(r"#define CUDNN_(?:MAJOR|MINOR|PATCHLEVEL) +(\d{1,6})", header)))
 
 
 def _chunks(path: str, start: int, size: int) -> Iterator[bytes]:
-    """They overlap, so that no short text is cut in all of them."""
+    """A stretch of a file, in chunks. They overlap, so that any short text is whole in one of them."""
     with contextlib.suppress(OSError, OverflowError, ValueError), open(open_regular(path), "rb") as file:
-        for offset in range(start, min(start + size, os.fstat(file.fileno()).st_size), _CHUNK):
-            yield os.pread(file.fileno(), _CHUNK + _OVERLAP, offset)
+        end = min(start + size, os.fstat(file.fileno()).st_size)
+        for offset in range(start, end, _CHUNK_BYTES):
+            yield os.pread(file.fileno(), _CHUNK_BYTES + _OVERLAP_BYTES, offset)

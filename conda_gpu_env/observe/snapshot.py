@@ -1,4 +1,4 @@
-"""An environment as it would be once activated."""
+"""Reads an environment into a snapshot, which is all that the checks know of it."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from ..activation.preview import Activation, Preview, on_this_machine, preview_a
 from ..activation.reading.ldcache import default_folders
 from ..activation.survey import Survey
 from ..activation.variables import record
+from ..activation.views.layout import NVCC_LINK
 from ..target import Target
 from .disk import Disk
 from .packages import Packages, read_packages
@@ -21,19 +22,21 @@ from .variables import UserVariables, user_variables
 
 
 class Snapshot(NamedTuple):
+    """An environment as it would be once activated. Taking it writes nothing, and runs nothing of the user's."""
+
     target: Target
     forecast: Preview  # the field keeps its released name; read it as `preview`
-    user: UserVariables
+    user: UserVariables  # the variables without the hooks, and what set each of them
     hooked: dict[str, str]  # the variables with the hooks at work, whether or not they are installed
     hooks_present: bool
-    hooks_off: bool
-    startup_present: bool
+    hooks_off: bool  # GPU_ENV_HOOKS switches them off
+    startup_present: bool  # the start-up hook is in this Python's site-packages
     caller: Mapping[str, str]  # the variables of the shell that asked
     packages: Packages
     disk: Disk
-    loader_cache: Mapping[str, str]
-    default_folders: tuple[str, ...]
-    hooks_are_older: bool = False
+    loader_cache: Mapping[str, str]  # each soname in ld.so.cache, with its path
+    default_folders: tuple[str, ...]  # where the loader looks last
+    hooks_are_older: bool = False  # the package gpu-env-hooks is of an earlier release than this plugin
 
     @property
     def preview(self) -> Preview:
@@ -42,6 +45,7 @@ class Snapshot(NamedTuple):
 
     @property
     def survey(self) -> Survey:
+        """The environment's packages, its builds and its copies of NVIDIA's files."""
         return self.preview.survey
 
     def activation(self) -> Activation:
@@ -58,35 +62,47 @@ class Snapshot(NamedTuple):
 
     @property
     def hooks_act(self) -> bool:
+        """Whether the hooks are installed and switched on."""
         return self.hooks_present and not self.hooks_off
 
     @property
     def variables(self) -> dict[str, str]:
+        """The variables as activation would leave them."""
         return self.hooked if self.hooks_act else self.user.values
+
+    def added_to_caller(self, variable: str) -> str | None:
+        """What the hooks of the active environment, which may be another, added to a variable of the calling shell."""
+        return self.caller.get(f"_GPU_ENV_ADDED_{variable}")
 
 
 def observe(target: Target, environ: Mapping[str, str]) -> Snapshot:
+    """The snapshot of an environment, as seen from a shell that has these variables."""
     prefix = target.prefix
     environment = Environment.at(prefix)
-    present = installation.hooks_present(prefix)
     user = user_variables(environment, environ)
-    own = user.values
-    preview = preview_activation(prefix, own)
-    links = {os.path.normpath(f"{preview.view_path}/{name}"): path for name, path in preview.survey.view.links.items()}
-    if nvcc := links.get(f"{preview.view_path}/libexec/nvcc"):
-        links[f"{preview.view_path}/bin/nvcc"] = nvcc
+    preview = preview_activation(prefix, user.values)
     return Snapshot(
-        target,
-        preview,
-        user,
-        record.applied(own, preview.decision.settings, prefix),
-        present,
-        switched_off(own),
-        installation.startup_present(environment),
-        environ,
-        read_packages(preview.survey),
-        Disk(links),
-        preview.inputs.loader_cache,
-        tuple(map(preview.inputs.system, default_folders())),
-        installation.package_is_older(prefix),
+        target=target,
+        forecast=preview,
+        user=user,
+        hooked=record.applied(user.values, preview.decision.settings, prefix),
+        hooks_present=installation.hooks_present(prefix),
+        hooks_off=switched_off(user.values),
+        startup_present=installation.startup_present(environment),
+        caller=environ,
+        packages=read_packages(preview.survey),
+        disk=Disk(_links_of_view(preview)),
+        loader_cache=preview.inputs.loader_cache,
+        default_folders=tuple(map(preview.inputs.system, default_folders())),
+        hooks_are_older=installation.package_is_older(prefix),
     )
+
+
+def _links_of_view(preview: Preview) -> dict[str, str]:
+    """The target of each link that the view would have, by the link's full path."""
+    view = preview.view_path
+    links = {os.path.normpath(f"{view}/{name}"): target for name, target in preview.survey.view.links.items()}
+    # The view's bin/nvcc is a script that runs libexec/nvcc, so it counts as a link to the same compiler.
+    if nvcc := links.get(f"{view}/{NVCC_LINK}"):
+        links[f"{view}/bin/nvcc"] = nvcc
+    return links
