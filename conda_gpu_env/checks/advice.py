@@ -1,4 +1,4 @@
-"""A finding's remedy, worded from its cures; and the way out for a variable that the user set."""
+"""Words a finding's remedy from its cures, and gives the advice for a variable that the user set."""
 
 from __future__ import annotations
 
@@ -13,57 +13,85 @@ from ..observe.variables import Source
 from .needed_lines import sparing_needed_lines
 
 
-def _does(cure: Cure) -> str:
-    if isinstance(cure, InstallHooks):
-        return "adds the activation hooks"
-    if isinstance(cure, InstallPackages):
-        verb = "REPLACES the framework with" if cure.moves_framework else "reinstalls" if cure.reinstall else "installs"
-        index = f", which needs the index {without_secrets(cure.index_url)}" if cure.index_url else ""
-        return f"{verb} {' '.join(cure.specs)}{index}"
-    if isinstance(cure, RemovePackages):
-        return f"removes {' '.join(cure.names)}"
-    if isinstance(cure, DisableScriptLine):
-        return "disables that line, keeping a copy"
-    return f"unsets {cure.name}" if isinstance(cure, UnsetConfigVariable) else "removes the stale record"
-
-
-def _beyond_reach(finding: Finding, snapshot: Snapshot) -> Finding:
-    """Python prefers what is in ~/.local, so no change to the environment's copy would show."""
-    environment = snapshot.survey.environment
-    specs = [spec for cure in finding.cures if isinstance(cure, InstallPackages) for spec in cure.specs]
-    live = (environment.distributions.get(spec_name(spec)) for spec in specs)
-    if not any(item and item.site == environment.user_site for item in live):
-        return finding
-    remedy = f"Run: export PYTHONNOUSERSITE=1     (to ignore {environment.user_site}; or to change it there: "
-    return finding._replace(cures=(), remedy=f"{remedy}python -m pip install --user {shlex.join(specs)})")
-
-
 def with_remedy(finding: Finding, snapshot: Snapshot) -> Finding:
-    finding = _beyond_reach(sparing_needed_lines(finding, snapshot), snapshot)
+    """The finding as it is reported: with only the cures that `fix` may apply, and with a remedy that matches them."""
+    finding = sparing_needed_lines(finding, snapshot)
+    finding = _without_cures_hidden_by_user_site(finding, snapshot)
     if finding.cures and finding.severity != "note":
-        steps = "; ".join(dict.fromkeys(map(_does, finding.cures)))
+        steps = "; ".join(dict.fromkeys(map(_describe_cure, finding.cures)))
         return finding._replace(remedy=f"Run: {snapshot.target.command('fix')}     ({steps})")
     if not finding.remedy and snapshot.hooks_present and snapshot.hooks_off:
         return finding._replace(remedy="Run: unset GPU_ENV_HOOKS     (it turns the hooks off), then activate again")
     return finding._replace(cures=())
 
 
+def _without_cures_hidden_by_user_site(finding: Finding, snapshot: Snapshot) -> Finding:
+    """The finding, with a manual step instead of its cures if they change a package that is also in ~/.local.
+
+    Python prefers that copy, so no change to the environment's would show.
+    """
+    environment = snapshot.survey.environment
+    specs: list[str] = []
+    for cure in finding.cures:
+        if isinstance(cure, InstallPackages):
+            specs += cure.specs
+    installed = (environment.distributions.get(spec_name(spec)) for spec in specs)
+    if not any(item and item.site == environment.user_site for item in installed):
+        return finding
+    remedy = (
+        f"Run: export PYTHONNOUSERSITE=1     (to ignore {environment.user_site}; or to change it there: "
+        f"python -m pip install --user {shlex.join(specs)})"
+    )
+    return finding._replace(remedy=remedy, cures=())
+
+
+def _describe_cure(cure: Cure) -> str:
+    """What `fix` does for this cure, as a phrase such as "installs cudnn"."""
+    if isinstance(cure, InstallHooks):
+        return "adds the activation hooks"
+    if isinstance(cure, InstallPackages):
+        return _describe_install(cure)
+    if isinstance(cure, RemovePackages):
+        return f"removes {' '.join(cure.names)}"
+    if isinstance(cure, DisableScriptLine):
+        return "disables that line, keeping a copy"
+    if isinstance(cure, UnsetConfigVariable):
+        return f"unsets {cure.name}"
+    return "removes the stale record"
+
+
+def _describe_install(cure: InstallPackages) -> str:
+    if cure.moves_framework:
+        verb = "REPLACES the framework with"
+    elif cure.reinstall:
+        verb = "reinstalls"
+    else:
+        verb = "installs"
+    phrase = f"{verb} {' '.join(cure.specs)}"
+    if cure.index_url:
+        phrase += f", which needs the index {without_secrets(cure.index_url)}"
+    return phrase
+
+
 def cure_at(source: Source | None) -> tuple[Cure, ...]:
-    """Only what the user wrote inside the environment may be changed."""
+    """The cure that takes a setting away, if the user wrote it inside the environment. No other may be changed."""
     if source and source.kind == "script" and not source.paired:
         return (DisableScriptLine(source.path, source.line, source.text),)
-    return (UnsetConfigVariable(source.name),) if source and source.kind == "config" else ()
+    if source and source.kind == "config":
+        return (UnsetConfigVariable(source.name),)
+    return ()
 
 
 def evidence_of(source: Source | None) -> tuple[str, ...]:
+    """The line of evidence that shows where a variable was set, if that is known."""
     return (f"set at {source.place}: {source.text.strip()}",) if source else ()
 
 
 def by_hand(source: Source | None, step: str) -> str:
-    """`step` is a sentence without its full stop."""
+    """A remedy that gives a step, and the line to edit if that is known. `step` is a sentence without its full stop."""
     if source and source.kind == "profile":
         return f"{step}: edit line {source.line} of {source.path}, and open a new shell."
     if source and source.kind in ("script", "sourced"):
-        also = ", with its counterpart in deactivate.d" * source.paired
-        return f"{step}: edit line {source.line} of {source.path}{also}, and activate again."
+        counterpart = ", with its counterpart in deactivate.d" if source.paired else ""
+        return f"{step}: edit line {source.line} of {source.path}{counterpart}, and activate again."
     return f"{step}."

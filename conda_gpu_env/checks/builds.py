@@ -1,73 +1,95 @@
-"""Whether a build is for the GPU at all, and whether it runs on this driver and these GPUs."""
+"""Checks a framework's build: whether it is for the GPU, whether it fits this host, and whether it has known faults."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from ..activation.reading.versions import dotted
-from ..findings import Finding, Severity
+from ..findings import Finding
 from ..rules.host_fit import driver_too_old, host_fit
 from ..rules.known_faults import faults_that_show, known_fault
 from ..rules.unconfirmed import as_unconfirmed
-from ..table import LISTED_FRAMEWORKS, Architectures, KnownFault
-from .replacement import CPU_ONLY, replacement
+from ..table import Architectures, KnownFault
+from .replacement import replacement
 from .subject import Subject
-
-_IF_NOT_MEANT = "Nothing needs doing if that is meant. Otherwise, the pins command names a GPU build."
-
-
-def _needed_by(subject: Subject) -> list[str]:
-    """Other packages that require the CPU build by a name that no GPU build has."""
-    names = set(subject.build.packages) & set(CPU_ONLY) if subject.build.origin == "pypi" else set()
-    if not names:
-        return []
-    needing = []
-    for distribution in subject.survey.environment.distributions.values():
-        dependencies = subject.snapshot.disk.dependencies(distribution)
-        if any(dependency.name in names and not dependency.optional for dependency in dependencies):
-            needing.append(distribution.name)
-    return needing
 
 
 def cpu_build(subject: Subject) -> Iterator[Finding]:
-    build, host, snapshot = subject.build, subject.host, subject.snapshot
+    """A build without GPU code. It is an error if the host has a GPU and nothing shows that the build was meant."""
+    build, host = subject.build, subject.host
     if build.other_accelerator:
         return
-    others = " and ".join(other.title for other in subject.survey.builds if not other.is_plain_numba)
-    override = snapshot.variables.get("CONDA_OVERRIDE_CUDA")
     has_gpu = bool(host.gpus) or (host.declared and bool(host.driver))
-    wanted_cuda = any(copy.origin == "conda" for copy in subject.survey.copies)
-    if build.origin == "conda" and not others and (override == "" or (wanted_cuda and host.state == "absent")):
-        why = "CONDA_OVERRIDE_CUDA is empty" if override == "" else "this host has no driver"
+    if why := _why_conda_saw_no_driver(subject):
         yield Finding(
-            "cuda-virtual-package-missing",
-            "warning",
-            f"conda installed the CPU build of {build.label}, as it does when it sees no __cuda, and {why}.",
+            id="cuda-virtual-package-missing",
+            severity="warning",
+            summary=f"conda installed the CPU build of {build.label}, as it does when it sees no __cuda, and {why}.",
             consequence="It will use no GPU, on any host.",
             remedy="The fix command installs a GPU build once it knows the host: use it where the GPU is, "
             "or describe that host to it with --driver and --gpu.",
         )
         if not has_gpu:
             return
-    aside = f", which may be deliberate, for {others} can use the GPU" if others else ""
-    if needed_by := _needed_by(subject):
-        aside = f", which is what {' and '.join(needed_by)} asked for"
-    severity: Severity = "error" if has_gpu and not aside else "note"
-    # Every listed release would be a step back.
-    replaceable = severity == "error" and not subject.table.is_newer(build.key, build.version)
-    yield Finding(
-        "cpu-build",
-        severity,
-        f"{build.label} is a CPU build{aside}.",
+
+    excuse = _excuse_for_cpu_build(subject)
+    finding = Finding(
+        id="cpu-build",
+        severity="error",
+        summary=f"{build.label} is a CPU build{excuse}.",
         evidence=(f"installed by {'conda' if build.origin == 'conda' else 'pip'} in {build.site}",),
         consequence="It will use no GPU, whatever else is installed.",
-        remedy=subject.ask_pins if severity == "error" else _IF_NOT_MEANT,
-        cures=replacement(subject) if replaceable else (),
+        remedy=subject.ask_pins,
     )
+    if excuse or not has_gpu:
+        remedy = "Nothing needs doing if that is meant. Otherwise, the pins command names a GPU build."
+        yield finding._replace(severity="note", remedy=remedy)
+    elif subject.table.is_newer(build.key, build.version):
+        yield finding  # It has no cure, because every listed release would be a step back.
+    else:
+        yield finding._replace(cures=replacement(subject))
+
+
+def _why_conda_saw_no_driver(subject: Subject) -> str:
+    """A clause that says why conda chose the CPU build against the user's wish. It is empty if nothing shows that."""
+    if subject.build.origin != "conda" or _titles_of_gpu_builds(subject):
+        return ""
+    if subject.snapshot.variables.get("CONDA_OVERRIDE_CUDA") == "":
+        return "CONDA_OVERRIDE_CUDA is empty"
+    has_cuda_from_conda = any(copy.origin == "conda" for copy in subject.survey.copies)
+    if has_cuda_from_conda and subject.host.state == "absent":
+        return "this host has no driver"
+    return ""
+
+
+def _excuse_for_cpu_build(subject: Subject) -> str:
+    """A clause, with its comma, that says why the CPU build may be meant. It is empty if nothing shows that."""
+    if dependants := _dependants_of_cpu_wheel(subject):
+        return f", which is what {' and '.join(dependants)} asked for"
+    if titles := _titles_of_gpu_builds(subject):
+        return f", which may be deliberate, for {' and '.join(titles)} can use the GPU"
+    return ""
+
+
+def _titles_of_gpu_builds(subject: Subject) -> list[str]:
+    return [build.title for build in subject.survey.builds if not build.is_plain_numba]
+
+
+def _dependants_of_cpu_wheel(subject: Subject) -> list[str]:
+    """The packages that require the CPU build by a name that no GPU build has."""
+    cpu_names = set(subject.build.packages) & set(subject.framework.cpu_twins)
+    if subject.build.origin != "pypi" or not cpu_names:
+        return []
+    dependants = []
+    for distribution in subject.survey.environment.distributions.values():
+        dependencies = subject.snapshot.disk.dependencies(distribution)
+        if any(dependency.name in cpu_names and not dependency.optional for dependency in dependencies):
+            dependants.append(distribution.name)
+    return dependants
 
 
 def driver_fit(subject: Subject) -> Iterator[Finding]:
-    """A driver that is too old for the build, unless the GPUs are, which a new driver would not mend."""
+    """A driver that is too old for the build. It is not reported if the GPUs are too old, whatever the driver."""
     for finding in _host_fit(subject):
         if finding.id == "driver-too-old":
             yield finding._replace(cures=replacement(subject))
@@ -91,7 +113,7 @@ def gpus_fit(subject: Subject) -> Iterator[Finding]:
 
 
 def _host_fit(subject: Subject) -> list[Finding]:
-    """The rule's findings. Architectures that are in doubt must not hide a driver that is certainly too old."""
+    """The findings of the rule `host_fit`. Doubtful architectures never hide a driver that is certainly too old."""
     if not subject.cuda:
         return []
     if not subject.architectures_are_confirmed:
@@ -102,16 +124,15 @@ def _host_fit(subject: Subject) -> list[Finding]:
 
 
 def unverified(subject: Subject) -> Iterator[Finding]:
+    """A release that is newer than any in the table."""
     build = subject.build
-    if (
-        build.key in LISTED_FRAMEWORKS
-        and not build.other_accelerator
-        and subject.table.is_newer(build.key, build.version)
-    ):
+    if not subject.framework.in_table or build.other_accelerator:
+        return
+    if subject.table.is_newer(build.key, build.version):
         yield Finding(
-            "not-verified",
-            "note",
-            f"{build.label} is newer than the compatibility table.",
+            id="not-verified",
+            severity="note",
+            summary=f"{build.label} is newer than the compatibility table.",
             consequence="It was checked against its own files only, and not for known faults.",
             remedy=f"Run: {subject.snapshot.target.command('check --load')}     (asks the framework itself)",
         )
@@ -140,6 +161,7 @@ def _is_averted(fault: KnownFault, subject: Subject) -> bool:
         return True
     if fault.beside and fault.beside not in subject.survey.environment.distributions:
         return True
+    # Each entry of `unless` is a variable, written as $NAME, or a file under site-packages.
     variables = [name.removeprefix("$") for name in fault.unless if name.startswith("$")]
     files = [f"{subject.build.site}/{name}" for name in fault.unless if not name.startswith("$")]
     return any(map(snapshot.variables.get, variables)) or any(map(snapshot.disk.exists, files))

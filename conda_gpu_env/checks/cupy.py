@@ -1,47 +1,68 @@
-"""CuPy 13 compiles every kernel against the runtime's headers, and from CUDA 12.2 has none of its own."""
+"""Checks that CuPy 13 finds the CUDA runtime's headers, against which it compiles every kernel."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from ..activation.nvidia.copies import Copy
 from ..activation.reading.versions import dotted, numbers
 from ..activation.variables.decision import view_for_cupy
-from ..cures import InstallPackages
+from ..cures import Cure, InstallPackages
 from ..findings import Finding
 from ..resolve.compiler import find_cuda_home
 from .subject import Subject
 
 _HEADER = "include/cuda_fp16.h"
-
-
-def _root_has_headers(subject: Subject, variables: Mapping[str, str]) -> bool:
-    root = find_cuda_home(subject.snapshot, variables, ("CUDA_PATH",))
-    return bool(root and subject.snapshot.disk.exists(f"{root.path}/{_HEADER}"))
+_ROOT_VARIABLES = ("CUDA_PATH",)  # CuPy does not read CUDA_HOME.
+_AFFECTED_MAJOR = (13,)
+_FIRST_CUDA_WITHOUT_BUNDLED_HEADERS = (12, 2)
+_FIRST_CUPY_TO_FIND_THE_RUNTIME_WHEEL = (13, 3)
 
 
 def headers(subject: Subject) -> Iterator[Finding]:
-    build, snapshot, selection = subject.build, subject.snapshot, subject.survey.selection
-    release, nvrtc, runtime = numbers(build.version), selection.get("nvrtc"), selection.get("cudart")
-    if (build.key, build.origin, release[:1]) != ("cupy", "pypi", (13,)) or not nvrtc or nvrtc.cuda < (12, 2):
+    """A CuPy wheel that has no headers of its own for this CUDA, and finds none."""
+    build, snapshot = subject.build, subject.snapshot
+    nvrtc = subject.survey.selection.get("nvrtc")
+    if build.key != "cupy" or not nvrtc or not _needs_cuda_root(subject, nvrtc):
         return
-    by_itself = release >= (13, 3) and runtime and runtime.origin == "wheel" and runtime.cuda == nvrtc.cuda
-    # The start-up hook speaks up only where CuPy finds no root of its own.
-    told = view_for_cupy(subject.survey) and not find_cuda_home(snapshot, snapshot.hooked, ("CUDA_PATH",))
-    if by_itself or (told and snapshot.hooks_act) or _root_has_headers(subject, snapshot.variables):
+    # The start-up hook names the view as the root, but only where CuPy finds no root of its own.
+    hooks_name_root = view_for_cupy(subject.survey) and not find_cuda_home(snapshot, snapshot.hooked, _ROOT_VARIABLES)
+    if (hooks_name_root and snapshot.hooks_act) or _root_has_headers(subject, snapshot.variables):
         return
-    present = told or _root_has_headers(subject, snapshot.hooked)
-    if present:
-        cures = subject.hooks
-    elif nvrtc.origin == "conda":
-        cures = (InstallPackages("conda", ("cuda-cudart-dev", f"cuda-version={dotted(nvrtc.cuda)}")), *subject.hooks)
-    else:
-        cures = () if runtime else subject.install("cudart")
+
+    hooks_suffice = hooks_name_root or _root_has_headers(subject, snapshot.hooked)
     yield Finding(
-        "cuda-home-unset" if present else "library-missing",
-        "error",
-        f"{build.label} compiles its kernels against the CUDA runtime's headers, and finds none.",
-        (f"no {_HEADER} under CUDA_PATH, beside an nvcc on PATH, or in /usr/local/cuda",),
-        'Its first kernel will stop with "Failed to auto-detect CUDA root" or "cannot open source file".',
-        f"Set CUDA_PATH to a CUDA {nvrtc.cuda[0]} toolkit that has {_HEADER}.",
-        cures,
+        id="cuda-home-unset" if hooks_suffice else "library-missing",
+        severity="error",
+        summary=f"{build.label} compiles its kernels against the CUDA runtime's headers, and finds none.",
+        evidence=(f"no {_HEADER} under CUDA_PATH, beside an nvcc on PATH, or in /usr/local/cuda",),
+        consequence='Its first kernel will stop with "Failed to auto-detect CUDA root" or "cannot open source file".',
+        remedy=f"Set CUDA_PATH to a CUDA {nvrtc.cuda[0]} toolkit that has {_HEADER}.",
+        cures=subject.hooks if hooks_suffice else _install_headers(subject, nvrtc),
     )
+
+
+def _needs_cuda_root(subject: Subject, nvrtc: Copy) -> bool:
+    """Whether this CuPy can get the headers only from a toolkit's folder."""
+    release = numbers(subject.build.version)
+    if subject.build.origin != "pypi" or release[:1] != _AFFECTED_MAJOR:
+        return False
+    if nvrtc.cuda < _FIRST_CUDA_WITHOUT_BUNDLED_HEADERS:
+        return False
+    runtime = subject.survey.selection.get("cudart")
+    has_runtime_wheel = runtime is not None and runtime.origin == "wheel" and runtime.cuda == nvrtc.cuda
+    return not (has_runtime_wheel and release >= _FIRST_CUPY_TO_FIND_THE_RUNTIME_WHEEL)
+
+
+def _root_has_headers(subject: Subject, variables: Mapping[str, str]) -> bool:
+    root = find_cuda_home(subject.snapshot, variables, _ROOT_VARIABLES)
+    return root is not None and subject.snapshot.disk.exists(f"{root.path}/{_HEADER}")
+
+
+def _install_headers(subject: Subject, nvrtc: Copy) -> tuple[Cure, ...]:
+    """The cures that bring the headers. conda has them in a package of their own, and pip in the runtime's wheel."""
+    if nvrtc.origin == "conda":
+        return (InstallPackages("conda", ("cuda-cudart-dev", f"cuda-version={dotted(nvrtc.cuda)}")), *subject.hooks)
+    if subject.survey.selection.get("cudart"):
+        return ()
+    return subject.install("cudart")

@@ -4,35 +4,61 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..activation.reading.versions import dotted
+from ..activation.posix.paths import libraries_folder
+from ..activation.reading.versions import Version, dotted
 from ..activation.variables.cxx_runtime import LIBSTDCXX, newest_glibcxx
 from ..cures import InstallPackages
 from ..findings import Finding
 from .subject import Subject
 
+# Releases of GCC, each with the newest GLIBCXX that its libstdc++ offers. The source is the section "ABI Policy and
+# Guidelines" of the libstdc++ manual (libstdc++-v3/doc/xml/manual/abi.xml in GCC's repository).
+_NEWEST_GLIBCXX_OF_GCC: dict[Version, Version] = {
+    (9,): (3, 4, 26),
+    (10,): (3, 4, 28),
+    (11,): (3, 4, 29),
+    (12,): (3, 4, 30),
+    (13,): (3, 4, 32),
+    (14,): (3, 4, 33),
+    (15,): (3, 4, 34),
+}
+
 
 def libstdcxx(subject: Subject) -> Iterator[Finding]:
-    disk, loads = subject.snapshot.disk, subject.now.loads
-    runtime = loads.get(LIBSTDCXX)
-    if not runtime or not runtime.ok:
+    """A libstdc++ that lacks a symbol version which the build, or one of its libraries, needs."""
+    disk = subject.snapshot.disk
+    runtime = subject.now.loads.get(LIBSTDCXX)
+    if not runtime or not runtime.winner or runtime.problem:
         return
-
     offered = disk.glibcxx(runtime.path)
-    paths = (load.path for load in loads.values() if load.ok)
-    wanted, user = max((newest_glibcxx(disk.elf(path).needed_versions), path) for path in paths)
+    loaded = [load.path for load in subject.now.loads.values() if load.ok]
+    wanted, wanted_by = max((newest_glibcxx(disk.elf(path).needed_versions), path) for path in loaded)
     if not offered or wanted <= offered:
         return
-    own_serves = wanted <= disk.glibcxx(f"{subject.survey.environment.conda_prefix}/lib/{LIBSTDCXX}")
-    if own_serves and subject.snapshot.hooks_act:  # the start-up hook loads that copy first
+    own_copy = f"{libraries_folder(subject.survey.environment.conda_prefix)}/{LIBSTDCXX}"
+    own_copy_serves = wanted <= disk.glibcxx(own_copy)
+    if own_copy_serves and subject.snapshot.hooks_act:  # The start-up hook loads that copy first.
         return
-    # GCC 6.1 brought GLIBCXX_3.4.22, 9.1 brought .26, 12.1 brought .30, and from 14 each major has brought one.
-    gcc = next((major for last, major in ((26, 9), (28, 10), (29, 11), (30, 12), (32, 13)) if wanted[-1] <= last), 0)
-    newer = () if own_serves else (InstallPackages("conda", (f"libstdcxx-ng>={gcc or wanted[-1] - 19}",)),)
+
+    cures = subject.hooks
+    if not own_copy_serves:
+        cures = (InstallPackages("conda", (f"libstdcxx-ng>={dotted(_first_gcc_with(wanted))}",)), *cures)
     yield Finding(
-        "glibcxx-too-old",
-        "error",
-        f"{subject.build.label} needs GLIBCXX_{dotted(wanted)}, and would load a libstdc++ with {dotted(offered)}.",
-        (f"{user} needs it", f"{runtime.path} wins, by way of {runtime.winner.via if runtime.winner else ''}"),
-        f'Its import will fail with "version `GLIBCXX_{dotted(wanted)}\' not found".',
-        cures=(*newer, *subject.hooks),
+        id="glibcxx-too-old",
+        severity="error",
+        summary=f"{subject.build.label} needs GLIBCXX_{dotted(wanted)}, "
+        f"and would load a libstdc++ with {dotted(offered)}.",
+        evidence=(f"{wanted_by} needs it", f"{runtime.path} wins, by way of {runtime.winner.via}"),
+        consequence=f'Its import will fail with "version `GLIBCXX_{dotted(wanted)}\' not found".',
+        cures=cures,
     )
+
+
+def _first_gcc_with(glibcxx: Version) -> Version:
+    """The first listed GCC that offers this GLIBCXX. Beyond the list, each major is taken to add one version."""
+    for gcc, newest in _NEWEST_GLIBCXX_OF_GCC.items():
+        if glibcxx <= newest:
+            return gcc
+    last_gcc, last_glibcxx = max(_NEWEST_GLIBCXX_OF_GCC.items())
+    versions_beyond = glibcxx[-1] - last_glibcxx[-1]
+    return (last_gcc[0] + versions_beyond,)

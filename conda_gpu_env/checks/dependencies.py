@@ -1,11 +1,10 @@
-"""The installed Python packages that must keep in step with a framework."""
+"""Checks the installed Python packages that must keep in step with a framework."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
-from ..activation.frameworks import FRAMEWORKS
 from ..activation.frameworks.jax import plugins
 from ..activation.packages.environment import Dependency, Distribution
 from ..activation.reading.versions import Version, dotted, numbers
@@ -22,6 +21,7 @@ _FIRST_JAX_RELEASED_WITH_JAXLIB = (0, 4)  # from then on, each jaxlib has a jax 
 
 
 def _declared_by(subject: Subject, distribution: str) -> list[Dependency]:
+    """The requirements in a distribution's metadata."""
     return subject.snapshot.packages.requirements.get(distribution, [])
 
 
@@ -78,7 +78,7 @@ def jax_parts(subject: Subject) -> Iterator[Finding]:
 def _parts_declared_by_jax(subject: Subject) -> JaxParts:
     """The floors in the installed jax's metadata. A plugin is named only by an extra."""
     declared = _declared_by(subject, "jax")
-    for_plugins = [item.specifier for item in declared if FRAMEWORKS["jax"].is_plugin(item.name)]
+    for_plugins = [item.specifier for item in declared if subject.framework.is_plugin(item.name)]
     return JaxParts(_lowest_floor(_required(subject, "jax", "jaxlib")), _lowest_floor(for_plugins))
 
 
@@ -95,7 +95,7 @@ def companions(subject: Subject) -> Iterator[Finding]:
     if not main:
         return
     release = dotted(numbers(build.version))
-    for name in FRAMEWORKS[build.key].companions:
+    for name in subject.framework.companions:
         companion = distributions.get(name)
         if not companion:
             continue
@@ -108,7 +108,8 @@ def companions(subject: Subject) -> Iterator[Finding]:
             finding = companion_for_other_cuda(build.label, dotted(build.cuda), name, dotted(its_cuda))
         else:
             continue
-        yield _about(finding, [companion, main], _companion_cure(subject, name, paired, is_for_this_release))
+        cure = _companion_cure(subject, name, paired, reinstall=is_for_this_release)
+        yield _about(finding, [companion, main], cure)
 
 
 def _companion_cure(subject: Subject, name: str, paired: str, reinstall: bool) -> InstallPackages | None:
@@ -120,7 +121,8 @@ def _companion_cure(subject: Subject, name: str, paired: str, reinstall: bool) -
         return None
     index = row.index_url if row else ""
     tag = f"+{row.variant}" if row and index and paired.startswith("==") else ""
-    return InstallPackages("conda" if by_conda else "pip", (f"{name}{paired}{tag}",), reinstall, index_url=index)
+    installer: Installer = "conda" if by_conda else "pip"
+    return InstallPackages(installer, (f"{name}{paired}{tag}",), reinstall=reinstall, index_url=index)
 
 
 def dependencies(subject: Subject) -> Iterator[Finding]:

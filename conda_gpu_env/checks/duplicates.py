@@ -8,69 +8,101 @@ from collections.abc import Iterator
 from ..activation.frameworks import FRAMEWORKS
 from ..activation.packages.environment import Distribution
 from ..activation.reading.files import is_within
-from ..activation.reading.versions import cuda_from_tag
-from ..cures import Cure, RemovePackages, RemoveStaleMetadata
+from ..activation.reading.versions import Version, cuda_from_tag
+from ..cures import RemovePackages, RemoveStaleMetadata
 from ..findings import Finding, Severity
 from ..observe.snapshot import Snapshot
-from .wheels import label_of, reinstall_wheels
+from .installs import label_of, reinstall_wheels
 
 
 def duplicates(snapshot: Snapshot) -> Iterator[Finding]:
-    environment = snapshot.survey.environment
+    """Every way in which one package, or one framework, is installed more than once."""
+    yield from _stale_records(snapshot)
+    yield from _hidden_by_user_site(snapshot)
+    yield from _cpu_wheel_beside_gpu_wheel(snapshot)
+    yield from _wheels_for_several_cudas(snapshot)
+
+
+def _stale_records(snapshot: Snapshot) -> Iterator[Finding]:
+    """A record that was left behind when another version overwrote its files."""
     for stale, live in snapshot.packages.stale:
+        is_inside = is_within(stale.path, snapshot.survey.environment.prefix)
         yield Finding(
-            "duplicate-distributions",
-            "warning",
-            f"{stale.name} is recorded twice, as {stale.version} and {live.version}; the files are {live.version}'s.",
-            (stale.path, live.path),
-            "pip, and any program that asks for its version, may get the wrong answer.",
-            f"Remove {stale.path}.",
-            (RemoveStaleMetadata(stale.path),) if is_within(stale.path, environment.prefix) else (),
+            id="duplicate-distributions",
+            severity="warning",
+            summary=f"{stale.name} is recorded twice, as {stale.version} and {live.version}; "
+            f"the files are {live.version}'s.",
+            evidence=(stale.path, live.path),
+            consequence="pip, and any program that asks for its version, may get the wrong answer.",
+            remedy=f"Remove {stale.path}.",
+            cures=(RemoveStaleMetadata(stale.path),) if is_inside else (),
         )
-    outside = [(hidden, first) for hidden, first in snapshot.packages.hidden if first.site == environment.user_site]
-    if outside:
-        names = shlex.join(first.name for _, first in outside)
-        yield Finding(
-            "duplicate-distributions",
-            "warning",
-            f"Packages in {environment.user_site} hide the environment's own.",
-            tuple(f"{label_of(first)} hides {hidden.version}" for hidden, first in outside),
-            "Python imports those, whatever is installed in the environment.",
-            f"Run: export PYTHONNOUSERSITE=1     (or remove them from there: python -m pip uninstall {names})",
-        )
-    yield from _rival_builds(snapshot)
 
 
-def _rivalry(keep: list[Distribution], drop: list[Distribution], key: str, severity: Severity) -> Finding:
-    # Uninstalling one takes away the files that the two share.
-    cures: tuple[Cure, ...] = (RemovePackages("pip", tuple(item.name for item in drop), key), reinstall_wheels(*keep))
-    return Finding(
-        "duplicate-distributions",
-        severity,
-        f"{label_of(keep[0])} and {label_of(drop[0])} are two builds of one framework, and only one can be installed.",
-        tuple(item.path for item in (*keep, *drop)),
-        "Which one runs depends on which was installed last, and their files may be mixed.",
-        cures=cures,
+def _hidden_by_user_site(snapshot: Snapshot) -> Iterator[Finding]:
+    """Packages in ~/.local that Python imports instead of the environment's."""
+    user_site = snapshot.survey.environment.user_site
+    pairs = [(hidden, used) for hidden, used in snapshot.packages.hidden if used.site == user_site]
+    if not pairs:
+        return
+    names = shlex.join(used.name for _, used in pairs)
+    yield Finding(
+        id="duplicate-distributions",
+        severity="warning",
+        summary=f"Packages in {user_site} hide the environment's own.",
+        evidence=tuple(f"{label_of(used)} hides {hidden.version}" for hidden, used in pairs),
+        consequence="Python imports those, whatever is installed in the environment.",
+        remedy=f"Run: export PYTHONNOUSERSITE=1     (or remove them from there: python -m pip uninstall {names})",
     )
 
 
-def _rival_builds(snapshot: Snapshot) -> Iterator[Finding]:
-    survey = snapshot.survey
-    environment = survey.environment
-    builds = {build.key: build for build in survey.all_builds}
-    from_pip = {
-        name: item for name, item in environment.distributions.items() if name not in snapshot.packages.by_conda
-    }
-    for key, build in builds.items():
-        for cpu_name, gpu_name in FRAMEWORKS[key].cpu_twins.items():
-            if gpu_name in from_pip and cpu_name in from_pip:
-                yield _rivalry([from_pip[gpu_name]], [from_pip[cpu_name]], key, "warning" if build.gpu else "error")
-    majors = {copy.cuda[0] for copy in survey.copies if copy.cuda}
-    for key, framework in FRAMEWORKS.items():
-        installed = framework.variants(environment) if framework.variants else []
-        variants = [item for item in installed if item.name in from_pip]
-        tags = {cuda_from_tag(item.name) for item in variants}
-        if len(tags) > 1:
-            kept = max(tags, key=lambda tag: (bool(tag) and tag[0] in majors, tag))
-            keep = [item for item in variants if cuda_from_tag(item.name) == kept]
-            yield _rivalry(keep, [item for item in variants if item not in keep], key, "error")
+def _cpu_wheel_beside_gpu_wheel(snapshot: Snapshot) -> Iterator[Finding]:
+    """Two wheels with the same files, such as onnxruntime and onnxruntime-gpu. The GPU's is the one to keep."""
+    for build in snapshot.survey.all_builds:
+        for cpu_name, gpu_name in FRAMEWORKS[build.key].cpu_twins.items():
+            cpu_wheel = _installed_by_pip(cpu_name, snapshot)
+            gpu_wheel = _installed_by_pip(gpu_name, snapshot)
+            if cpu_wheel and gpu_wheel:
+                severity: Severity = "warning" if build.gpu else "error"
+                yield _two_builds(build.key, keep=[gpu_wheel], drop=[cpu_wheel], severity=severity)
+
+
+def _wheels_for_several_cudas(snapshot: Snapshot) -> Iterator[Finding]:
+    """Variants of one framework, such as cupy-cuda11x and cupy-cuda12x."""
+    installed_majors = {copy.cuda[0] for copy in snapshot.survey.copies if copy.cuda}
+
+    def preference(cuda: Version) -> tuple[bool, Version]:
+        has_its_libraries = bool(cuda) and cuda[0] in installed_majors
+        return has_its_libraries, cuda
+
+    for framework in FRAMEWORKS.values():
+        if not framework.variants:
+            continue
+        variants = framework.variants(snapshot.survey.environment)
+        wheels = [variant for variant in variants if _installed_by_pip(variant.name, snapshot)]
+        cudas = {cuda_from_tag(wheel.name) for wheel in wheels}
+        if len(cudas) > 1:
+            best_cuda = max(cudas, key=preference)
+            keep = [wheel for wheel in wheels if cuda_from_tag(wheel.name) == best_cuda]
+            drop = [wheel for wheel in wheels if wheel not in keep]
+            yield _two_builds(framework.key, keep=keep, drop=drop, severity="error")
+
+
+def _installed_by_pip(name: str, snapshot: Snapshot) -> Distribution | None:
+    if name in snapshot.packages.by_conda:
+        return None
+    return snapshot.survey.environment.distributions.get(name)
+
+
+def _two_builds(framework: str, keep: list[Distribution], drop: list[Distribution], severity: Severity) -> Finding:
+    """The finding for two builds that share files. Removing one deletes those, so the other is installed again."""
+    removal = RemovePackages("pip", tuple(wheel.name for wheel in drop), moves_framework=framework)
+    return Finding(
+        id="duplicate-distributions",
+        severity=severity,
+        summary=f"{label_of(keep[0])} and {label_of(drop[0])} are two builds of one framework, "
+        "and only one can be installed.",
+        evidence=tuple(wheel.path for wheel in (*keep, *drop)),
+        consequence="Which one runs depends on which was installed last, and their files may be mixed.",
+        cures=(removal, reinstall_wheels(keep)),
+    )

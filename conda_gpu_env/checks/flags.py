@@ -1,4 +1,4 @@
-"""A value of XLA_FLAGS that XLA would refuse, or read otherwise than it was meant."""
+"""Checks for a value of XLA_FLAGS that XLA would refuse, or would read otherwise than it was meant."""
 
 from __future__ import annotations
 
@@ -6,56 +6,93 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..activation.frameworks import FRAMEWORKS
+from ..activation.frameworks.build import Build
 from ..activation.variables.xla_flags import DATA_DIR, XlaFlags, parse
 from ..findings import Finding, Severity
 from ..observe.snapshot import Snapshot
 from .advice import by_hand, cure_at, evidence_of
 
-_IN_EVERY_XLA = "xla_dump_to"  # shows that a binary's strings can be trusted
+_FLAG_PREFIXES = ("--xla_", "--legacy_")
+# Every XLA has this flag. A binary that seems to lack it keeps its strings where they can't be read.
+_IN_EVERY_XLA = "xla_dump_to"
 
 
 class _BadFlag(NamedTuple):
-    text: str
+    """One thing that is wrong with XLA_FLAGS."""
+
+    text: str  # the part of the value that is at fault
     summary: str
     severity: Severity = "error"
     consequence: str = "XLA will abort as it starts."
 
 
-def _unknown(names: list[str], snapshot: Snapshot) -> Iterator[_BadFlag]:
-    """Flags come and go between releases, so the installed binary is asked."""
-    for build in snapshot.survey.builds if names else ():
-        parser = next(filter(snapshot.disk.exists, build.xla.parsers if build.xla else ()), None)
-        lacking = snapshot.disk.lacking_constants(parser, [_IN_EVERY_XLA, *names]) if parser else set()
-        for name in sorted(lacking) if _IN_EVERY_XLA not in lacking else ():
-            yield _BadFlag(name, f"XLA_FLAGS has --{name}, which {build.label} does not know.")
+def invalid(snapshot: Snapshot) -> Iterator[Finding]:
+    """The first thing that is wrong with XLA_FLAGS, if a framework here reads that variable."""
+    if not any(FRAMEWORKS[build.key].uses_xla for build in snapshot.survey.all_builds):
+        return
+    value = snapshot.user.values.get("XLA_FLAGS", "")
+    if not value.strip():  # A blank value would name a file, but not once the hooks have added their flag.
+        value = snapshot.variables.get("XLA_FLAGS", "")
+    bad_flag = next(_bad_flags(parse(value), snapshot), None)
+    if not bad_flag:
+        return
+    source = snapshot.user.blame("XLA_FLAGS", bad_flag.text)
+    yield Finding(
+        id="xla-flags-invalid",
+        severity=bad_flag.severity,
+        summary=bad_flag.summary,
+        evidence=evidence_of(source),
+        consequence=bad_flag.consequence,
+        remedy=by_hand(source, "Correct XLA_FLAGS, or unset it"),
+        cures=cure_at(source) if bad_flag.severity == "error" else (),
+    )
 
 
-def _faults(flags: XlaFlags, snapshot: Snapshot) -> Iterator[_BadFlag]:
+def _bad_flags(flags: XlaFlags, snapshot: Snapshot) -> Iterator[_BadFlag]:
+    """All that is wrong with the value, the errors first."""
     if flags.file_name and not snapshot.disk.is_file(flags.file_name):
         summary = f"XLA_FLAGS is {flags.file_name!r}. With no leading dash that names a file, and there is none."
         yield _BadFlag(flags.file_name, summary)
-    for name, value in flags.flags:
-        misspelt = "cuda" in name and "dir" in name and name != DATA_DIR
-        if misspelt or not name.startswith(("--xla_", "--legacy_")):
-            hint = f" It may be meant for {DATA_DIR}." if misspelt else ""
-            yield _BadFlag(name, f"XLA_FLAGS has {name}, which is no flag of XLA's.{hint}")
-        elif name == DATA_DIR and not value and flags.ignored:
-            yield _BadFlag(name, f"XLA_FLAGS has {name} with a space before its folder, where = belongs.")
-    yield from _unknown([name[2:] for name, _ in flags.flags if name != DATA_DIR], snapshot)
+    yield from _misspelt_flags(flags)
+    yield from _flags_of_other_releases(flags, snapshot)
     if flags.ignored:
-        summary = f"XLA stops reading XLA_FLAGS at {flags.ignored!r}, which has no dash. Quote a value with spaces."
-        yield _BadFlag(flags.ignored, summary, "warning", "The flags from there on are silently ignored.")
+        yield _BadFlag(
+            text=flags.ignored,
+            summary=f"XLA stops reading XLA_FLAGS at {flags.ignored!r}, which has no dash. Quote a value with spaces.",
+            severity="warning",
+            consequence="The flags from there on are silently ignored.",
+        )
 
 
-def invalid(snapshot: Snapshot) -> Iterator[Finding]:
-    if not any(FRAMEWORKS[build.key].uses_xla for build in snapshot.survey.all_builds):
+def _misspelt_flags(flags: XlaFlags) -> Iterator[_BadFlag]:
+    """The flags that no release of XLA would take."""
+    for name, value in flags.flags:
+        summary = f"XLA_FLAGS has {name}, which is no flag of XLA's."
+        if name == DATA_DIR:
+            if not value and flags.ignored:
+                yield _BadFlag(name, f"XLA_FLAGS has {name} with a space before its folder, where = belongs.")
+        elif "cuda" in name and "dir" in name:
+            yield _BadFlag(name, f"{summary} It may be meant for {DATA_DIR}.")
+        elif not name.startswith(_FLAG_PREFIXES):
+            yield _BadFlag(name, summary)
+
+
+def _flags_of_other_releases(flags: XlaFlags, snapshot: Snapshot) -> Iterator[_BadFlag]:
+    """The flags that an installed build does not know. They come and go between releases."""
+    names = [name.removeprefix("--") for name, _ in flags.flags if name != DATA_DIR]
+    if not names:
         return
-    own = snapshot.user.values.get("XLA_FLAGS", "")
-    # A blank value is no file name once the hooks have added their flag.
-    fault = next(_faults(parse(own if own.strip() else snapshot.variables.get("XLA_FLAGS", "")), snapshot), None)
-    if fault:
-        source = snapshot.user.blame("XLA_FLAGS", fault.text)
-        remedy = by_hand(source, "Correct XLA_FLAGS, or unset it")
-        cures = cure_at(source) if fault.severity == "error" else ()
-        evidence = evidence_of(source)
-        yield Finding("xla-flags-invalid", fault.severity, fault.summary, evidence, fault.consequence, remedy, cures)
+    for build in snapshot.survey.builds:
+        for name in _unknown_to(build, names, snapshot):
+            yield _BadFlag(name, f"XLA_FLAGS has --{name}, which {build.label} does not know.")
+
+
+def _unknown_to(build: Build, names: list[str], snapshot: Snapshot) -> list[str]:
+    """Those of the names that are not among the strings of the binary with which this build parses its flags."""
+    if not build.xla:
+        return []
+    parser = next(filter(snapshot.disk.exists, build.xla.parsers), None)
+    if not parser:
+        return []
+    unknown = snapshot.disk.lacking_constants(parser, [_IN_EVERY_XLA, *names])
+    return [] if _IN_EVERY_XLA in unknown else sorted(unknown)

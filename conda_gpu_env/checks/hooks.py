@@ -5,42 +5,70 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 
+from ..activation.variables.decision import Setting
 from ..cures import InstallHooks
 from ..findings import Finding
 from ..observe.snapshot import Snapshot
 
 
 def activation(snapshot: Snapshot) -> Iterator[Finding]:
+    """The first reason that installed hooks, which have something to set, may not have set it."""
     if not snapshot.hooks_present:
         return
     settings = [setting for setting in snapshot.activation().settings if setting.action]
     if not settings:
         return
     if snapshot.hooks_off:
-        summary = "GPU_ENV_HOOKS turns the hooks off, so the environment was judged without them."
-        yield Finding("not-activated", "note", summary, remedy="Run: unset GPU_ENV_HOOKS")
+        yield Finding(
+            id="not-activated",
+            severity="note",
+            summary="GPU_ENV_HOOKS turns the hooks off, so the environment was judged without them.",
+            remedy="Run: unset GPU_ENV_HOOKS",
+        )
     elif snapshot.hooks_are_older:
         yield Finding(
-            "not-activated",
-            "note",
-            "The package gpu-env-hooks is older than this plugin, and may set other variables than were judged.",
+            id="not-activated",
+            severity="note",
+            summary="The package gpu-env-hooks is older than this plugin, "
+            "and may set other variables than were judged.",
             consequence="For one, it can point CUDA_HOME at a folder without nvcc, which stops PyTorch's builds.",
             remedy=f"Run: conda update -p {shlex.quote(snapshot.target.prefix)} gpu-env-hooks",
         )
     elif not snapshot.startup_present:
         yield Finding(
-            "not-activated",
-            "warning",
-            "The start-up hook is not in this Python's site-packages, as after a change of Python version.",
-            (snapshot.survey.environment.site_packages or "",),
-            "Jupyter kernels, IDEs, R and cron, which don't activate, will not find CUDA until the next activation.",
+            id="not-activated",
+            severity="warning",
+            summary="The start-up hook is not in this Python's site-packages, as after a change of Python version.",
+            evidence=(snapshot.survey.environment.site_packages or "",),
+            consequence="Jupyter kernels, IDEs, R and cron, which don't activate, "
+            "will not find CUDA until the next activation.",
             cures=(InstallHooks(),),
         )
-    elif snapshot.caller.get("CONDA_PREFIX") == snapshot.target.prefix:
-        stale = [name for name, _, _, value in settings if snapshot.caller.get(f"_GPU_ENV_ADDED_{name}") != value]
-        if stale:
-            summary = f"This shell was activated before the last change, so it lacks the present {', '.join(stale)}."
-            remedy = "Activate the environment again."
-            yield Finding(
-                "not-activated", "note", summary, (), "Python is set up as it starts; others are not.", remedy
-            )
+    elif stale := _stale_in_calling_shell(settings, snapshot):
+        yield Finding(
+            id="not-activated",
+            severity="note",
+            summary=f"This shell was activated before the last change, so it lacks the present {', '.join(stale)}.",
+            consequence="Python is set up as it starts; others are not.",
+            remedy="Activate the environment again.",
+        )
+
+
+def _stale_in_calling_shell(settings: list[Setting], snapshot: Snapshot) -> list[str]:
+    """The variables that activation would now set otherwise, if the environment is active in the calling shell."""
+    if snapshot.caller.get("CONDA_PREFIX") != snapshot.target.prefix:
+        return []
+    return [setting.variable for setting in settings if snapshot.added_to_caller(setting.variable) != setting.value]
+
+
+def with_hooks_for_the_driver(findings: list[Finding], snapshot: Snapshot) -> list[Finding]:
+    """The host's findings, corrected for the hooks, which put the driver's folder on the path where CUDA is used."""
+    off_path = next((finding for finding in findings if finding.id == "driver-not-on-path"), None)
+    if not off_path or snapshot.hooks_off:
+        return findings
+    others = [finding for finding in findings if finding is not off_path]
+    if not snapshot.survey.has_cuda:  # Nothing that was judged needs the driver.
+        return [*others, off_path._replace(severity="warning")]
+    if snapshot.hooks_present:
+        return others
+    return [*others, off_path._replace(cures=(InstallHooks(),))]

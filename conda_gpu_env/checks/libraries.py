@@ -1,194 +1,184 @@
-"""Libraries that a build would not find."""
+"""Checks for NVIDIA's libraries that a build would not find, could not load, or would refuse."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from ..activation.nvidia.components import COMPONENTS, component_of
-from ..activation.nvidia.copies import Copy
 from ..activation.packages.environment import CondaPackage
+from ..activation.posix.paths import LIBRARY_PATH
 from ..activation.reading.versions import dotted
-from ..cures import Cure, InstallPackages
-from ..findings import Finding, Severity
-from ..resolve.loader import Load
-from ..resolve.resolution import copy_at, describe_file, version_at
-from ..rules.cudnn import wanted_cudnn
+from ..cures import InstallPackages
+from ..findings import Finding
+from ..resolve.resolution import Resolution, copy_at, describe_file, version_at
+from .cudnn import cudnn_not_found
+from .installs import reinstall_copy
 from .subject import Subject
 
 NO_GPU = "It will list no GPU, or stop when it first needs one of them."
 
 
-def _series(subject: Subject) -> str:
-    return f"CUDA {dotted(subject.build.cuda)}" if subject.build.cuda else "CUDA"
-
-
-def _explained_by_overlap(subject: Subject) -> set[str]:
-    return {file.component for file in subject.snapshot.packages.wheel_files if not file.on_disk}
-
-
 def unfound(subject: Subject) -> Iterator[Finding]:
-    snapshot, build = subject.snapshot, subject.build
-    failed = [load for name, load in subject.now.loads.items() if component_of(name) and not load.winner]
-    reachable = [load for load in failed if _found(subject.hooked.loads.get(load.name))]
-    if reachable:
-        severity: Severity = "warning" if snapshot.user.in_doubt("LD_LIBRARY_PATH") else "error"
-        faults = (f"known of this release: {fault.summary}" for fault in (subject.row.faults if subject.row else ()))
-        yield Finding(
-            "library-not-on-path",
-            severity,
-            f"{build.label} needs {_count(reachable)} installed where it does not look.",
-            (*(describe_file(subject.hooked.loads[load.name].path, snapshot) for load in reachable), *faults),
-            'It will report "cannot open shared object file" and list no GPU.',
-            cures=subject.hooks,
-        )
-    # What is missing may show only once the libraries that ask for it are found.
-    missing = [load for name, load in subject.hooked.loads.items() if component_of(name) and not load.winner]
-    missing = [load for load in missing if component_of(load.name) not in _explained_by_overlap(subject)]
-    missing = [load for load in missing if not _found(subject.now.loads.get(load.name))]
-    if lost := {load.name: package for load in missing if (package := _owner(subject, load.name))}:
-        yield _incomplete(subject, lost)
-    missing = [load for load in missing if load.name not in lost]
-    cudnn = [load for load in missing if component_of(load.name) == "cudnn"]
-    others = [load for load in missing if load not in cudnn]
+    """The libraries that the build asks for and does not find, with one finding for each cause."""
+    off_path = [name for name in _not_found(subject.now) if _is_found(name, subject.hooked)]
+    if off_path:
+        yield _not_on_path(subject, off_path)
+
+    deleted: dict[str, CondaPackage] = {}
+    cudnn, others = [], []
+    for name in _absent(subject):
+        if package := _package_that_lost(name, subject):
+            deleted[name] = package
+        elif component_of(name) == "cudnn":
+            cudnn.append(name)
+        else:
+            others.append(name)
+    if deleted:
+        yield _deleted(subject, deleted)
     if others:
         yield _missing(subject, others)
     if cudnn:
-        yield _cudnn_missing(subject, cudnn[0])
+        yield cudnn_not_found(subject, cudnn[0])
 
 
-def _owner(subject: Subject, name: str) -> CondaPackage | None:
-    """The conda package that lists this library, if the environment has no such file."""
-    component, packages = COMPONENTS[component_of(name)], subject.survey.environment.conda_packages
+def _not_found(resolution: Resolution) -> list[str]:
+    """The names of NVIDIA's libraries for which the loader's search ends with nothing."""
+    return [name for name, load in resolution.loads.items() if component_of(name) and not load.winner]
+
+
+def _is_found(name: str, resolution: Resolution) -> bool:
+    load = resolution.loads.get(name)
+    return load is not None and load.winner is not None
+
+
+def _absent(subject: Subject) -> list[str]:
+    """The libraries that are found neither with the hooks nor without, except those that overlap.py reports.
+
+    It starts from the search with the hooks, because a library is asked for only once those that need it are found.
+    """
+    gone_from_wheels = {file.component for file in subject.snapshot.packages.wheel_files if not file.on_disk}
+    never_found = [name for name in _not_found(subject.hooked) if not _is_found(name, subject.now)]
+    return [name for name in never_found if component_of(name) not in gone_from_wheels]
+
+
+def _package_that_lost(name: str, subject: Subject) -> CondaPackage | None:
+    """The conda package whose record lists this library, if the environment has no such file."""
     if any(name in copy.names for copy in subject.survey.copies):
         return None
-    names = (*component.conda, "cudatoolkit")
-    installed = (packages[package] for package in names if package in packages)
-    return next((package for package in installed if subject.snapshot.disk.lists(package, name)), None)
+    for package_name in (*COMPONENTS[component_of(name)].conda, "cudatoolkit"):
+        package = subject.survey.environment.conda_packages.get(package_name)
+        if package and subject.snapshot.disk.lists(package, name):
+            return package
+    return None
 
 
-def _incomplete(subject: Subject, lost: dict[str, CondaPackage]) -> Finding:
-    specs = tuple(dict.fromkeys(f"{package.name}={package.version}" for package in lost.values()))
+def _not_on_path(subject: Subject, names: list[str]) -> Finding:
+    """The finding for libraries that the build would find with the hooks."""
+    snapshot = subject.snapshot
+    libraries = f"{len(names)} libraries that are" if len(names) > 1 else "a library that is"
+    evidence = [describe_file(subject.hooked.loads[name].path, snapshot) for name in names]
+    if subject.row:
+        evidence += [f"known of this release: {fault.summary}" for fault in subject.row.faults]
     return Finding(
-        "library-missing",
-        "error",
-        f"{subject.build.label} needs {', '.join(lost)}, which conda installed and something has since deleted.",
-        tuple(f"{name} belongs to {package.name} {package.version}" for name, package in lost.items()),
-        NO_GPU,
+        id="library-not-on-path",
+        # A script that can't be followed may put them on the path.
+        severity="warning" if snapshot.user.in_doubt(LIBRARY_PATH) else "error",
+        summary=f"{subject.build.label} needs {libraries} installed where it does not look.",
+        evidence=tuple(evidence),
+        consequence='It will report "cannot open shared object file" and list no GPU.',
+        cures=subject.hooks,
+    )
+
+
+def _deleted(subject: Subject, owners: dict[str, CondaPackage]) -> Finding:
+    """The finding for libraries that have gone from their conda packages."""
+    specs = tuple(dict.fromkeys(f"{package.name}={package.version}" for package in owners.values()))
+    return Finding(
+        id="library-missing",
+        severity="error",
+        summary=f"{subject.build.label} needs {', '.join(owners)}, "
+        "which conda installed and something has since deleted.",
+        evidence=tuple(f"{name} belongs to {package.name} {package.version}" for name, package in owners.items()),
+        consequence=NO_GPU,
         cures=(InstallPackages("conda", specs, reinstall=True), *subject.hooks),
     )
 
 
-def _found(load: Load | None) -> bool:
-    return bool(load and load.winner)
-
-
-def _count(loads: list[Load]) -> str:
-    return f"{len(loads)} libraries that are" if len(loads) > 1 else "a library that is"
-
-
-def _unfitting(subject: Subject, components: set[str]) -> list[Copy]:
-    return [copy for copy in subject.survey.copies if copy.component in components]
-
-
-def _missing(subject: Subject, loads: list[Load]) -> Finding:
-    components = list(dict.fromkeys(component_of(load.name) for load in loads))
-    instead = (
-        f"not a fit: {describe_file(copy.path, subject.snapshot)}" for copy in _unfitting(subject, set(components))
-    )
-    if "cublas" in components:  # there is no toolkit to speak of, so also bring what a program may ask for later
-        present = {copy.component for copy in subject.survey.copies if subject.build.accepts(copy)}
-        components += (name for name in subject.build.may_use if COMPONENTS[name].in_toolkit and name not in present)
+def _missing(subject: Subject, names: list[str]) -> Finding:
+    """The finding for libraries that were never installed, or only in another version."""
+    components = list(dict.fromkeys(map(component_of, names)))
+    misfits = subject.copies_of(*components)
+    if "cublas" in components:  # There is no toolkit to speak of, so the cure brings all of it.
+        components += _absent_optional_components(subject)
     return Finding(
-        "library-missing",
-        "error",
-        f"{subject.build.label} is built for {_series(subject)}, and needs {', '.join(load.name for load in loads)}. "
+        id="library-missing",
+        severity="error",
+        summary=f"{subject.build.label} is built for {subject.cuda_label}, and needs {', '.join(names)}. "
         "Neither the environment nor the system has a fitting copy.",
-        tuple(instead),
-        NO_GPU,
+        evidence=tuple(f"not a fit: {describe_file(copy.path, subject.snapshot)}" for copy in misfits),
+        consequence=NO_GPU,
         cures=subject.install(*components),
     )
 
 
-def _cudnn_missing(subject: Subject, load: Load) -> Finding:
-    wanted = f"{subject.build.label} needs {wanted_cudnn(subject.cudnn_floor)} for {_series(subject)} ({load.name})"
-    consequence = 'It will list no GPU, or stop at the first convolution with "DNN library is not found".'
-    cures = subject.install("cudnn")
-    others = _unfitting(subject, {"cudnn"})
-    if not others:
-        summary = f"{wanted}, and neither the environment nor the system has it."
-        return Finding("cudnn-missing", "error", summary, (), consequence, cures=cures)
-    summary = f"{wanted}, and the environment has {others[0].label}."
-    evidence = tuple(describe_file(copy.path, subject.snapshot) for copy in others)
-    finding = Finding("cudnn-version-mismatch", "error", summary, evidence, consequence, cures=cures)
-    return sparing_other_builds(finding, subject, others[0])
-
-
-def sparing_other_builds(finding: Finding, subject: Subject, copy: Copy) -> Finding:
-    """A cure that replaces a cuDNN which another framework needs would only move the fault."""
-    installers = {cure.installer for cure in finding.cures if isinstance(cure, InstallPackages)}
-    replaced = ("conda" if copy.origin == "conda" else "pip") in installers
-    for other in subject.survey.builds:
-        if replaced and other != subject.build and other.cudnn and other.accepts(copy):
-            pinned = other.key == "torch" and copy.origin == "wheel"
-            if pinned or other.cudnn[:1] != subject.cudnn_floor[:1]:
-                return finding._replace(
-                    evidence=(*finding.evidence, f"{other.label} needs that very cuDNN"),
-                    remedy=f"Run: {subject.snapshot.target.command(f'pins {subject.build.key} {other.key}')}"
-                    "     (gives releases that can share one), or keep them in two environments",
-                    cures=(),
-                )
-    return finding
-
-
-def _reinstall(copy: Copy | None) -> tuple[Cure, ...]:
-    if not copy or not copy.package:
-        return ()
-    if copy.origin == "conda":
-        return (InstallPackages("conda", (f"{copy.package}={copy.version}",), reinstall=True),)
-    return (InstallPackages("pip", (f"{copy.package}=={copy.version}",), reinstall=True),)
+def _absent_optional_components(subject: Subject) -> list[str]:
+    """The parts of the toolkit that a program may ask the build for later, and that the environment lacks."""
+    present = {copy.component for copy in subject.survey.copies if subject.build.accepts(copy)}
+    return [name for name in subject.build.may_use if COMPONENTS[name].in_toolkit and name not in present]
 
 
 def damaged(subject: Subject) -> Iterator[Finding]:
-    snapshot, label = subject.snapshot, subject.build.label
-    for load in {
-        **subject.hooked.loads,
-        **{name: load for name, load in subject.now.loads.items() if load.winner},
-    }.values():
-        if load.problem and component_of(load.name):
+    """A library that the build finds but can't load, or a binary of its own that can't be read."""
+    build, snapshot = subject.build, subject.snapshot
+    # What it finds now counts. For the rest, what it would find with the hooks counts.
+    found_now = {name: load for name, load in subject.now.loads.items() if load.winner}
+    loads = {**subject.hooked.loads, **found_now}
+    for load in loads.values():
+        if not load.problem:
+            continue
+        if component_of(load.name):
             yield Finding(
-                "library-missing",
-                "error",
-                f"{label} needs {load.name}, and the copy that it finds can't be loaded: {load.problem}.",
-                (describe_file(load.path, snapshot),),
-                NO_GPU,
-                f"Replace {load.path} with a whole copy, or remove it.",
-                _reinstall(copy_at(load.path, snapshot)),
+                id="library-missing",
+                severity="error",
+                summary=f"{build.label} needs {load.name}, and the copy that it finds can't be loaded: {load.problem}.",
+                evidence=(describe_file(load.path, snapshot),),
+                consequence=NO_GPU,
+                remedy=f"Replace {load.path} with a whole copy, or remove it.",
+                cures=reinstall_copy(copy_at(load.path, snapshot)),
             )
-        elif load.problem and load.path == subject.build.binary:
+        elif load.path == build.binary:
             yield Finding(
-                "check-skipped",
-                "warning",
-                f"{label}'s own binary can't be read: {load.problem}.",
-                (load.path,),
-                "The libraries that it links were not checked, and it is unlikely to load.",
-                f"Install {subject.build.packages[0]} again.",
+                id="check-skipped",
+                severity="warning",
+                summary=f"{build.label}'s own binary can't be read: {load.problem}.",
+                evidence=(load.path,),
+                consequence="The libraries that it links were not checked, and it is unlikely to load.",
+                remedy=f"Install {build.packages[0]} again.",
             )
 
 
 def too_old(subject: Subject) -> Iterator[Finding]:
-    """JAX refuses a CUDA runtime older than its least; the others go on."""
-    row, build = subject.row, subject.build
-    runtime = next((load for name, load in subject.hooked.loads.items() if name.startswith("libcudart.")), None)
-    version = version_at(runtime.path, subject.snapshot)[:2] if runtime and runtime.ok else ()
-    if runtime and row and build.key == "jax" and "cupti" in build.needs and () < version < row.min_cuda:
-        copy = copy_at(runtime.path, subject.snapshot)
-        spec = f"cuda-version>={dotted(row.min_cuda)},<{row.min_cuda[0] + 1}"
-        yield Finding(
-            "library-missing",
-            "error",
-            f"{build.label} needs CUDA {dotted(row.min_cuda)} or later, and finds {dotted(version)}.",
-            (describe_file(runtime.path, subject.snapshot),),
-            "It will refuse to start on the GPU.",
-            f"Install the libraries of CUDA {dotted(row.min_cuda)} or a later {row.min_cuda[0]}.",
-            (InstallPackages("conda", (spec,)),) if copy and copy.origin == "conda" else (),
-        )
+    """A CUDA runtime that is older than JAX accepts. The other frameworks don't test its version."""
+    build, snapshot = subject.build, subject.snapshot
+    # The releases of JAX that test their libraries' versions as they start are those that need CUPTI.
+    if build.key != "jax" or "cupti" not in build.needs or not subject.row:
+        return
+    runtime = subject.loaded_with_hooks("cudart")
+    if not runtime:
+        return
+    version = version_at(runtime.path, snapshot)[:2]
+    oldest = subject.row.min_cuda
+    if not version or version >= oldest:
+        return
+
+    copy = copy_at(runtime.path, snapshot)
+    upgrade = InstallPackages("conda", (f"cuda-version>={dotted(oldest)},<{oldest[0] + 1}",))
+    yield Finding(
+        id="library-missing",
+        severity="error",
+        summary=f"{build.label} needs CUDA {dotted(oldest)} or later, and finds {dotted(version)}.",
+        evidence=(describe_file(runtime.path, snapshot),),
+        consequence="It will refuse to start on the GPU.",
+        remedy=f"Install the libraries of CUDA {dotted(oldest)} or a later {oldest[0]}.",
+        cures=(upgrade,) if copy and copy.origin == "conda" else (),
+    )

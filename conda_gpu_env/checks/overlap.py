@@ -4,51 +4,70 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..activation.frameworks import xla
+from ..activation.frameworks.build import Build
 from ..activation.packages.environment import Distribution
-from ..activation.reading.versions import cuda_from_tag, numbers
+from ..activation.reading.versions import Version, cuda_from_tag, numbers
 from ..findings import Finding
 from ..observe.packages import WheelFile
 from ..observe.snapshot import Snapshot
-from .wheels import label_of, reinstall_wheels
+from .installs import label_of, reinstall_wheels
 
-
-def _major(wheel: Distribution) -> int:
-    return next(iter(cuda_from_tag(wheel.name) or numbers(wheel.version)), 0)
+_LostFiles = dict[Distribution, list[WheelFile]]  # each wheel, with its files that are overwritten or gone
 
 
 def overlap(snapshot: Snapshot) -> Iterator[Finding]:
+    """Files that a build needs, and that a wheel for another CUDA major has overwritten or taken away with it."""
     for build in snapshot.survey.builds:
-        wronged: dict[Distribution, list[WheelFile]] = {}
-        for file in snapshot.packages.wheel_files:
-            used = file.component in (*build.needs, "nvjitlink", *(("ptxas", "libdevice") if build.xla else ()))
-            right = [wheel for wheel in file.claimants if cuda_from_tag(wheel.name) in ((), build.cuda[:1])]
-            if used and right and file.on_disk not in right:
-                wronged.setdefault(right[0], []).append(file)
-        if wronged:
-            yield _overlap(snapshot, build.label, wronged)
+        lost = _lost_files(build, snapshot)
+        if not lost:
+            continue
+        finding = Finding(
+            id="wheels-overlap",
+            severity="error",
+            summary=f"Files that {build.label} needs are overwritten or gone: "
+            "wheels for two CUDA majors share their paths.",
+            evidence=tuple(_describe_loss(wheel, files[0]) for wheel, files in lost.items()),
+            consequence="It will fail with an undefined symbol or a missing library, "
+            "though pip lists the right package.",
+            cures=(reinstall_wheels(lost),),
+        )
+        if rival := _build_served_instead(lost, snapshot):  # The cure would only move the fault to that build.
+            finding = finding._replace(
+                severity="warning",
+                consequence=f"It runs on copies made for {rival.label}'s CUDA, and may fail in them.",
+                remedy="Install builds for one CUDA major, or keep the two frameworks in two environments.",
+                cures=(),
+            )
+        yield finding
 
 
-def _overlap(snapshot: Snapshot, label: str, wronged: dict[Distribution, list[WheelFile]]) -> Finding:
-    evidence = tuple(
-        f"{files[0].path} of {label_of(wheel)} is "
-        + (f"now {label_of(files[0].on_disk)}'s" if files[0].on_disk else "gone")
-        for wheel, files in wronged.items()
-    )
-    writers = {_major(file.on_disk) for files in wronged.values() for file in files if file.on_disk}
-    rival = next((other for other in snapshot.survey.builds if other.cuda[:1] and other.cuda[0] in writers), None)
-    finding = Finding(
-        "wheels-overlap",
-        "error",
-        f"Files that {label} needs are overwritten or gone: wheels for two CUDA majors share their paths.",
-        evidence,
-        "It will fail with an undefined symbol or a missing library, though pip lists the right package.",
-        cures=(reinstall_wheels(*wronged),),
-    )
-    if not rival:
-        return finding
-    return finding._replace(
-        severity="warning",
-        consequence=f"It runs on copies made for {rival.label}'s CUDA, and may fail in them.",
-        remedy="Install builds for one CUDA major, or keep the two frameworks in two environments.",
-        cures=(),
-    )
+def _lost_files(build: Build, snapshot: Snapshot) -> _LostFiles:
+    """The files that the build uses, where what is on disk is not from a wheel for its CUDA."""
+    used = {*build.needs, "nvjitlink"}
+    if build.xla:
+        used.update(xla.PARTS)
+    lost: _LostFiles = {}
+    for file in snapshot.packages.wheel_files:
+        fitting = [wheel for wheel in file.claimants if cuda_from_tag(wheel.name) in ((), build.cuda[:1])]
+        if file.component in used and fitting and file.on_disk not in fitting:
+            lost.setdefault(fitting[0], []).append(file)
+    return lost
+
+
+def _describe_loss(wheel: Distribution, file: WheelFile) -> str:
+    fate = f"now {label_of(file.on_disk)}'s" if file.on_disk else "gone"
+    return f"{file.path} of {label_of(wheel)} is {fate}"
+
+
+def _build_served_instead(lost: _LostFiles, snapshot: Snapshot) -> Build | None:
+    """A build for the CUDA major of the wheels that overwrote these files, if there is one."""
+    majors: set[Version] = set()
+    for files in lost.values():
+        majors.update(_cuda_of(file.on_disk)[:1] for file in files if file.on_disk)
+    return next((build for build in snapshot.survey.builds if build.cuda and build.cuda[:1] in majors), None)
+
+
+def _cuda_of(wheel: Distribution) -> Version:
+    """The CUDA in a wheel's name. From CUDA 13, most names have none, and the wheel's version stands in for it."""
+    return cuda_from_tag(wheel.name) or numbers(wheel.version)

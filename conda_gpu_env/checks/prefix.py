@@ -1,14 +1,17 @@
-"""An environment whose own path holds a character that the loader or the hooks can't take."""
+"""Checks for an environment whose own path holds a character that the loader or the hooks can't take."""
 
 from __future__ import annotations
 
+from ..activation.posix.paths import LIBRARY_PATH, join_path
 from ..activation.reading.elf import LOADER_TOKEN
 from ..cures import InstallHooks
 from ..findings import Finding
 from ..observe.disk import Disk
 from ..observe.snapshot import Snapshot
 
+# The loader splits the library path at each of these.
 _SEPARATORS = {":": "a colon", ";": "a semicolon"}
+# A made-up folder that stands for the view, where the real one can't be put on the library path.
 _PRELOADED = "/(loaded by the start-up hook)"
 
 
@@ -19,27 +22,31 @@ def unloadable(snapshot: Snapshot) -> Finding | None:
     if not token:
         return None
     return Finding(
-        "library-not-on-path",
-        "error",
-        f"The environment's path holds {token[0]}, which the loader replaces in every path that it is given.",
+        id="library-not-on-path",
+        severity="error",
+        summary=f"The environment's path holds {token[0]}, which the loader replaces in every path that it is given.",
         evidence=(prefix,),
         consequence="No compiled module can be imported from there, so nothing else in the environment was checked.",
-        remedy=_make_again(token[0]),
+        remedy=_advice_to_recreate(token[0]),
     )
 
 
 def as_hooks_would_act(snapshot: Snapshot) -> Snapshot:
     """The snapshot, corrected for what the hooks can do at this path."""
     prefix = snapshot.target.prefix
-    if "\n" in prefix:  # they set nothing
+    if "\n" in prefix:  # The hooks can set nothing there.
         return snapshot._replace(hooks_present=False)
     if not _separator_in(prefix):
         return snapshot
     # LD_LIBRARY_PATH can't name the view, but the start-up hook loads the view's libraries by path, to the same effect.
-    view, links = snapshot.preview.view_path, snapshot.survey.view.links
-    aliases = {f"{root}/{name}": path for name, path in links.items() for root in (view, _PRELOADED)}
-    folders = filter(None, (f"{_PRELOADED}/lib64", snapshot.hooked.get("LD_LIBRARY_PATH")))
-    return snapshot._replace(disk=Disk(aliases), hooked={**snapshot.hooked, "LD_LIBRARY_PATH": ":".join(folders)})
+    links = {}
+    for name, target in snapshot.survey.view.links.items():
+        links[f"{snapshot.preview.view_path}/{name}"] = target
+        links[f"{_PRELOADED}/{name}"] = target
+    folders = [f"{_PRELOADED}/lib64"]
+    if library_path := snapshot.hooked.get(LIBRARY_PATH):
+        folders.append(library_path)
+    return snapshot._replace(disk=Disk(links), hooked={**snapshot.hooked, LIBRARY_PATH: join_path(folders)})
 
 
 def with_path_named(findings: list[Finding], snapshot: Snapshot) -> list[Finding]:
@@ -52,25 +59,27 @@ def with_path_named(findings: list[Finding], snapshot: Snapshot) -> list[Finding
     if not separator or not snapshot.survey.view.has_libraries:
         return findings
     warning = Finding(
-        "library-not-on-path",
-        "warning",
-        f"The environment's path holds {separator}, at which the loader splits LD_LIBRARY_PATH.",
+        id="library-not-on-path",
+        severity="warning",
+        summary=f"The environment's path holds {separator}, at which the loader splits {LIBRARY_PATH}.",
         evidence=(prefix,),
         consequence="The hooks can load the libraries only when Python imports a framework. Other programs miss them.",
-        remedy=_make_again(separator),
+        remedy=_advice_to_recreate(separator),
     )
     return [*findings, warning]
 
 
 def _separator_in(prefix: str) -> str:
+    """The name of a separator that the path holds, such as "a colon". It is empty if there is none."""
     return next((name for character, name in _SEPARATORS.items() if character in prefix), "")
 
 
 def _without_hooks(finding: Finding, fact: str) -> Finding:
+    """The finding, with this fact instead of its cures if they count on the hooks."""
     if InstallHooks() not in finding.cures:
         return finding
-    return finding._replace(summary=f"{finding.summary}\n{fact}", remedy=_make_again("a newline"), cures=())
+    return finding._replace(summary=f"{finding.summary}\n{fact}", remedy=_advice_to_recreate("a newline"), cures=())
 
 
-def _make_again(character: str) -> str:
+def _advice_to_recreate(character: str) -> str:
     return f"Make the environment again at a path without {character}."

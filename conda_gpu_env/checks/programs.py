@@ -1,4 +1,4 @@
-"""Programs that no table lists, judged from their binaries alone."""
+"""Checks the programs that no table lists, from their binaries alone."""
 
 from __future__ import annotations
 
@@ -12,27 +12,37 @@ from ..observe.snapshot import Snapshot
 from ..resolve.libraries import python_loader
 from ..resolve.resolution import describe_file
 
-_ESSENTIAL = ("cudart", "cublas", "cudnn")  # the others are often optional
-
-
-def _found(consumer: Consumer, snapshot: Snapshot, variables: Mapping[str, str]) -> dict[str, str]:
-    loader = python_loader(snapshot, variables)
-    loads = (loader.open(name, loader.open_path(path)) for path, names in consumer.binaries for name in names)
-    return {load.name: load.path for load in loads if load.ok and component_of(load.name) in _ESSENTIAL}
+# A program that names one of these can't use the GPU without it. The other components are often optional.
+_ESSENTIAL = ("cudart", "cublas", "cudnn")
 
 
 def unlisted(snapshot: Snapshot) -> Iterator[Finding]:
+    """A program that asks for a library which the environment has, and which it would find only with the hooks."""
     if snapshot.hooks_present or not snapshot.survey.view.has_libraries:
         return
     for consumer in snapshot.consumers():
-        now = _found(consumer, snapshot, snapshot.variables)
-        missed = {name: path for name, path in _found(consumer, snapshot, snapshot.hooked).items() if name not in now}
+        found_now = _essential_libraries(consumer, snapshot, snapshot.variables)
+        found_with_hooks = _essential_libraries(consumer, snapshot, snapshot.hooked)
+        missed = {name: path for name, path in found_with_hooks.items() if name not in found_now}
         if missed:
             yield Finding(
-                "library-not-on-path",
-                "warning",  # its Python code may find them, which can't be told from here
-                f"{consumer.name} asks for {', '.join(missed)}, and does not look where the environment has it.",
-                tuple(describe_file(path, snapshot) for path in missed.values()),
-                "It will fail on the GPU, unless it or an earlier import loads the library by path.",
+                id="library-not-on-path",
+                severity="warning",  # Its Python code may find them, and that can't be told from here.
+                summary=f"{consumer.name} asks for {', '.join(missed)}, "
+                "and does not look where the environment has it.",
+                evidence=tuple(describe_file(path, snapshot) for path in missed.values()),
+                consequence="It will fail on the GPU, unless it or an earlier import loads the library by path.",
                 cures=(InstallHooks(),),
             )
+
+
+def _essential_libraries(consumer: Consumer, snapshot: Snapshot, variables: Mapping[str, str]) -> dict[str, str]:
+    """The path of each essential library that the program's binaries would load with these variables, by name."""
+    loader = python_loader(snapshot, variables)
+    found = {}
+    for binary, names in consumer.binaries:
+        for name in names:
+            load = loader.open(name, loader.open_path(binary))
+            if load.ok and component_of(load.name) in _ESSENTIAL:
+                found[load.name] = load.path
+    return found

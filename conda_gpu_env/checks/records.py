@@ -10,12 +10,12 @@ from ..target import Target
 
 
 def unfinished_fix(steps: tuple[str, ...], target: Target) -> Iterator[Finding]:
-    """`steps` are those that a killed run had begun."""
+    """A fix that was killed after it had begun these steps. With no steps, there is no finding."""
     if steps:
         yield Finding(
-            "fix-unfinished",
-            "error",
-            "A fix was cut off in the middle of these steps, and has not been taken back.",
+            id="fix-unfinished",
+            severity="error",
+            summary="A fix was cut off in the middle of these steps, and has not been taken back.",
             evidence=steps,
             consequence="A package may be half replaced and fail to import. Any other finding may follow from that.",
             remedy=f"Run: {target.command('undo')}     (takes that fix back; the next fix would do so too)",
@@ -23,19 +23,25 @@ def unfinished_fix(steps: tuple[str, ...], target: Target) -> Iterator[Finding]:
 
 
 def unreadable(snapshot: Snapshot) -> Iterator[Finding]:
+    """Package records that are damaged, and folders that this user can't list."""
     packages = snapshot.packages
     if packages.damaged:
+        count = len(packages.damaged)
         yield Finding(
-            "damaged-metadata",
-            "warning",
-            f"{len(packages.damaged)} package record{'s' * (len(packages.damaged) > 1)} can't be read.",
-            tuple(f"{path}: {problem}" for path, problem in packages.damaged),
-            "conda or pip may refuse to change this environment. What the files themselves show was still checked.",
-            "Move each such record aside, then install that package again.",
+            id="damaged-metadata",
+            severity="warning",
+            summary=f"{count} package {'record' if count == 1 else 'records'} can't be read.",
+            evidence=tuple(f"{path}: {problem}" for path, problem in packages.damaged),
+            consequence="conda or pip may refuse to change this environment. "
+            "What the files themselves show was still checked.",
+            remedy="Move each such record aside, then install that package again.",
         )
     if packages.unreadable:
-        summary = "Some folders can't be read, so what is in them was not checked."
-        remedy = "Ask the environment's owner to make them readable."
         yield Finding(
-            "check-skipped", "warning", summary, packages.unreadable, "A framework can't load it either.", remedy
+            id="check-skipped",
+            severity="warning",
+            summary="Some folders can't be read, so what is in them was not checked.",
+            evidence=packages.unreadable,
+            consequence="A framework can't load it either.",
+            remedy="Ask the environment's owner to make them readable.",
         )

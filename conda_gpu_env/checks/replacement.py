@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..activation.frameworks import FRAMEWORKS
+from ..activation.frameworks.record import Framework
 from ..activation.reading.versions import cuda_from_tag, dotted
 from ..cures import Cure, InstallPackages, RemovePackages
-from ..table import LISTED_FRAMEWORKS
 from ..table.fit import why_driver_is_too_old
 from ..table.rows import Origin
 from .subject import Subject
 
-CPU_ONLY = tuple(name for framework in FRAMEWORKS.values() for name in framework.cpu_twins)
-
 
 def replacement(subject: Subject) -> tuple[Cure, ...]:
     """The cures that install the best build. The other candidates are their fallbacks."""
-    if subject.build.key not in LISTED_FRAMEWORKS:
+    if not subject.framework.in_table:
         return ()
     candidates = _on_one_major(subject, _candidates(subject))
     if not candidates:
@@ -28,11 +26,16 @@ def replacement(subject: Subject) -> tuple[Cure, ...]:
 
 
 def _candidates(subject: Subject) -> list[InstallPackages]:
-    """From where the build came. Where the best needs an index of its own, conda-forge's follow."""
-    from ..rules.replacement import replacements_for  # slow to import, and a sound environment has no use for it
+    """The builds that fit, the best first, from where the installed one came.
 
-    build, environment = subject.build, subject.survey.environment
-    companions = [name for name in FRAMEWORKS[build.key].companions if name in environment.distributions]
+    If the best needs an index of its own, which may be out of reach, conda-forge's builds follow.
+    """
+    # This is slow to import, and a sound environment has no use for it.
+    from ..rules.replacement import replacements_for
+
+    build = subject.build
+    environment = subject.survey.environment
+    companions = [name for name in subject.framework.companions if name in environment.distributions]
     python = dotted(environment.python_version)
 
     def offered_by(origin: Origin) -> list[InstallPackages]:
@@ -45,29 +48,31 @@ def _candidates(subject: Subject) -> list[InstallPackages]:
 
 
 def _on_one_major(subject: Subject, candidates: list[InstallPackages]) -> list[InstallPackages]:
-    """The packages of two CUDA majors overwrite or exclude each other, so all the frameworks must share one."""
+    """The candidates, chosen and ordered so that all the frameworks end up on one CUDA major.
+
+    The packages of two majors overwrite or exclude each other.
+    """
     others = [(other, _candidates(other)) for other in _other_frameworks(subject)]
     if not others or not candidates:
         return candidates
-    staying = {_lasting_major(other, offers) for other, offers in others} - {None}
-    if not staying:
+    lasting_majors = {_lasting_major(other, offers) for other, offers in others} - {None}
+    if not lasting_majors:  # Every framework is to be replaced, so they can all move together.
         major = _best_common_major([candidates, *(offers for _, offers in others)])
         first = next((each for each in candidates if each.cuda == major), candidates[0])
         return [first, *(each for each in candidates if each is not first)]
-    matching = [each for each in candidates if each.cuda in staying]
-    mixed_already = subject.build.gpu and subject.cuda is not None and subject.cuda[0] not in staying
+    matching = [each for each in candidates if each.cuda in lasting_majors]
+    mixed_already = subject.build.gpu and subject.cuda is not None and subject.cuda[0] not in lasting_majors
     if mixed_already:
         return matching + [each for each in candidates if each not in matching]
     return matching
 
 
 def _other_frameworks(subject: Subject) -> list[Subject]:
-    """Beside a GPU build, a CPU build is left as it is, so it has no say."""
-    builds = [
-        build for build in subject.survey.all_builds if build.key in LISTED_FRAMEWORKS and not build.other_accelerator
-    ]
-    counting = [build for build in builds if build.gpu] or builds
-    others = [build for build in counting if build.key != subject.build.key]
+    """The other frameworks that have a say in the CUDA major. A CPU build has none beside a GPU build."""
+    listed = [build for build in subject.survey.all_builds if FRAMEWORKS[build.key].in_table]
+    builds = [build for build in listed if not build.other_accelerator]
+    gpu_builds = [build for build in builds if build.gpu]
+    others = [build for build in gpu_builds or builds if build.key != subject.build.key]
     return [Subject(build, subject.snapshot, subject.host, subject.table) for build in others]
 
 
@@ -93,18 +98,24 @@ def _best_common_major(offers: Sequence[Sequence[InstallPackages]]) -> int:
 
 
 def _removals(subject: Subject, cure: InstallPackages) -> tuple[Cure, ...]:
-    """A build under another name writes the same files, and one for another CUDA would be tried first."""
+    """The cure that removes the wheels which would be in the new build's way, if there are any.
+
+    A build under another name has the same files, and a plugin for another CUDA could be tried first.
+    """
     build = subject.build
     if build.origin != "pypi":
         return ()
-    old = tuple(name for name in build.packages if cure.installer == "conda" or _displaced(name, cure, build.key))
-    return (RemovePackages("pip", old, build.key),) if old else ()
+    if cure.installer == "conda":
+        names = build.packages
+    else:
+        names = tuple(name for name in build.packages if _is_displaced(name, cure, subject.framework))
+    return (RemovePackages("pip", names, moves_framework=build.key),) if names else ()
 
 
-def _displaced(name: str, cure: InstallPackages, framework: str) -> bool:
+def _is_displaced(name: str, cure: InstallPackages, framework: Framework) -> bool:
     """Whether this installed part of the framework must go, because the new build comes under another name."""
     wanted = cure.specs[0]
-    if FRAMEWORKS[framework].is_plugin(name):
+    if framework.is_plugin(name):
         return cuda_from_tag(name) != cuda_from_tag(wanted)
-    is_for_one_device = name in CPU_ONLY or bool(cuda_from_tag(name))
+    is_for_one_device = name in framework.cpu_twins or bool(cuda_from_tag(name))
     return is_for_one_device and not wanted.startswith((f"{name}=", f"{name}["))

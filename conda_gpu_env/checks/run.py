@@ -1,11 +1,15 @@
-"""Runs every check, and lets each root cause hide its symptoms."""
+"""Lists the checks and runs them, and lets each root cause hide its symptoms.
+
+The checks don't depend on each other. `root_cause_first` sorts the report, so the order of a list here decides only
+between findings of the same id and severity.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from ..cures import InstallHooks, InstallPackages
+from ..cures import InstallPackages, RemovePackages
 from ..errors import GpuEnvError
 from ..findings import Finding, root_cause_first
 from ..host.model import Host
@@ -37,6 +41,7 @@ from . import (
 from .advice import with_remedy
 from .subject import Subject
 
+# These take the snapshot, and run once.
 _ENVIRONMENT_CHECKS = (
     records.unreadable,
     duplicates.duplicates,
@@ -48,12 +53,14 @@ _ENVIRONMENT_CHECKS = (
     setup.unread_scripts,
     hooks.activation,
 )
+# These take a subject, and run for each framework, whether its build is for the CPU or the GPU.
 _ANY_BUILD_CHECKS = (
     builds.unverified,
     dependencies.jax_parts,
     dependencies.companions,
     dependencies.dependencies,
 )
+# These take a subject, and run for each GPU build.
 _GPU_BUILD_CHECKS = (
     builds.known_faults,
     libraries.unfound,
@@ -70,77 +77,96 @@ _GPU_BUILD_CHECKS = (
     numba.compiler_parts,
     numba.ptx_version,
 )
-_FOLLOW_FROM_FLAGS = ("libdevice-not-found", "ptxas-missing")
-_Argument = TypeVar("_Argument")
+# XLA_FLAGS tells XLA where libdevice and ptxas are, so a bad value can cause these findings.
+_SYMPTOMS_OF_BAD_FLAGS = ("libdevice-not-found", "ptxas-missing")
+_Argument = TypeVar("_Argument", Snapshot, Subject)
+
+
+def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool = False) -> list[Finding]:
+    """Every finding about the host, the environment and its builds, each with its remedy, the root causes first."""
+    findings = _check_host(snapshot, host, require_gpu)
+    if unloadable := prefix.unloadable(snapshot):
+        return root_cause_first([*findings, unloadable])
+
+    snapshot = prefix.as_hooks_would_act(snapshot)
+    findings += _run(_ENVIRONMENT_CHECKS, snapshot)
+    installed_twice = _frameworks_installed_twice(findings)
+    for build in snapshot.survey.all_builds:
+        # Until one of two builds is gone, there is no telling which of them the files belong to.
+        if build.key not in installed_twice:
+            findings += _check_build(Subject(build, snapshot, host, table))
+
+    findings = _without_symptoms_of_bad_flags(findings)
+    findings = prefix.with_path_named(findings, snapshot)
+    distinct = dict.fromkeys(findings)
+    return root_cause_first(with_remedy(finding, snapshot) for finding in distinct)
+
+
+def _check_host(snapshot: Snapshot, host: Host, require_gpu: bool) -> list[Finding]:
+    """The findings about the driver and the GPUs, with what the environment adds to them."""
+    findings = [setup.with_hider(finding, snapshot) for finding in host_findings(host, snapshot.variables, require_gpu)]
+    return hooks.with_hooks_for_the_driver(findings, snapshot)
+
+
+def _check_build(subject: Subject) -> list[Finding]:
+    """The findings about one build: whether it fits the host, and then whether it has all that it needs."""
+    if subject.build.gpu:
+        misfits = _run([builds.driver_fit], subject) or _run([builds.gpus_fit], subject)
+        others = _run([*_ANY_BUILD_CHECKS, *_GPU_BUILD_CHECKS], subject)
+    else:
+        misfits = _run([builds.cpu_build], subject)
+        others = _run(_ANY_BUILD_CHECKS, subject)
+
+    others = [finding for finding in others if not repeats(finding, misfits)]
+    if any(map(_replaces_build, misfits)):
+        others = _postponed(others, "Replace the build first: the next one may need other packages.")
+    elif subject.snapshot.packages.unreadable:
+        others = _postponed(others, "Make the folders readable first: what is missed may be in them.")
+    return misfits + others
 
 
 def _run(checks: Iterable[Callable[[_Argument], Iterable[Finding]]], argument: _Argument) -> list[Finding]:
+    """The findings of these checks. A check that crashes becomes a finding, so that the others still run."""
     findings: list[Finding] = []
     for check in checks:
         try:
             findings += check(argument)
         except GpuEnvError:
             raise
-        except Exception as error:  # one check's failure must not cost the user the others
-            summary = f"The check {check.__name__!r} could not run."
-            findings.append(Finding("check-skipped", "warning", summary, (repr(error),), remedy="Please report this."))
+        except Exception as error:
+            crash = Finding(
+                id="check-skipped",
+                severity="warning",
+                summary=f"The check {check.__name__!r} could not run.",
+                evidence=(repr(error),),
+                remedy="Please report this.",
+            )
+            findings.append(crash)
     return findings
+
+
+def _frameworks_installed_twice(findings: list[Finding]) -> set[str]:
+    """The frameworks of which an error's cure removes one build."""
+    frameworks: set[str] = set()
+    for finding in findings:
+        if finding.severity == "error":
+            frameworks.update(cure.moves_framework for cure in finding.cures if isinstance(cure, RemovePackages))
+    return frameworks
 
 
 def _replaces_build(finding: Finding) -> bool:
     return any(isinstance(cure, InstallPackages) and cure.moves_framework for cure in finding.cures)
 
 
-def _examine(subject: Subject, has_rival: bool) -> list[Finding]:
-    if has_rival:  # until one of two builds is gone, there is no telling which the files belong to
-        return []
-    if subject.build.gpu:
-        fit = _run([builds.driver_fit], subject) or _run([builds.gpus_fit], subject)
-    else:
-        fit = _run([builds.cpu_build], subject)
-    rest = _run((*_ANY_BUILD_CHECKS, *(_GPU_BUILD_CHECKS if subject.build.gpu else ())), subject)
-    rest = [finding for finding in rest if not repeats(finding, fit)]
-    if any(map(_replaces_build, fit)):
-        rest = _postponed(rest, "Replace the build first: the next one may need other packages.")
-    elif subject.snapshot.packages.unreadable:
-        rest = _postponed(rest, "Make the folders readable first: what is missed may be in them.")
-    return fit + rest
-
-
 def _postponed(findings: list[Finding], remedy: str) -> list[Finding]:
-    """They are true for now, but their cures could be wrong."""
+    """The findings, with this remedy instead of their cures. They are true for now, but the cures could be wrong."""
     return [
         finding if finding.severity == "note" else finding._replace(cures=(), remedy=remedy) for finding in findings
     ]
 
 
-def _with_hooks_for_the_driver(findings: list[Finding], snapshot: Snapshot) -> list[Finding]:
-    """In an environment that uses CUDA, the hooks put the driver's folder on the path."""
-    off_path = next((finding for finding in findings if finding.id == "driver-not-on-path"), None)
-    if not off_path or snapshot.hooks_off:
+def _without_symptoms_of_bad_flags(findings: list[Finding]) -> list[Finding]:
+    """The findings, less those that an error in XLA_FLAGS explains. One that has a cure of its own stays."""
+    if not any(finding.id == "xla-flags-invalid" and finding.severity == "error" for finding in findings):
         return findings
-    others = [finding for finding in findings if finding is not off_path]
-    if not snapshot.survey.has_cuda:  # nothing that was judged needs it
-        return [*others, off_path._replace(severity="warning")]
-    return others if snapshot.hooks_present else [*others, off_path._replace(cures=(InstallHooks(),))]
-
-
-def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool = False) -> list[Finding]:
-    findings = [setup.with_hider(finding, snapshot) for finding in host_findings(host, snapshot.variables, require_gpu)]
-    findings = _with_hooks_for_the_driver(findings, snapshot)
-    if unloadable := prefix.unloadable(snapshot):
-        return root_cause_first([*findings, unloadable])
-    snapshot = prefix.as_hooks_would_act(snapshot)
-    findings += _run(_ENVIRONMENT_CHECKS, snapshot)
-    contested = {
-        getattr(cure, "moves_framework", "")
-        for finding in findings
-        if finding.severity == "error"
-        for cure in finding.cures
-    }
-    for build in snapshot.survey.all_builds:
-        findings += _examine(Subject(build, snapshot, host, table), build.key in contested)
-    if any(finding.id == "xla-flags-invalid" and finding.severity == "error" for finding in findings):
-        findings = [finding for finding in findings if finding.cures or finding.id not in _FOLLOW_FROM_FLAGS]
-    findings = prefix.with_path_named(findings, snapshot)
-    return root_cause_first(with_remedy(finding, snapshot) for finding in dict.fromkeys(findings))
+    return [finding for finding in findings if finding.cures or finding.id not in _SYMPTOMS_OF_BAD_FLAGS]

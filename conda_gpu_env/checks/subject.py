@@ -1,18 +1,23 @@
-"""One GPU build under examination."""
+"""One framework's build, with all that its checks ask about it."""
 
 from __future__ import annotations
 
 from functools import cached_property
+from typing import NamedTuple
 
 from .. import table as tables
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.frameworks.build import Build
+from ..activation.nvidia.copies import Copy
 from ..activation.nvidia.supply import merge, supply
-from ..activation.reading.versions import Version
+from ..activation.posix.libraries import is_version_of
+from ..activation.reading.versions import Version, dotted
 from ..cures import Cure, InstallHooks, InstallPackages
 from ..host.model import Gpu, Host
 from ..host.visibility import visible_gpus
 from ..observe.snapshot import Snapshot
 from ..resolve.libraries import cuda_of
+from ..resolve.loader import Load
 from ..resolve.resolution import Resolution, resolve, version_at
 from ..rules.build import GpuBuild
 from ..rules.cudnn import cudnn_specifier, first_cudnn_without_gpus, floor_on_several_gpus
@@ -24,46 +29,83 @@ from ..table.rows import Origin
 from ..table.versions import Pair
 
 
+class _Kernels(NamedTuple):
+    """The architectures that a build has code for, and whether an error may rest on them."""
+
+    architectures: Architectures
+    confirmed: bool
+
+
 class Subject:
+    """The build that is being checked, in its environment and on its host. Each answer is worked out once.
+
+    `now` is what the build would load as things are, and `hooked` is what it would load with the hooks at work. A
+    fault that is gone in `hooked` is cured by the hooks, and one that stays needs a package.
+    """
+
     def __init__(self, build: Build, snapshot: Snapshot, host: Host, table: tables.Table) -> None:
-        self.build, self.snapshot, self.host, self.table = build, snapshot, host, table
+        self.build = build
+        self.snapshot = snapshot
+        self.host = host
+        self.table = table
+        self.framework = FRAMEWORKS[build.key]
         self.survey = snapshot.survey
         self.origin: Origin = "conda" if build.origin == "conda" else "pypi"
 
     @cached_property
     def cuda(self) -> Pair | None:
+        """The CUDA release that the build is for, if anything tells it."""
         return cuda_of(self.build, self.snapshot, self.table)
+
+    @property
+    def cuda_label(self) -> str:
+        """How messages name the CUDA that the build's own files state, such as "CUDA 12.4"."""
+        return f"CUDA {dotted(self.build.cuda)}" if self.build.cuda else "CUDA"
 
     @cached_property
     def whole_row(self) -> tables.BuildRow | None:
         """The build's row in the table, with its unconfirmed figures. Those may only warn."""
-        if self.build.key not in tables.LISTED_FRAMEWORKS:
+        if not self.framework.in_table:
             return None
         cuda = self.cuda if self.build.gpu else None
         row = self.table.build(self.build.key, self.build.version, cuda, self.origin)
-        return row and row.edition(this_platform())._replace(faults=row.faults, companions=row.companions)
+        if row is None:
+            return None
+        return row.edition(this_platform())._replace(faults=row.faults, companions=row.companions)
 
     @cached_property
     def row(self) -> tables.BuildRow | None:
         """What is confirmed of the build's row."""
-        return self.whole_row and self.whole_row.confirmed()
+        return self.whole_row.confirmed() if self.whole_row else None
 
     @cached_property
     def now(self) -> Resolution:
+        """The files that the build would pick as things are."""
         return resolve(self.build, self.snapshot, self.table, self.snapshot.variables)
 
     @cached_property
     def hooked(self) -> Resolution:
-        """What it would pick with the hooks at work."""
-        return (
-            self.now
-            if self.snapshot.hooks_act
-            else resolve(self.build, self.snapshot, self.table, self.snapshot.hooked)
-        )
+        """The files that the build would pick with the hooks at work."""
+        if self.snapshot.hooks_act:
+            return self.now
+        return resolve(self.build, self.snapshot, self.table, self.snapshot.hooked)
+
+    def loaded_with_hooks(self, stem: str) -> Load | None:
+        """The library with this stem, such as "cudnn", if the build asks for it and it loads with the hooks at work."""
+        for name, load in self.hooked.loads.items():
+            if is_version_of(name, stem):
+                return load if load.ok else None
+        return None
+
+    def copies_of(self, *components: str) -> list[Copy]:
+        """The environment's copies of these components, whether or not they fit the build."""
+        return [copy for copy in self.survey.copies if copy.component in components]
 
     @cached_property
     def _visible_gpus(self) -> tuple[Gpu, ...]:
-        return tuple(visible_gpus(self.host, {} if self.host.declared else self.snapshot.variables))
+        """The GPUs that the build would see. This shell's variables hide none on a host that was only described."""
+        variables = {} if self.host.declared else self.snapshot.variables
+        return tuple(visible_gpus(self.host, variables))
 
     @cached_property
     def gpus(self) -> dict[Pair, str]:
@@ -87,7 +129,7 @@ class Subject:
             version=self.build.version,
             label=self.build.label,
             cuda=self.cuda or (0, 0),
-            architectures=self._architectures[0],
+            architectures=self._kernels.architectures,
             cudnn=self.cudnn_floor,
             refused_cudnn=self.row.refused_cudnn if self.row else (),
         )
@@ -95,41 +137,43 @@ class Subject:
     @property
     def architectures_are_confirmed(self) -> bool:
         """Whether an error may rest on the architectures of `gpu_build`."""
-        return self._architectures[1]
+        return self._kernels.confirmed
 
     @cached_property
-    def _architectures(self) -> tuple[Architectures, bool]:
-        """What the build has kernels for, and whether that is confirmed. Its own files outrank its row."""
+    def _kernels(self) -> _Kernels:
+        """What the build has kernels for. Its own files outrank its row."""
         row = self.whole_row
         try:
             own = Architectures.parse(self.build.architectures)
         except ValueError:
             own = Architectures()
         if row is None:
-            return own, True
+            return _Kernels(own, confirmed=True)
         listed = row.architectures
         confirmed = "architectures" not in row.unconfirmed
         if not own.binary:
             # Jetsons mostly run builds that NVIDIA made for them, under the same names and versions as the row's.
-            return listed, confirmed and not any(map(is_jetson, self.gpus))
+            return _Kernels(listed, confirmed=confirmed and not any(map(is_jetson, self.gpus)))
         # TensorFlow's files state what its compiler was asked for. Some releases then wrote PTX that serves no later
         # GPU, and only the row knows that.
         if self.build.key == "tensorflow" and not listed.ptx and own.ptx == listed.binary[-1:]:
-            return own._replace(ptx=()), confirmed
-        return own, True
+            return _Kernels(own._replace(ptx=()), confirmed=confirmed)
+        return _Kernels(own, confirmed=True)
 
     @property
     def ask_pins(self) -> str:
         """The remedy where another release is needed. `pins` knows only the frameworks that the table has."""
-        if self.build.key not in tables.LISTED_FRAMEWORKS:
+        if not self.framework.in_table:
             return f"Install releases of {self.build.title} and of CUDA that serve this host."
         return f"Run: {self.snapshot.target.command(f'pins {self.build.key}')}     (says which releases fit this host)"
 
     @cached_property
     def cudnn_floor(self) -> Version:
-        """The files give the major; the table may know a higher minor than they do."""
-        own, listed = self.build.cudnn, self.row.cudnn[:2] if self.row else ()
-        return listed if len(own) == 1 and listed[:1] == own else own
+        """The oldest cuDNN that the build takes. Where its files give only the major, the table may add the minor."""
+        own = self.build.cudnn
+        if len(own) == 1 and self.row and self.row.cudnn[:1] == own:
+            return self.row.cudnn[:2]
+        return own
 
     @cached_property
     def cudnn_floor_on_several_gpus(self) -> Version:
@@ -140,25 +184,31 @@ class Subject:
         )
 
     def _has_cublas_from(self, first: Version) -> bool:
-        cublas = next((load for name, load in self.hooked.loads.items() if name.startswith("libcublas.so.")), None)
-        return cublas is not None and cublas.ok and version_at(cublas.path, self.snapshot) >= first
+        cublas = self.loaded_with_hooks("cublas")
+        return cublas is not None and version_at(cublas.path, self.snapshot) >= first
 
     @cached_property
     def cudnn_cap(self) -> Version:
         """The first cuDNN that would not serve: for the build, or for the oldest GPU."""
-        cap = first_cudnn_without_gpus(self.table.confirmed, self.machine)
-        next_major = (self.cudnn_floor[0] + 1,) if self.cudnn_floor else ()
-        return cap if cap and self.cudnn_floor < cap < next_major else next_major
+        if not self.cudnn_floor:
+            return ()
+        next_major = (self.cudnn_floor[0] + 1,)
+        drops_a_gpu = first_cudnn_without_gpus(self.table.confirmed, self.machine)
+        if drops_a_gpu and self.cudnn_floor < drops_a_gpu < next_major:
+            return drops_a_gpu
+        return next_major
 
     def install(self, *components: str) -> tuple[Cure, ...]:
-        limits = ""
+        """The cures that install these components of CUDA in versions that fit the build, and the hooks with them."""
+        cudnn_limits = ""
         if self.cudnn_floor:
             floor = max(self.cudnn_floor, self.cudnn_floor_on_several_gpus)
-            limits = cudnn_specifier(floor, self.gpu_build.refused_cudnn, self.cudnn_cap)
-        supplies = merge([supply(name, self.build, self.survey, limits) for name in components])
+            cudnn_limits = cudnn_specifier(floor, self.gpu_build.refused_cudnn, self.cudnn_cap)
+        supplies = merge([supply(name, self.build, self.survey, cudnn_limits) for name in components])
         packages = (InstallPackages("conda" if item.installer == "conda" else "pip", item.specs) for item in supplies)
         return (*packages, *self.hooks)
 
     @property
     def hooks(self) -> tuple[Cure, ...]:
+        """The cure that installs the hooks, unless they are there."""
         return () if self.snapshot.hooks_present else (InstallHooks(),)
