@@ -28,7 +28,8 @@ class Stack(NamedTuple):
 
     def limited(self, name: str, version: Constraint) -> Stack:
         """The stack with one more constraint on a shared package."""
-        return self.join(self._replace(shared=((name, version),)))
+        shared = {**dict(self.shared), name: self.limit(name).both(version)}
+        return self._replace(shared=tuple(sorted(shared.items())))
 
     def join(self, other: Stack) -> Stack:
         """The stack that accepts only what both accept."""

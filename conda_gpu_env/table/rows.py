@@ -8,8 +8,8 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from ..activation.frameworks import FRAMEWORKS
-from ..activation.reading.versions import Version, numbers
-from .versions import Pair, between
+from ..activation.reading.versions import Version
+from .versions import Pair, between, release_numbers
 
 Row = Mapping[str, str]
 Origin = Literal["pypi", "conda"]
@@ -146,7 +146,7 @@ class BuildRow(NamedTuple):
 
     def covers(self, version: str) -> bool:
         """Whether the release is one of this row's."""
-        return between(numbers(version), self.first, self.last)
+        return between(release_numbers(version), self.first, self.last)
 
     def edition(self, name: str) -> BuildRow:
         """The build as it is on a platform, or on the framework's own index. `name` is one of EDITIONS."""

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+
 from ..activation.reading.versions import Version, dotted, numbers
 
 Pair = tuple[int, int]  # a CUDA version, a compute capability or a Python version
 
+# `numbers` with a cache. Each listed release is compared with every build of its package.
+release_numbers = functools.cache(numbers)
 
+
+@functools.cache
 def pair(text: str) -> Pair:
     """The major and minor of a version, where a missing minor is 0. Raises ValueError if it has no number."""
     found = numbers(text)
