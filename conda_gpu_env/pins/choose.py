@@ -115,7 +115,7 @@ def _why_not_with(option: Option, others: list[Option]) -> str:
     for other in others:
         if disagreement := _disagreement(option, other):
             return f"{disagreement}."
-    return f"{option.candidate.label} does not go with the others together."
+    return f"{option.candidate.label} can't be combined with all the other frameworks at once."
 
 
 def _disagreement(ours: Option, theirs: Option) -> str:
@@ -139,7 +139,8 @@ def _refusal(sieve: Sieve, shortlists: list[Shortlist]) -> NoPins:
             why = _closest_disagreement(ours, theirs)
             return NoPins(ours.demand.text, theirs.demand.text, why=why, way_out=way_out)
     *earlier, last = [shortlist.demand.text for shortlist in shortlists]
-    return NoPins(last, " with ".join(earlier), why="Any two fit, but not all together", way_out=way_out)
+    why = "Any two of these frameworks can share an environment, but not all of them at once"
+    return NoPins(last, " with ".join(earlier), why=why, way_out=way_out)
 
 
 def _closest_disagreement(ours: Shortlist, theirs: Shortlist) -> str:
@@ -158,6 +159,6 @@ def _way_out(sieve: Sieve, shortlists: list[Shortlist]) -> str:
         kept = [shortlist.options for shortlist in shortlists if shortlist is not freed]
         if found := _first_agreeing([any_release, *kept]):
             other = found[0].candidate
-            return f"The nearest way out is {other.label}: ask for {demand.asking_for(other.version)}."
+            return f"{other.label} would fit with the rest: ask for {demand.asking_for(other.version)}."
     titles = " and ".join(LISTED_FRAMEWORKS[shortlist.demand.name] for shortlist in shortlists)
-    return f"No one change of version reconciles them here: give {titles} separate environments."
+    return f"Changing one framework's version would not be enough on this host: give {titles} separate environments."

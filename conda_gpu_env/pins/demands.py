@@ -75,7 +75,8 @@ def read_demands(specs: Sequence[str]) -> Demands:
         _add_spec(demands, spec)
     _add_frameworks_of_companions(demands)
     if not demands.frameworks:
-        raise InputError(f"name a framework: {', '.join(LISTED_FRAMEWORKS)}{_did_you_mean(specs)}")
+        known = ", ".join(LISTED_FRAMEWORKS)
+        raise InputError(f"no spec names a framework{_did_you_mean(specs)}; give at least one of {known}")
     return demands
 
 
@@ -154,7 +155,7 @@ def _read_demand(name: str, parts: re.Match[str]) -> Demand:
         raise _not_for_cuda(spec)
     version = _read_version(name, parts)
     if parts["channel"] not in (None, "conda-forge"):
-        raise InputError(f"{spec!r}: the table has the builds of PyPI and conda-forge only")
+        raise InputError(f"{spec!r} names a channel that the table does not cover; use conda-forge::, or none for PyPI")
     # The variant may be in any of the three: cupy-cuda12x, jax[cuda12] or torch==2.5.1+cu118.
     cuda = cuda_from_tag(f"{canonical(parts['name'])} {extras} {local}".lower())
     if local and not cuda:
@@ -180,7 +181,7 @@ def _read_version(name: str, parts: re.Match[str]) -> Constraint:
     except ValueError as error:
         raise InputError(f"{spec!r}: {error}") from None
     if len(version.alternatives) > 1:
-        raise InputError(f"{spec!r}: give one range, without |")
+        raise InputError(f"{spec!r} has alternatives; give one range of versions, without |")
     return version
 
 

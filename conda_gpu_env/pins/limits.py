@@ -71,7 +71,7 @@ class Limits:
     def _with_cuda(self, candidate: Candidate, stack: Stack, demand: Demand) -> Stack:
         cudas = _allowed_series(stack.cudas, demand.version)
         if not cudas and len(stack.cudas) == 1:
-            raise _Unmet(f"is not for {demand.text}")
+            raise _Unmet(f"runs with no other CUDA, so it can't meet {demand.text}")
         if not cudas:
             raise _Unmet(f"needs {stack.describe('cuda')}")
         newest = max(cudas)
@@ -104,7 +104,8 @@ class Limits:
         narrowed = _with_package(stack, demand)
         pythons = stack.pythons & self._pythons_of("numpy", narrowed.limit("numpy"))
         if not pythons:
-            raise _Unmet(f"would need that NumPy for {stack.describe('python')}")
+            numpy = narrowed.describe("numpy")
+            raise _Unmet(f"would run on {stack.describe('python')}, for which the table lists no {numpy}")
         return narrowed._replace(pythons=pythons)
 
     def _with_companion(self, candidate: Candidate, stack: Stack, demand: Demand) -> Stack:
@@ -113,11 +114,13 @@ class Limits:
             return stack
         version = companion_version(self._table, candidate, demand.name, demand.version)
         if version is None:
-            paired = self._table.companions_of(framework, candidate.version)
-            raise _Unmet(f"goes with {demand.name}{paired.get(demand.name, ' unknown')}")
+            paired = self._table.companions_of(framework, candidate.version).get(demand.name)
+            if paired is None:
+                raise _Unmet(f"has no matching {demand.name} in the table")
+            raise _Unmet(f"needs {demand.name}{paired}")
         pythons = stack.pythons & self._pythons_of(demand.name, Constraint.from_pip(f"=={version}"))
         if not pythons:
-            raise _Unmet(f"has no {demand.name} for {stack.describe('python')}")
+            raise _Unmet(f"needs {demand.name} {version}, which has no build for {stack.describe('python')}")
         return stack._replace(pythons=pythons)
 
     def _pythons_of(self, package: str, allowed: Constraint) -> set[Pair]:

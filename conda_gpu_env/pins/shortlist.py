@@ -134,14 +134,14 @@ class Sieve:
             way_out = f"No {title} in the table fits this host."
 
         if self.table.is_newer(demand.name, wanted):
-            why = f"No {title} that new is in it, so it is not verified"
+            why = f"The table lists no {title} that new, so its needs are not known"
             return NoPins(demand.text, "the table", why=why, way_out=way_out, finding="not-verified")
         if self._is_listed_for_linux(demand):
             why = f"The table lists no such GPU build of {title} for {platform}"
             return NoPins(demand.text, f"platform {platform}", why=why, way_out=way_out, finding="cpu-build")
-        why = f"It lists no such GPU build of {title}"
+        why = f"The table lists no such GPU build of {title}"
         if demand.name == "jax":
-            why += " (JAX goes by jaxlib's version)"
+            why += " (it lists JAX by the version of jaxlib)"
         return NoPins(demand.text, "the table", why=why, way_out=way_out, finding="not-verified")
 
     def _is_listed_for_linux(self, demand: Demand) -> bool:

@@ -171,7 +171,7 @@ class _SpecWriter:
             version = self._add_cudnn_wheel(users, version)
         if supply.exact is None and any(cuts_into(self.cudnn_cap, each.build) for each in users):
             oldest_gpu, _ = self.machine.gpus[0]
-            self.reasons.append(f"cuDNN is held to {self.cudnn_cap}: later releases do not serve {oldest_gpu}.")
+            self.reasons.append(f"cuDNN must be {self.cudnn_cap}, because later releases have dropped {oldest_gpu}.")
         return version
 
     def _add_conda_cudnn(self, users: list[Candidate], cuda: Pair, beside_exact_copy: bool) -> str:
@@ -210,7 +210,7 @@ class _SpecWriter:
         lacking = [each for each in compiling if each.build.origin == "pypi" or self.cuda_major < FIRST_SPLIT_CUDA]
         if lacking:
             self.pip.append(ptxas_wheel(self.cuda_major))
-            self.reasons.append(f"{lacking[0].title} compiles at run time, so it gets a ptxas.")
+            self.reasons.append(f"{lacking[0].title} compiles GPU code at run time, so the compiler ptxas is added.")
 
     def _add_shared_packages(self) -> None:
         """Add each package, such as NumPy, that the user limited or that a framework's metadata fails to cap."""
@@ -244,9 +244,12 @@ class _SpecWriter:
     def _caveats(self, candidate: Candidate) -> Iterator[str]:
         """Sentences on what may still trouble the user of a chosen candidate."""
         for gpu in needs_ptx(self.table, candidate.build, self.machine):
-            yield f"{candidate.title} has only PTX for {gpu}: the first start compiles it, which can take minutes."
+            yield (
+                f"{candidate.title} has no compiled kernels for {gpu}, "
+                "so the driver will compile its PTX at the first start, which can take minutes."
+            )
         for fault in faults_of(self.table, candidate, candidate.extras):
             if fault.hooks_cure:
-                yield f"{candidate.title} needs the hooks: without them {fault.summary}."
+                yield f"{candidate.title} needs the activation hooks. Without them, {fault.summary}."
         if candidate.build.evidence == "unverified":
             yield f"The table's row for {candidate.label} is not verified; check the environment once it is made."
