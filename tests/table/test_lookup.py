@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from conda_gpu_env.errors import InputError
-from conda_gpu_env.table import Architectures, load_table
+from conda_gpu_env.table import Architectures, KnownFault, load_table
 from conda_gpu_env.table.fit import driver_runs, gpu_fit, ptxas_knows
 from tests.support.pins import TABLE
 
@@ -146,6 +146,36 @@ def test_an_override_from_a_spreadsheet_changes_only_its_columns(tmp_path, encod
     )
     build = load_table([str(tmp_path)]).build("torch", "2.7.1", (12, 8))
     assert (build.index_url, build.cudnn) == ("https://a.example/", (9, 7, 1, 26))
+
+
+def faults_in_released_columns(folder, row):
+    """The table under a faults.csv with the columns of release 0.1.0, which had no `beside` and no `unless`."""
+    header = "# format 1\nframework,first,last,python,extra,hooks_cure,summary,evidence,source\n"
+    (folder / "faults.csv").write_text(f"{header}{row}\n")
+    return load_table([str(folder)])
+
+
+def test_an_older_override_of_a_fault_keeps_the_shipped_conditions(tmp_path):
+    table = faults_in_released_columns(tmp_path, "jax,0.4.35,0.4.35,,,no,it fails here,primary,our-site")
+    [shipped] = TABLE.faults("jax", "0.4.35")
+    assert shipped.beside and shipped.unless
+    assert table.faults("jax", "0.4.35") == (shipped._replace(hooks_cure=False, summary="it fails here"),)
+
+
+def test_a_fault_that_an_older_override_adds_has_no_conditions(tmp_path):
+    table = faults_in_released_columns(tmp_path, "torch,2.5,2.5,,,no,it hangs here,primary,our-site")
+    expected = KnownFault(
+        framework="torch",
+        first=(2, 5),
+        last=(2, 5),
+        python="",
+        extra="",
+        hooks_cure=False,
+        summary="it hangs here",
+        beside="",
+        unless=(),
+    )
+    assert table.faults("torch", "2.5.1") == (expected,)
 
 
 @pytest.mark.parametrize(

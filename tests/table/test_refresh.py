@@ -1,33 +1,10 @@
 """The maintainer's script, against an index in a folder."""
 
-import functools
-import http.server
 import json
-import shutil
-import threading
-
-import pytest
 
 from conda_gpu_env.table import load_table
-from conda_gpu_env.table.files import SHIPPED
 from devtools.refresh_table import main
 from tests.support.pins import TABLE
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return str(shutil.copytree(SHIPPED, tmp_path / "table"))
-
-
-@pytest.fixture
-def index(tmp_path, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    (tmp_path / "simple/torch").mkdir(parents=True)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/simple"
-        server.shutdown()
 
 
 def test_releases_are_added_withdrawn_or_kept(tmp_path, folder, index, capsys):
@@ -38,6 +15,7 @@ def test_releases_are_added_withdrawn_or_kept(tmp_path, folder, index, capsys):
         "torch-2.5.0-cp312-cp312-manylinux1_x86_64.whl": "broken",
     }
     files = [{"filename": name, "url": name, "yanked": yanked} for name, yanked in wheels.items()]
+    (tmp_path / "simple/torch").mkdir(parents=True)
     (tmp_path / "simple/torch/index.html").write_text(json.dumps({"files": files}))
     (tmp_path / f"simple/torch/{files[0]['url']}.metadata").write_text("Requires-Dist: nvidia-cudnn-cu14==10.0\n")
     main(["--index", index, "--folder", folder])

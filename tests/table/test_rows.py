@@ -106,5 +106,29 @@ def test_every_fault_is_of_a_release_that_exists():
         assert TABLE.build(row["framework"], row["first"]).faults
 
 
+def test_no_jax_needs_a_part_newer_than_itself_or_a_plugin_older_than_its_jaxlib():
+    for release, parts in TABLE.jax_parts.items():
+        assert () < parts.oldest_jaxlib <= release, release
+        if parts.oldest_plugin:
+            assert parts.oldest_jaxlib <= parts.oldest_plugin <= release, release
+
+
+def test_the_oldest_parts_that_jax_takes_never_fall():
+    """An empty cell is lower than any version, so no release after the first with a plugin may lack one."""
+    for (earlier, before), (later, after) in itertools.pairwise(TABLE.jax_parts.items()):
+        assert earlier < later
+        assert before.oldest_jaxlib <= after.oldest_jaxlib, later
+        assert before.oldest_plugin <= after.oldest_plugin, later
+
+
+def test_every_listed_jax_plugin_has_a_row_of_parts_that_takes_it():
+    plugins = {build.listed_as for build in TABLE.builds("jax")} - {"jaxlib"}
+    releases = {numbers(release.version) for plugin in plugins for release in TABLE.releases_of(plugin)}
+    assert releases
+    for release in releases:
+        assert release in TABLE.jax_parts, "run python -m devtools.refresh_jax_parts"
+        assert TABLE.jax_parts[release].oldest_plugin, release
+
+
 def test_the_docs_show_the_data():
     assert compatibility_page.PAGE.read_text() == compatibility_page.page(), "run python -m devtools.compatibility_page"
