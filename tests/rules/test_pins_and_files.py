@@ -23,6 +23,7 @@ LIMITS = ["python=3.8", "python=3.10", "python=3.12", "python>=3.11", "numpy<2",
 
 @st.composite
 def machines(draw):
+    """A machine with one or two GPUs, most often on linux-64."""
     gpus = draw(st.lists(st.sampled_from(GPUS), min_size=1, max_size=2))
     platform = draw(st.sampled_from(["linux-64"] * 6 + ["linux-aarch64", "win-64"]))
     return machine(draw(st.sampled_from(DRIVERS[::-1])), *gpus, platform=platform)
@@ -30,6 +31,7 @@ def machines(draw):
 
 @st.composite
 def specs(draw):
+    """Specs for one to three frameworks, and at most one limit or other package."""
     typed = []
     for name in draw(st.lists(st.sampled_from(list(LISTED_FRAMEWORKS)), min_size=1, max_size=3, unique=True)):
         series = dotted(numbers(draw(st.sampled_from(VERSIONS[name])))[:2])
@@ -65,10 +67,12 @@ STRAYS = ["cudatoolkit=10.1", "cudatoolkit=11.8", "cudnn=7.6", "cudnn=8.9", "cud
 
 @st.composite
 def guessed_files(draw):
-    pip = [
-        draw(st.sampled_from(PIP_NAMES[name])) + draw(st.sampled_from(["", *(f"=={each}" for each in VERSIONS[name])]))
-        for name in draw(st.lists(st.sampled_from(list(LISTED_FRAMEWORKS)), min_size=1, max_size=2, unique=True))
-    ]
+    """An environment.yml whose versions were picked at random, as by someone who guesses."""
+    pip = []
+    for name in draw(st.lists(st.sampled_from(list(LISTED_FRAMEWORKS)), min_size=1, max_size=2, unique=True)):
+        package = draw(st.sampled_from(PIP_NAMES[name]))
+        pin = draw(st.sampled_from(["", *(f"=={version}" for version in VERSIONS[name])]))
+        pip.append(package + pin)
     pip += draw(st.lists(st.sampled_from(["torchvision==0.15.2", "numpy==2.1.0", "protobuf"]), max_size=1))
     python = f"python=3.{draw(st.integers(7, 13))}"
     return environment([python, *draw(st.lists(st.sampled_from(STRAYS), max_size=2, unique=True))], pip)
