@@ -12,8 +12,9 @@ from ..rules.spelling import CONDA_NVIDIA
 from ..table import load_table
 from .correction import listing_of
 from .reading import EnvFile
+from .review.recognition import uses_in
 from .review.run import ranged_dependencies
-from .review.uses import TOOLKITS, uses_in
+from .review.toolkit import TOOLKITS
 
 _INSTALLERS = ("python", "pip")
 

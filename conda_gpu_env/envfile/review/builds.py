@@ -20,28 +20,20 @@ from ...rules.constraint import Constraint, satisfiable
 from ...rules.cudnn import dropped_gpu
 from ...rules.dependencies import companion_for_other_cuda, companion_skew
 from ...rules.host_fit import host_fit, repeats
-from ...rules.known_faults import faults_that_show, known_fault
 from ...rules.machine import Machine
 from ...rules.requirement import Requirement
 from ...rules.spelling import index_option
-from ...table import LISTED_FRAMEWORKS, KnownFault, Table
-from .libraries import Settled
+from ...table import LISTED_FRAMEWORKS, Table
+from .companions import companion_edits
+from .known_faults import known_faults_of
 from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, in_file, set_exactly
-from .moves import companion_edits, move_to_nearest
-from .parts import exact_release, parts_disagree
-from .uses import PYTORCH_CHANNEL, TOOLKITS, Use, offered, toolkit_allows, uses_in
-
-
-def known_faults_of(table: Table, use: Use, chosen: Candidate) -> list[tuple[KnownFault, Finding]]:
-    """The known faults that the lines are sure to meet, each with its finding."""
-    if chosen.build.origin != "pypi":
-        return []
-    # With Python left open, a fault of one Python may never show.
-    pythons = [dotted(python) for python in chosen.pythons] if len(chosen.pythons) == 1 else []
-    # The faults go by the package that is imported, and jax can be a release ahead of the build's jaxlib.
-    release = exact_release([line for line in use.lines if line.name == use.framework]) or chosen.version
-    faults = faults_that_show(table, use.framework, release, pythons, use.extras)
-    return [(fault, known_fault(fault, release)) for fault in faults]
+from .moves import move_to_nearest
+from .offers import offered
+from .parts import parts_disagree
+from .recognition import uses_in
+from .settled import Settled
+from .toolkit import TOOLKITS, toolkit_allows
+from .uses import PYTORCH_CHANNEL, Use
 
 
 class Resolver:

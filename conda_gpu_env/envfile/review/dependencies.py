@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...activation.reading.versions import dotted
 from ...findings import Finding
 from ...rules.candidates import Candidate
 from ...rules.constraint import Constraint, satisfiable
 from ...rules.dependencies import dependency_too_new
 from ...rules.requirement import Requirement
 from ...table import Table
-from .builds import known_faults_of
-from .libraries import Settled
-from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, in_file, set_exactly, set_version
-from .parts import exact_release
+from .listing import Edit, FileFinding, Listing, allowed_by, exact_release, in_file, set_version
+from .settled import Settled
 
 
 def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[Settled]) -> Iterator[FileFinding]:
@@ -80,26 +77,3 @@ def _within(asked: Constraint, needed: Constraint, cap: str) -> str:
     if satisfiable(asked.both(needed)) and len(asked.alternatives) == 1:
         return str(asked.both(Constraint.from_pip(cap)))
     return str(needed)
-
-
-def open_python(table: Table, listing: Listing, own: Settled) -> Iterator[FileFinding]:
-    """conda chooses Python before pip runs, and knows nothing of what pip will need."""
-    pythons = {python for each in own.options for python in each.pythons}
-    if not pythons or not listing.has_conda or own.use.installer == "conda":
-        return
-    released = {python for release in table.releases_of("numpy") for python in release.pythons["linux-64"]}
-    if any(python > max(pythons) and listing.python.touches(dotted(python)) for python in released):
-        lines, last = listing.named("conda", "python"), dotted(max(pythons))
-        summary = f"{own.chosen.title} has no build after Python {last}, and conda is free to install a later one."
-        edits = [set_exactly(line, last) for line in lines] or [Edit("conda", f"python={last}")]
-        consequence = "pip would then find no such release."
-        yield file_finding("version-skew", summary, [*own.use.lines, *lines], consequence, edits, severity="warning")
-
-
-def hook_notes(table: Table, own: Settled, listing: Listing | None = None) -> Iterator[FileFinding]:
-    """The known faults that the hooks cure. They are warnings, because the environment may get the hooks."""
-    for fault, finding in known_faults_of(table, own.use, own.chosen):
-        is_named = listing is not None and bool(listing.installed("pip", fault.beside))
-        if fault.hooks_cure and (not fault.beside or own.brings_wheels or is_named):
-            remedy = "Once the environment is made, run fix on it, which adds the hooks."
-            yield in_file(finding._replace(severity="warning", remedy=remedy), own.use.lines)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...activation.reading.versions import dotted
+from ...activation.reading.versions import dotted, numbers
 from ...cures import Installer
 from ...findings import Finding, Severity
 from ...rules.constraint import Constraint, all_of
@@ -109,3 +109,10 @@ def in_file(finding: Finding, lines: Iterable[Requirement], edits: Iterable[Edit
         advice = "; ".join(map(str, needed))
         finding = finding._replace(remedy=f"{advice[0].upper()}{advice[1:]}.")
     return FileFinding(finding, needed)
+
+
+def exact_release(lines: Sequence[Requirement]) -> str:
+    """The one release that the lines allow; empty if they allow several, as conda's =0.4 does, or none."""
+    allowed = allowed_by(lines)
+    version = allowed.pinned or ""
+    return version if len(numbers(version)) > 2 and allowed.allows(version) else ""

@@ -9,13 +9,14 @@ from ...activation.frameworks import FRAMEWORKS
 from ...activation.nvidia.components import COMPONENTS
 from ...activation.reading.versions import dotted, numbers
 from ...rules.candidates import Candidate, faults_of, from_torch_index, nearest
-from ...rules.constraint import ANY
 from ...rules.machine import Machine
 from ...rules.replacement import fitting
-from ...rules.spelling import CONDA_NVIDIA, companion_spec, companion_version, index_option, version_spec
+from ...rules.spelling import CONDA_NVIDIA, index_option, version_spec
 from ...table import Table
+from .companions import companion_edits
 from .listing import Edit, Listing, allowed_by, set_exactly, set_version
-from .uses import PYTORCH_CHANNEL, TOOLKITS, Use, torch_indexes
+from .toolkit import TOOLKITS
+from .uses import PYTORCH_CHANNEL, Use, torch_indexes
 
 # The libraries that a build pins. A compiler is there for someone else.
 _WHEELS = "|".join(sorted({each.wheel for each in COMPONENTS.values()} - {"", "cuda-nvcc"}))
@@ -115,13 +116,3 @@ def _pip_lines(table: Table, listing: Listing, use: Use, chosen: Candidate) -> I
     known = {url.rstrip("/") for url, _ in listing.indexes}
     if build.index_url and build.index_url not in known and (build.variant, True) not in torch_indexes(listing):
         yield Edit("pip", index_option(build.index_url))
-
-
-def companion_edits(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
-    for line in listing.named(use.installer, *FRAMEWORKS[use.framework].companions):
-        version = companion_version(table, chosen, line.name, line.version)
-        version = version or companion_version(table, chosen, line.name, ANY)
-        if version and use.installer == "conda":
-            yield set_exactly(line, version)
-        elif version:
-            yield set_version(line, companion_spec(chosen, version))

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from ...activation.frameworks import FRAMEWORKS
-from ...activation.reading.versions import dotted, numbers
+from ...activation.reading.versions import dotted
 from ...findings import Finding
 from ...rules.constraint import Constraint, satisfiable
 from ...rules.jax_parts import jaxlib_skew, parts_taken_by, plugin_skew
-from ...rules.requirement import Requirement
 from ...table import Table
-from .listing import Edit, FileFinding, allowed_by, in_file, set_exactly
+from .listing import Edit, FileFinding, allowed_by, exact_release, in_file, set_exactly
 from .uses import Use
 
 
@@ -28,13 +25,6 @@ def parts_disagree(table: Table, use: Use) -> FileFinding | None:
     if not finding:
         return None
     return in_file(finding._replace(remedy="Give them one version."), use.lines, _to_one_version(use))
-
-
-def exact_release(lines: Sequence[Requirement]) -> str:
-    """The one release that the lines allow; empty if they allow several, as conda's =0.4 does, or none."""
-    allowed = allowed_by(lines)
-    version = allowed.pinned or ""
-    return version if len(numbers(version)) > 2 and allowed.allows(version) else ""
 
 
 def _jax_skew(table: Table, use: Use) -> Finding | None:

@@ -11,11 +11,14 @@ from ...rules.machine import Machine
 from ...rules.unconfirmed import as_unconfirmed
 from ...table import Table
 from .builds import Resolver
-from .dependencies import cap_faults, hook_notes, open_python
-from .libraries import LibraryReview, Settled
+from .dependencies import cap_faults
+from .known_faults import hook_notes
+from .libraries import LibraryReview
 from .listing import Edit, FileFinding, Listing
+from .pythons import open_python
+from .recognition import uses_in
+from .settled import Settled
 from .sharing import pair_fault
-from .uses import uses_in
 
 _MAX_ROUNDS = 40
 

@@ -9,9 +9,9 @@ from ...rules.machine import Machine
 from ...rules.spelling import FIRST_SPLIT_CUDA
 from ...rules.stack import Stack, stack_of
 from ...table import Table
-from .libraries import Settled
 from .listing import Edit, FileFinding, Listing, allowed_by, file_finding
 from .moves import alternatives, move
+from .settled import Settled
 
 
 def pair_fault(table: Table, listing: Listing, ours: Settled, theirs: Settled, machine: Machine) -> FileFinding | None:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from ...activation.nvidia.supply import wheel_name
-from ...activation.reading.versions import Version, dotted, numbers
-from ...findings import Finding, Severity
-from ...rules.candidates import USES_XLA, Candidate, first_compiler, serving_cudas
-from ...rules.constraint import Constraint, satisfiable
-from ...rules.cudnn import judge_cudnn, wanted_cudnn
-from ...rules.machine import Machine
-from ...rules.ptxas import needs_ptxas, ptxas_missing, ptxas_too_old
-from ...rules.requirement import Requirement
-from ...rules.spelling import (
+from ....activation.nvidia.supply import wheel_name
+from ....activation.reading.versions import Version, dotted, numbers
+from ....findings import Finding, Severity
+from ....rules.candidates import USES_XLA, first_compiler, serving_cudas
+from ....rules.constraint import Constraint, satisfiable
+from ....rules.cudnn import judge_cudnn, wanted_cudnn
+from ....rules.machine import Machine
+from ....rules.ptxas import needs_ptxas, ptxas_missing, ptxas_too_old
+from ....rules.requirement import Requirement
+from ....rules.spelling import (
     CONDA_LIBRARIES,
     FIRST_SPLIT_CUDA,
     conda_cudnn,
@@ -25,41 +23,15 @@ from ...rules.spelling import (
     toolkit_for,
     toolkit_name,
 )
-from ...rules.stack import cudnn_floor_on_several_gpus, cudnn_for_gpus, cudnn_for_several_gpus, cudnn_range
-from ...table import Table
-from ...table.versions import Pair
-from .listing import Edit, FileFinding, Listing, allowed_by, file_finding, in_file, set_exactly, set_version
-from .uses import TOOLKITS, Use, toolkit_allows
+from ....rules.stack import cudnn_floor_on_several_gpus, cudnn_for_gpus, cudnn_for_several_gpus, cudnn_range
+from ....table import Table
+from ....table.versions import Pair
+from ..listing import Edit, FileFinding, Listing, allowed_by, file_finding, in_file, set_exactly, set_version
+from ..settled import Settled
+from ..toolkit import TOOLKITS, toolkit_allows
 
 _CONDA_COMPILERS = ("cuda-nvcc", "cuda-nvcc-tools", "cuda-nvcc-impl", "cuda-compiler", "cuda-toolkit", "cuda")
 _CONDA_SOURCES = (*(name for name in TOOLKITS if name != "cuda-version"), "libcublas")
-
-
-class Settled(NamedTuple):
-    use: Use
-    options: list[Candidate]  # what the installer could settle on, its first choice first
-
-    @property
-    def chosen(self) -> Candidate:
-        return self.options[0]
-
-    @property
-    def brings_wheels(self) -> bool:
-        if self.use.installer == "conda" or self.chosen.build.libraries not in ("pinned", "ranges"):
-            return False
-        extras = self.use.extras
-        if self.use.framework == "jax":
-            before_plugin_only = numbers(self.chosen.version) < (0, 4, 30)
-            pattern = r"with-cuda|cuda\d+(-pip)?" + "|cuda" * (not before_plugin_only)
-            return any(re.fullmatch(pattern, extra) for extra in extras)
-        return self.chosen.extras <= extras
-
-    @property
-    def as_compiled(self) -> Candidate:
-        """The chosen build, for the question of which compilers it can use. Only its extra ties it to one."""
-        if self.chosen.build.libraries == "pinned" and not self.brings_wheels:
-            return self.chosen._replace(build=self.chosen.build._replace(libraries="none"))
-        return self.chosen
 
 
 def _newest_release(table: Table, allowed: Constraint) -> Version:
