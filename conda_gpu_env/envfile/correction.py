@@ -1,4 +1,4 @@
-"""Between a file's contents and the rules: its findings, and its corrected text."""
+"""Joins a file to the review: the findings for the file, and its corrected text."""
 
 from __future__ import annotations
 
@@ -18,63 +18,87 @@ from .review.run import corrected, review
 
 
 def listing_of(contents: EnvFile) -> Listing:
+    """What the file asks for, in the form that the review takes."""
     return Listing(
-        tuple(contents.requirements), tuple(contents.indexes), tuple(contents.channels), contents.installer == "conda"
+        requirements=tuple(contents.requirements),
+        indexes=tuple(contents.indexes),
+        channels=tuple(contents.channels),
+        has_conda=contents.installer == "conda",
     )
 
 
 def can_make(contents: EnvFile, edit: Edit) -> bool:
-    """Not in another file, not among hashes or addresses that we can't supply, and not for another installer."""
+    """Whether the edit can be made in this file."""
+    document = contents.document
     if contents.hashed and edit.installer == "pip":
-        return False
-    if contents.dependencies is None and (
-        edit.installer != contents.installer or "@EXPLICIT" in contents.document.text
-    ):
-        return False
-    place = edit.old and edit.old.place
-    if not place:
-        return True
-    return place.path == contents.document.path and bool(edit.text or comment_mark(contents.document.text, place))
+        return False  # the new line would need a hash
+    if contents.dependencies is None:  # the file is not YAML, and so has lines for one installer only
+        needs_addresses = "@EXPLICIT" in document.text
+        if edit.installer != contents.installer or needs_addresses:
+            return False
+    if edit.old is None or edit.old.place is None:
+        return True  # the line is a new one
+    if edit.old.place.path != document.path:
+        return False  # the line is in an included file
+    comments_out = not edit.text
+    return not comments_out or bool(comment_mark(document.text, edit.old.place))
 
 
 def findings_in(table: Table, contents: EnvFile, machine: Machine) -> list[Finding]:
-    """A finding has cures only if they can be made in this file."""
-    findings = [
-        finding._replace(cures=tuple(EditFile(str(edit)) for edit in edits))
-        if all(can_make(contents, edit) for edit in edits)
-        else finding
-        for finding, edits in review(table, listing_of(contents), machine)
-    ]
+    """The findings for a file. A finding has cures only if all its edits can be made in this file."""
+    findings = []
+    for finding, edits in review(table, listing_of(contents), machine):
+        if all(can_make(contents, edit) for edit in edits):
+            findings.append(finding._replace(cures=tuple(EditFile(str(edit)) for edit in edits)))
+        else:
+            findings.append(finding)
     if contents.unread:
         summary = "An included file is not here, so what it asks for was not checked."
-        findings.append(Finding("check-skipped", "note", summary, tuple(contents.unread)))
+        findings.append(Finding("check-skipped", "note", summary, evidence=tuple(contents.unread)))
     return findings
 
 
 def correct(table: Table, contents: EnvFile, machine: Machine) -> tuple[EnvFile, list[Edit]]:
-    """The file as it should be, read back from its new text, and the edits that make it so."""
+    """The file as it should be, read back from its new text, and the edits that make it so. Nothing is written."""
     before = listing_of(contents)
-    after = corrected(table, before, machine, lambda edit: can_make(contents, edit))
-    edits = [
-        Edit(new.installer, new.text, old) for old, new in zip(before.requirements, after.requirements) if new != old
-    ]
-    added = [Edit(new.installer, new.text) for new in after.requirements[len(before.requirements) :] if new.text]
-    added += [Edit("pip", index_option(url)) for url, _ in after.indexes[len(before.indexes) :]]
-    needs_pip = contents.dependencies and not contents.pip_list and not before.named("conda", "pip")
-    if needs_pip and any(edit.installer == "pip" for edit in added):
-        added.append(Edit("conda", "pip"))
-    if not edits and not added:
+    after = corrected(table, before, machine, possible=lambda edit: can_make(contents, edit))
+    edits = _edits_between(before, after)
+    if not edits:
         return contents, []
-    replaced = {edit.old.place: edit.text for edit in edits if edit.old and edit.old.place}
-    conda, pip = ([edit.text for edit in added if edit.installer == installer] for installer in ("conda", "pip"))
-    text = edited(contents, replaced, conda, pip)
-    result = read_env_file(contents.document._replace(text=text), machine.platform)
+    if _needs_pip_line(contents, before, edits):
+        edits.append(Edit("conda", "pip"))
+    document = contents.document._replace(text=_text_after(contents, edits))
+    result = read_env_file(document, machine.platform)
     if _texts(after.requirements) - _texts(result.requirements):
-        raise GpuEnvError(
-            f"{contents.document.path} is laid out in a way that can't be edited safely; it was left alone"
-        )
-    return result, edits + added
+        raise GpuEnvError(f"{document.path} is laid out in a way that can't be edited safely; it was left alone")
+    return result, edits
+
+
+def _edits_between(before: Listing, after: Listing) -> list[Edit]:
+    """The net edits of all the rounds: the changed lines, then the new lines, then the new indexes."""
+    pairs = zip(before.requirements, after.requirements)
+    new_lines = after.requirements[len(before.requirements) :]
+    new_indexes = after.indexes[len(before.indexes) :]
+    edits = [Edit(new.installer, new.text, old) for old, new in pairs if new != old]
+    edits += [Edit(line.installer, line.text) for line in new_lines if line.text]
+    edits += [Edit("pip", index_option(url)) for url, _ in new_indexes]
+    return edits
+
+
+def _needs_pip_line(env_file: EnvFile, listing: Listing, edits: list[Edit]) -> bool:
+    """Whether the edits give an environment.yml its first pip list, and conda is not yet asked for pip itself."""
+    if not env_file.dependencies or env_file.pip_list or listing.named("conda", "pip"):
+        return False
+    return any(edit.old is None and edit.installer == "pip" for edit in edits)
+
+
+def _text_after(env_file: EnvFile, edits: list[Edit]) -> str:
+    replaced = {edit.old.place: edit.text for edit in edits if edit.old and edit.old.place}
+    added_for_conda = [edit.text for edit in edits if edit.old is None and edit.installer == "conda"]
+    added_for_pip = [edit.text for edit in edits if edit.old is None and edit.installer == "pip"]
+    return edited(env_file, replaced, added_for_conda, added_for_pip)
 
 
 def _texts(requirements: Iterable[Requirement]) -> set[tuple[str, str]]:
-    return {(each.installer, each.text) for each in requirements if each.text}
+    """The installer and the text of each line that is not commented out."""
+    return {(line.installer, line.text) for line in requirements if line.text}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..activation.frameworks import FRAMEWORKS
 from ..coverage import Coverage, host_questions
 from ..findings import Finding
 from ..rules.machine import Machine
@@ -12,37 +11,51 @@ from ..rules.spelling import CONDA_NVIDIA
 from ..table import load_table
 from .correction import listing_of
 from .reading import EnvFile
+from .review.listing import Listing
 from .review.recognition import uses_in
 from .review.run import ranged_dependencies
 from .review.toolkit import TOOLKITS
 
-_INSTALLERS = ("python", "pip")
+_NEVER_LISTED = ("python", "pip")
 
 
-def coverage_of(contents: EnvFile, machine: Machine, findings: Sequence[Finding]) -> Coverage:
-    listing = listing_of(contents).on(machine)
-    unknown = {line for finding in findings if finding.id == "not-verified" for line in finding.evidence}
-    judged: dict[str, str] = {}
-    for use in uses_in(listing):
-        if not any(line.cited() in unknown for line in use.lines):
-            companions = listing.installed(use.installer, *FRAMEWORKS[use.framework].companions)
-            judged |= {line.name: line.name for line in (*use.lines, *companions)}
-
-    names = [line.name for line in listing.requirements if line.installs]
-    others = [name for name in names if name not in judged and name not in _INSTALLERS]
+def coverage_of(env_file: EnvFile, machine: Machine, findings: Sequence[Finding]) -> Coverage:
+    """What the review that gave these findings judged in the file, and what it left out."""
+    listing = listing_of(env_file).on(machine)
+    installed = [line.name for line in listing.requirements if line.installs]
+    judged = _judged_packages(listing, findings)
+    not_judged = [name for name in installed if name not in judged and name not in _NEVER_LISTED]
     questions = []
     if judged:
         ranged = ranged_dependencies(load_table(), listing, machine)
-        others = [name for name in others if name not in ranged and not _is_part_of_cuda(name)]
-        questions += host_questions(bool(machine.driver), bool(machine.gpus))
-    if contents.unnamed:
-        count = len(contents.unnamed)
-        questions.append(f"{count} {'line that names' if count == 1 else 'lines that name'} no package")
-    if names:
+        not_judged = [name for name in not_judged if name not in ranged and not _is_part_of_cuda(name)]
+        questions += host_questions(has_driver=bool(machine.driver), has_gpu=bool(machine.gpus))
+    if env_file.unnamed:
+        count = len(env_file.unnamed)
+        questions.append("1 line that names no package" if count == 1 else f"{count} lines that name no package")
+    if installed:
         questions.append("what the installer would pick and bring along, because nothing was solved")
-    return Coverage(judged, {name: name for name in others}, tuple(questions))
+    return Coverage(
+        judged={name: name for name in judged},
+        not_judged={name: name for name in not_judged},
+        open_questions=tuple(questions),
+    )
+
+
+def _judged_packages(listing: Listing, findings: Sequence[Finding]) -> list[str]:
+    """The names of the parts and the companions of each framework whose build the table has."""
+    unverified: set[str] = set()
+    for finding in findings:
+        if finding.id == "not-verified":
+            unverified.update(finding.evidence)
+    names = []
+    for use in uses_in(listing):
+        if not any(line.cited() in unverified for line in use.lines):
+            companions = listing.installed(use.installer, *use.record.companions)
+            names += [line.name for line in (*use.lines, *companions)]
+    return names
 
 
 def _is_part_of_cuda(name: str) -> bool:
-    """CUDA's own packages are judged as parts of a framework's verdict."""
+    """Whether the package is one of CUDA's own, which are judged as parts of a framework's verdict."""
     return name in (*TOOLKITS, "cudnn") or name in CONDA_NVIDIA or name.startswith("nvidia-")

@@ -1,4 +1,4 @@
-"""Faults in the Python packages that a framework depends on, such as NumPy, and in the release itself."""
+"""Faults in the Python packages that a framework depends on, such as NumPy."""
 
 from __future__ import annotations
 
@@ -10,40 +10,82 @@ from ...rules.constraint import Constraint, satisfiable
 from ...rules.dependencies import dependency_too_new
 from ...rules.requirement import Requirement
 from ...table import Table
-from .listing import Edit, FileFinding, Listing, allowed_by, exact_release, in_file, set_version
+from .listing import FAR_FUTURE_VERSION, Edit, FileFinding, Listing, allowed_by, exact_release, in_file, set_version
 from .settled import Settled
 
 
 def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[Settled]) -> Iterator[FileFinding]:
-    """An installer takes the newest release that the file and the metadata allow."""
+    """Yields a finding for each dependency that would exceed its cap, or that the file pins out of range."""
     build = own.chosen.build
     for name in sorted({*build.requires, *build.caps}):
         if name.startswith("nvidia-"):
-            continue
-        lines = _deciding(listing, name)
+            continue  # NVIDIA's wheels are judged in libraries/
+        lines = _deciding_lines(listing, name)
         if any(line.url and not line.version.pinned for line in lines):
             continue  # a checkout or a local build, of no stated version
-        needed = Constraint.from_pip(build.requires.get(name, "")).both(Constraint.from_pip(build.caps.get(name, "")))
-        allowed = allowed_by(lines)
-        for each in everyone:
-            allowed = allowed.both(Constraint.from_pip(each.chosen.build.requires.get(name, "")))
-        cap = build.caps.get(name, "")
-        obtainable = _obtainable(table, own.chosen, name, allowed)
-        too_new = [version for version in obtainable if not Constraint.from_pip(cap).allows(version)]
-        pinned_apart = not any(_accepts(each, name, allowed_by(lines)) for each in own.options)
-        if not too_new and not pinned_apart:
-            continue
-        edits = [set_version(line, _within(line.version, needed, cap)) for line in lines]
-        edits = edits or [Edit(own.use.installer, name + cap)]
-        if too_new:
-            finding = dependency_too_new(own.chosen.title, name, cap, exact_release(lines))
+        if _may_exceed_cap(table, own.chosen, name, lines, everyone):
+            finding = dependency_too_new(own.chosen.title, name, build.caps[name], exact_release(lines))
+        elif not any(satisfiable(allowed_by(lines).both(_required(option, name))) for option in own.options):
+            finding = _out_of_range(own, name, lines)
         else:
-            finding = _pinned_apart(own, name, needed, lines)
-        yield in_file(finding, [*own.use.lines, *lines], edits)
+            continue
+        yield in_file(finding, [*own.use.lines, *lines], _edits_into_range(own, name, lines))
 
 
-def _pinned_apart(own: Settled, name: str, needed: Constraint, lines: list[Requirement]) -> Finding:
+def _required(candidate: Candidate, name: str) -> Constraint:
+    """The releases of a dependency that the build's metadata allows."""
+    return Constraint.from_pip(candidate.build.requires.get(name, ""))
+
+
+def _cap(candidate: Candidate, name: str) -> Constraint:
+    """The upper bound on a dependency that the build's metadata should have had."""
+    return Constraint.from_pip(candidate.build.caps.get(name, ""))
+
+
+def _needed(candidate: Candidate, name: str) -> Constraint:
+    """The releases of a dependency that work with the build."""
+    return _required(candidate, name).both(_cap(candidate, name))
+
+
+def _deciding_lines(listing: Listing, name: str) -> list[Requirement]:
+    """The lines that decide a package's version. pip runs last, and replaces what its own lines rule out."""
+    lines = listing.named(None, name)
+    if satisfiable(allowed_by(lines)):
+        return lines
+    return listing.named("pip", name) or lines
+
+
+def _may_exceed_cap(
+    table: Table, chosen: Candidate, name: str, lines: list[Requirement], everyone: Sequence[Settled]
+) -> bool:
+    """Whether the lines and every framework's metadata allow a release beyond the cap. Installers take the newest."""
+    allowed = allowed_by(lines)
+    for settled in everyone:
+        allowed = allowed.both(_required(settled.chosen, name))
+    cap = _cap(chosen, name)
+    return any(not cap.allows(version) for version in _obtainable(table, chosen, name, allowed))
+
+
+def _obtainable(table: Table, chosen: Candidate, name: str, allowed: Constraint) -> list[str]:
+    """The allowed versions of a dependency that could be installed beside the build.
+
+    Where the table lists the package's releases, they decide, because old Pythons have no NumPy 2, for example.
+    """
+    releases = table.releases_of(name)
+    if releases and chosen.pythons:
+        versions = [
+            release.version
+            for release in releases
+            if any(chosen.pythons.intersection(pythons) for pythons in release.pythons.values())
+        ]
+    else:
+        versions = [*allowed.boundary_versions(), FAR_FUTURE_VERSION]
+    return [version for version in versions if allowed.allows(version)]
+
+
+def _out_of_range(own: Settled, name: str, lines: list[Requirement]) -> Finding:
     """The finding for lines that rule out every release of a dependency that the framework's metadata allows."""
+    needed = _needed(own.chosen, name)
     floor = needed.boundary_versions()[0]
     too_old = not satisfiable(allowed_by(lines).both(Constraint.from_pip(f">={floor}")))
     finding_id = "version-skew" if too_old else "dependency-too-new"
@@ -53,27 +95,16 @@ def _pinned_apart(own: Settled, name: str, needed: Constraint, lines: list[Requi
     return Finding(finding_id, "error", summary, consequence="The installer will refuse the two.")
 
 
-def _deciding(listing: Listing, name: str) -> list[Requirement]:
-    """pip runs last, and replaces a conda package that its own lines rule out."""
-    lines = listing.named(None, name)
-    return lines if satisfiable(allowed_by(lines)) else listing.named("pip", name) or lines
-
-
-def _accepts(candidate: Candidate, name: str, version: Constraint) -> bool:
-    return satisfiable(version.both(Constraint.from_pip(candidate.build.requires.get(name, ""))))
-
-
-def _obtainable(table: Table, chosen: Candidate, name: str, allowed: Constraint) -> list[str]:
-    """Old Pythons have no NumPy 2, so where the table lists a package's releases, they decide."""
-    releases = table.releases_of(name)
-    if not releases or not chosen.pythons:
-        return [version for version in (*allowed.boundary_versions(), "999") if allowed.allows(version)]
-    usable = (each for each in releases if any(chosen.pythons & {*pythons} for pythons in each.pythons.values()))
-    return [each.version for each in usable if allowed.allows(each.version)]
-
-
-def _within(asked: Constraint, needed: Constraint, cap: str) -> str:
-    """The user's own bounds stay if they can."""
-    if satisfiable(asked.both(needed)) and len(asked.alternatives) == 1:
-        return str(asked.both(Constraint.from_pip(cap)))
-    return str(needed)
+def _edits_into_range(own: Settled, name: str, lines: list[Requirement]) -> list[Edit]:
+    """The edits that hold a dependency to releases that work. The user's own bounds stay if they can."""
+    if not lines:
+        return [Edit(own.use.installer, name + own.chosen.build.caps.get(name, ""))]
+    needed = _needed(own.chosen, name)
+    edits = []
+    for line in lines:
+        is_one_range = len(line.version.alternatives) == 1
+        if is_one_range and satisfiable(line.version.both(needed)):
+            edits.append(set_version(line, str(line.version.both(_cap(own.chosen, name)))))
+        else:
+            edits.append(set_version(line, str(needed)))
+    return edits

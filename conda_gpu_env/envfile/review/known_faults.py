@@ -20,16 +20,20 @@ def known_faults_of(table: Table, use: Use, chosen: Candidate) -> list[tuple[Kno
         return []
     # With Python left open, a fault of one Python may never show.
     pythons = [dotted(python) for python in chosen.pythons] if len(chosen.pythons) == 1 else []
-    # The faults go by the package that is imported, and jax can be a release ahead of the build's jaxlib.
-    release = exact_release([line for line in use.lines if line.name == use.framework]) or chosen.version
+    # The faults go by the package that is imported, which can be a release ahead of the one with the GPU code.
+    release = exact_release(use.named(use.framework)) or chosen.version
     faults = faults_that_show(table, use.framework, release, pythons, use.extras)
     return [(fault, known_fault(fault, release)) for fault in faults]
 
 
 def hook_notes(table: Table, own: Settled, listing: Listing | None = None) -> Iterator[FileFinding]:
-    """The known faults that the hooks cure. They are warnings, because the environment may get the hooks."""
+    """Yields the known faults that the hooks cure. They are warnings, because the environment may get the hooks."""
     for fault, finding in known_faults_of(table, own.use, own.chosen):
-        is_named = listing is not None and bool(listing.installed("pip", fault.beside))
-        if fault.hooks_cure and (not fault.beside or own.brings_wheels or is_named):
+        if fault.hooks_cure and (not fault.beside or _gets_wheel(own, listing, fault.beside)):
             remedy = "Once the environment is made, run fix on it, which adds the hooks."
             yield in_file(finding._replace(severity="warning", remedy=remedy), own.use.lines)
+
+
+def _gets_wheel(own: Settled, listing: Listing | None, wheel: str) -> bool:
+    """Whether one of NVIDIA's wheels comes with the framework, or from a line of its own."""
+    return own.brings_wheels or bool(listing and listing.installed("pip", wheel))

@@ -1,4 +1,4 @@
-"""A file's requirements as the rules see them, and the changes that the rules propose."""
+"""A file's requirements as the rules see them, and the findings and edits that the rules return."""
 
 from __future__ import annotations
 
@@ -13,78 +13,112 @@ from ...rules.machine import Machine
 from ...rules.requirement import Requirement, parse, rewritten
 from ...table.versions import pair
 
-_MARKER_VALUES = {
-    "linux-64": ("linux", "Linux", "posix", "x86_64"),
-    "linux-aarch64": ("linux", "Linux", "posix", "aarch64"),
-    "win-64": ("win32", "Windows", "nt", "AMD64"),
+# No package has come near this version, so only lines with no upper bound allow it.
+FAR_FUTURE_VERSION = "999999"
+
+# The values of pip's environment markers (PEP 508) on each platform.
+_LINUX_MARKERS = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
+_MARKERS = {
+    "linux-64": {**_LINUX_MARKERS, "platform_machine": "x86_64"},
+    "linux-aarch64": {**_LINUX_MARKERS, "platform_machine": "aarch64"},
+    "win-64": {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt", "platform_machine": "AMD64"},
 }
 
 
 class Edit(NamedTuple):
+    """One line of a file to add, to change or to comment out."""
+
     installer: Installer
     text: str  # empty to turn the old line into a comment
     old: Requirement | None = None  # None adds a line
 
     def __str__(self) -> str:
         if self.old is None:
-            return f"add {self.text}" + " under pip" * (self.installer == "pip")
-        return f"change {self.old.text} to {self.text}" if self.text else f"comment out {self.old.text}"
+            return f"add {self.text} under pip" if self.installer == "pip" else f"add {self.text}"
+        if not self.text:
+            return f"comment out {self.old.text}"
+        return f"change {self.old.text} to {self.text}"
 
 
 class FileFinding(NamedTuple):
+    """A finding about a file, with the edits that together cure it."""
+
     finding: Finding
     edits: tuple[Edit, ...] = ()
 
 
 class Listing(NamedTuple):
+    """What a file asks for, apart from its layout."""
+
     requirements: tuple[Requirement, ...]
     indexes: tuple[tuple[str, bool], ...] = ()  # each address, and whether it replaces PyPI
     channels: tuple[str, ...] = ()
     has_conda: bool = True  # False for a requirements file, which says nothing of Python or a toolkit
 
     def named(self, installer: Installer | None, *names: str) -> list[Requirement]:
-        return [each for each in self.requirements if each.name in names and installer in (None, each.installer)]
+        """The installer's lines for these packages, constraints included. None stands for either installer."""
+        return [line for line in self.requirements if line.name in names and installer in (None, line.installer)]
 
     def installed(self, installer: Installer | None, *names: str) -> list[Requirement]:
-        return [each for each in self.named(installer, *names) if each.installs]
+        """The lines of `named` that install their package, and don't merely constrain it."""
+        return [line for line in self.named(installer, *names) if line.installs]
 
     @property
     def python(self) -> Constraint:
+        """The versions of Python that the file allows."""
         return allowed_by(self.named("conda", "python"))
 
     def on(self, machine: Machine) -> Listing:
-        """Without the lines whose markers leave them out there."""
-        names = ("sys_platform", "platform_system", "os_name", "platform_machine")
-        values = dict(zip(names, _MARKER_VALUES[machine.platform]), extra="")
-        if self.python.pinned:
-            values |= {"python_version": dotted(pair(self.python.pinned)), "python_full_version": self.python.pinned}
-        return self._replace(requirements=tuple(each for each in self.requirements if each.marker_holds(values)))
+        """The listing without the lines whose markers leave them out on this machine."""
+        markers = {**_MARKERS[machine.platform], "extra": ""}
+        python = self.python.pinned
+        if python:
+            markers["python_version"] = dotted(pair(python))
+            markers["python_full_version"] = python
+        return self._replace(requirements=tuple(line for line in self.requirements if line.marker_holds(markers)))
 
     def after(self, edits: Iterable[Edit]) -> Listing:
-        requirements, indexes = list(self.requirements), list(self.indexes)
+        """The listing with these edits made. Every line keeps its position, and new lines come last."""
+        requirements = list(self.requirements)
+        indexes = list(self.indexes)
         for edit in edits:
-            if edit.text.startswith("--"):
-                indexes.append((edit.text.split()[1], False))
-                continue
-            # A line that was commented out keeps its position, with no name.
-            new = (edit.text and parse(edit.installer, edit.text)) or Requirement(edit.installer, "", "")
-            if edit.old is None:
-                requirements.append(new)
+            if edit.text.startswith("--"):  # the only option that an edit adds is an index beside PyPI
+                url = edit.text.split()[1]
+                indexes.append((url, False))
+            elif edit.old is None:
+                requirements.append(_new_line(edit))
             else:
-                requirements[requirements.index(edit.old)] = new._replace(place=edit.old.place)
+                requirements[requirements.index(edit.old)] = _new_line(edit)._replace(place=edit.old.place)
         return self._replace(requirements=tuple(requirements), indexes=tuple(indexes))
 
 
+def _new_line(edit: Edit) -> Requirement:
+    """The line that an edit writes. One that is commented out has no name and no text."""
+    line = parse(edit.installer, edit.text) if edit.text else None
+    return line or Requirement(edit.installer, name="", text="")
+
+
 def allowed_by(requirements: Iterable[Requirement]) -> Constraint:
-    return all_of(each.version for each in requirements)
+    """The versions that all of the lines allow."""
+    return all_of(line.version for line in requirements)
+
+
+def exact_release(lines: Sequence[Requirement]) -> str:
+    """The one release that the lines allow; empty if they allow several, as conda's =0.4 does, or none."""
+    allowed = allowed_by(lines)
+    version = allowed.pinned or ""
+    return version if len(numbers(version)) > 2 and allowed.allows(version) else ""
 
 
 def set_version(old: Requirement, version: str, package: str = "") -> Edit:
+    """The edit that gives a line another specifier, such as ">=2" or none, and another package if one is given."""
     return Edit(old.installer, rewritten(old, version, package), old)
 
 
 def set_exactly(old: Requirement, version: str) -> Edit:
-    return set_version(old, ("=" if old.installer == "conda" else "==") + version)
+    """The edit that pins a line to a version, in its installer's notation."""
+    operator = "=" if old.installer == "conda" else "=="
+    return set_version(old, operator + version)
 
 
 def file_finding(
@@ -96,23 +130,16 @@ def file_finding(
     remedy: str = "",
     severity: Severity = "error",
 ) -> FileFinding:
-    """A finding that only a file can have."""
+    """A finding that only a file can have. `remedy` is shown only if there are no edits."""
     return in_file(Finding(finding_id, severity, summary, consequence=consequence, remedy=remedy), lines, edits)
 
 
 def in_file(finding: Finding, lines: Iterable[Requirement], edits: Iterable[Edit] = ()) -> FileFinding:
     """The finding, with the lines that it is about as its evidence, and any edits as its remedy."""
-    needed = tuple(dict.fromkeys(edit for edit in edits if edit.old is None or edit.old.text != edit.text))
+    changes = tuple(dict.fromkeys(edit for edit in edits if edit.old is None or edit.old.text != edit.text))
     cited = tuple(dict.fromkeys(line.cited() for line in lines))
     finding = finding._replace(evidence=(*cited, *finding.evidence))
-    if needed:
-        advice = "; ".join(map(str, needed))
+    if changes:
+        advice = "; ".join(map(str, changes))
         finding = finding._replace(remedy=f"{advice[0].upper()}{advice[1:]}.")
-    return FileFinding(finding, needed)
-
-
-def exact_release(lines: Sequence[Requirement]) -> str:
-    """The one release that the lines allow; empty if they allow several, as conda's =0.4 does, or none."""
-    allowed = allowed_by(lines)
-    version = allowed.pinned or ""
-    return version if len(numbers(version)) > 2 and allowed.allows(version) else ""
+    return FileFinding(finding, changes)

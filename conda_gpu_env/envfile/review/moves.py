@@ -1,118 +1,120 @@
-"""The edits that put another release or build of a framework into a file."""
+"""Moves: the edits that put another release or build of a framework into a file."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
-from ...activation.frameworks import FRAMEWORKS
+from ...activation.frameworks.record import CUDA_TAG
 from ...activation.nvidia.components import COMPONENTS
-from ...activation.reading.versions import dotted, numbers
-from ...rules.candidates import Candidate, faults_of, from_torch_index, nearest
+from ...rules.candidates import Candidate, faults_of, nearest
 from ...rules.machine import Machine
 from ...rules.replacement import fitting
-from ...rules.spelling import CONDA_NVIDIA, index_option, version_spec
+from ...rules.requirement import Requirement
+from ...rules.spelling import index_option, version_spec
 from ...table import Table
 from .companions import companion_edits
-from .listing import Edit, Listing, allowed_by, set_exactly, set_version
-from .toolkit import TOOLKITS
-from .uses import PYTORCH_CHANNEL, Use, torch_indexes
+from .listing import FAR_FUTURE_VERSION, Edit, Listing, set_exactly, set_version
+from .quirks import jax, pytorch, tensorflow
+from .uses import Use
 
-# The libraries that a build pins. A compiler is there for someone else.
-_WHEELS = "|".join(sorted({each.wheel for each in COMPONENTS.values()} - {"", "cuda-nvcc"}))
-_NVIDIA_WHEEL = re.compile(rf"nvidia-(?:{_WHEELS})(?:-cu[0-9]+)?|cuda-toolkit|cuda-bindings")
+# The wheels that a build can pin. The compiler's is left out, because a file that names it does so for another package.
+_LIBRARY_WHEELS = "|".join(sorted({component.wheel for component in COMPONENTS.values()} - {"", "cuda-nvcc"}))
+_NVIDIA_WHEEL = re.compile(rf"nvidia-(?:{_LIBRARY_WHEELS})(?:-cu[0-9]+)?|cuda-toolkit|cuda-bindings")
 
 
 def alternatives(table: Table, listing: Listing, use: Use, machine: Machine) -> list[Candidate]:
-    """What runs there and could be written into this file, the most wanted first."""
+    """The builds that run on the machine and could be written into this file, the most wanted first."""
     found = fitting(table.whole, use.framework, use.origin, listing.python, machine)
-    if use.pytorch_channel:
-        return [each for each in found if PYTORCH_CHANNEL.allows(each.version)]
-    return found
+    available = pytorch.releases_on_channel(use)
+    return [candidate for candidate in found if available.allows(candidate.version)]
+
+
+def nearest_allowed(use: Use, options: list[Candidate], version: str) -> Candidate | None:
+    """The option nearest to a version: among those that the lines allow if there are any, else among all."""
+    allowed = use.releases
+    within_lines = [option for option in options if allowed.allows(option.version)]
+    return nearest(within_lines or options, version)
 
 
 def move_to_nearest(table: Table, listing: Listing, use: Use, version: str, machine: Machine) -> list[Edit]:
-    """Within the range that the file allows, if anything there fits."""
-    found = alternatives(table, listing, use, machine)
-    within = [each for each in found if allowed_by(use.binaries).allows(each.version)]
-    chosen = nearest(within or found, version)
+    """The edits that move to the alternative nearest to a version; empty if no build fits."""
+    chosen = nearest_allowed(use, alternatives(table, listing, use, machine), version)
     return list(move(table, listing, use, chosen)) if chosen else []
 
 
 def move(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
-    if use.framework == "torch" and use.installer == "pip" and torch_indexes(listing):
-        # Without a tag, the index that is there would go on supplying its own variant.
-        chosen = chosen._replace(build=from_torch_index(chosen.build))
+    """Yields the edits that ask for the chosen build, and those that let the installer take it."""
+    chosen = pytorch.as_written(listing, use, chosen)
     if use.installer == "pip":
-        yield from _pip_lines(table, listing, use, chosen)
-    elif use.pytorch_channel:
-        for line in use.lines:  # a build string may be all that keeps conda-forge's package out
-            yield set_version(line, f"={chosen.version}" + f"=*cuda{dotted(chosen.build.cuda)}*" * bool(line.build))
-        toolkits = listing.named("conda", *TOOLKITS)
-        yield from (set_exactly(line, dotted(chosen.build.cuda)) for line in toolkits)
+        yield from _pip_edits(table, listing, use, chosen)
+    elif use.origin == "conda":
+        yield from _conda_forge_edits(use, chosen)
     else:
-        for line in use.lines:
-            built = line.name == chosen.build.package
-            yield set_version(line, version_spec(chosen)) if built else set_exactly(line, chosen.version)
+        yield from pytorch.channel_edits(listing, use, chosen)
     yield from companion_edits(table.whole, listing, use, chosen)
-    yield from _freed(listing, use, chosen)
+    yield from _without_old_pins(listing, use, chosen)
     yield from _loosened_dependencies(listing, use, chosen)
 
 
-def _freed(listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
-    """An export also pins what the old build brought, and the installer would refuse that beside the new one."""
-    same_release = allowed_by(use.binaries).allows(chosen.version)
+def _pip_edits(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
+    """Yields the edits of the framework's pip lines, and one that adds the build's index if the file lacks it."""
+    for line in use.lines:
+        yield set_version(line, version_spec(chosen), _new_package(table, use, line, chosen))
+    build = chosen.build
+    known_urls = {url.rstrip("/") for url, _ in listing.indexes}
+    if build.index_url and build.index_url not in known_urls and not pytorch.is_main_index(listing, build):
+        yield Edit("pip", index_option(build.index_url))
+
+
+def _new_package(table: Table, use: Use, line: Requirement, chosen: Candidate) -> str:
+    """The package, with its extras, that a pip line must name for the chosen build; empty if the line's own will do."""
+    build = chosen.build
+    if package := jax.new_package(use, line, build) or tensorflow.new_package(line, build):
+        return package
+    if any(CUDA_TAG in name for name in use.record.pip_names):  # each CUDA has a package of its own
+        return build.package
+    if any(not fault.hooks_cure for fault in faults_of(table, chosen, line.extras)):
+        return build.package  # this leaves out the extra that is at fault
+    return ""
+
+
+def _conda_forge_edits(use: Use, chosen: Candidate) -> Iterator[Edit]:
+    """Yields the edits of the framework's conda lines. Only the package that the row describes gets a build string."""
+    for line in use.lines:
+        if line.name == chosen.build.package:
+            yield set_version(line, version_spec(chosen))
+        else:
+            yield set_exactly(line, chosen.version)
+
+
+def _without_old_pins(listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
+    """Yields the edits that free what an exported file pins for the old build, which the installer would refuse."""
+    changes_release = not use.releases.allows(chosen.version)
     pins_wheels = use.installer == "pip" and chosen.build.libraries == "pinned" and chosen.extras <= use.extras
     for line in listing.requirements:
         if line.installer != use.installer or not line.version.pinned:
             continue
         if pins_wheels and _NVIDIA_WHEEL.fullmatch(line.name):
-            yield Edit("pip", "", line)  # not just unpinned, since its name may hold the old CUDA
-        elif _of_conda_build(use, line.name) or (not same_release and _released_with(chosen, line.name)):
+            yield Edit("pip", "", line)  # it is commented out, because its name may hold the old CUDA
+        elif pytorch.comes_with_build(use, line.name) or (changes_release and _follows(use, chosen, line.name)):
             yield set_version(line, "")
+
+
+def _follows(use: Use, chosen: Candidate, package: str) -> bool:
+    """Whether the chosen release decides the package's version."""
+    return package in use.record.released_with and not tensorflow.leaves_unlimited(chosen, package)
 
 
 def _loosened_dependencies(listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
-    """Leave to the installer each dependency that is held down and for which the new release's row has no range.
+    """Yields the edits that free each dependency that is held down and for which the new release's row has no range.
 
     Those with a range, and the caps that the metadata lacks, are for `cap_faults` in the next round.
     """
-    if allowed_by(use.binaries).allows(chosen.version):
+    if use.releases.allows(chosen.version):
         return
-    unranged = [name for name in FRAMEWORKS[use.framework].depends_on if name not in chosen.build.requires]
+    unranged = [name for name in use.record.depends_on if name not in chosen.build.requires]
     for line in listing.named(use.installer, *unranged):
-        has_upper_bound = not line.version.allows("999999")
+        has_upper_bound = not line.version.allows(FAR_FUTURE_VERSION)
         if has_upper_bound:
             yield set_version(line, "")
-
-
-def _of_conda_build(use: Use, name: str) -> bool:
-    cuda_part = name not in (*TOOLKITS, "cudnn") and (name in CONDA_NVIDIA or name.startswith("cuda-"))
-    return (use.pytorch_channel and cuda_part) or (use.framework, name) == ("torch", "libtorch")
-
-
-def _released_with(chosen: Candidate, name: str) -> bool:
-    if name == "keras" and numbers(chosen.version) < (2, 6):
-        return False  # until then TensorFlow did not limit it, so a free one would be the newest
-    return name in FRAMEWORKS[chosen.build.framework].released_with
-
-
-def _pip_lines(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
-    build, spec = chosen.build, version_spec(chosen)
-    has_plugin = any(line.name.endswith("-plugin") for line in use.lines)
-    local = any(extra.endswith("local") for extra in use.extras)
-    for line in use.lines:
-        package = ""
-        if FRAMEWORKS[use.framework].is_plugin(line.name):
-            extras = f"[{','.join(sorted(line.extras))}]" * bool(line.extras)
-            package = f"jax-cuda{build.cuda[0]}-{line.name.rpartition('-')[2]}{extras}"
-        elif line.name == "jax" and (line.extras or not has_plugin):
-            package = f"jax[cuda{build.cuda[0]}-local]" if local else build.package
-        elif line.name == "tensorflow-gpu" or build.package == "tensorflow-gpu" or build.framework == "cupy":
-            package = build.package
-        elif any(not fault.hooks_cure for fault in faults_of(table, chosen, line.extras)):
-            package = build.package  # without the extra that is at fault
-        yield set_version(line, spec, package)
-    known = {url.rstrip("/") for url, _ in listing.indexes}
-    if build.index_url and build.index_url not in known and (build.variant, True) not in torch_indexes(listing):
-        yield Edit("pip", index_option(build.index_url))

@@ -1,9 +1,9 @@
-"""All the rules together, and their edits applied until none is left."""
+"""Runs all the rules on a listing, and applies their edits until none is left."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from ...findings import Finding
 from ...rules.host_fit import repeats
@@ -15,79 +15,108 @@ from .dependencies import cap_faults
 from .known_faults import hook_notes
 from .libraries import LibraryReview
 from .listing import Edit, FileFinding, Listing
+from .misfits import unserved_gpus
 from .pythons import open_python
 from .recognition import uses_in
 from .settled import Settled
 from .sharing import pair_fault
+from .uses import Use
 
-_MAX_ROUNDS = 40
+_MAX_ROUNDS = 40  # a guard against edits that never end
 
 
 def review(table: Table, listing: Listing, machine: Machine) -> list[FileFinding]:
-    """In the order in which to cure them. A framework whose build is wrong is not judged on what that build needs.
+    """The findings for a listing, in the order in which to cure them.
 
-    A fault that shows only by the table's unconfirmed figures is a warning, and has no edits.
+    A finding that shows only by the table's unconfirmed figures is a warning, and has no edits.
     """
     listing = listing.on(machine)
-    firm = list(_faults(table.confirmed, listing, machine))
-    lines = {line.cited() for line in listing.requirements}
-    known = {_subject_of(each.finding, lines) for each in firm}
-    everything = (each.finding for each in _faults(table, listing, machine))
-    doubtful = [finding for finding in everything if _subject_of(finding, lines) not in known]
-    return firm + [FileFinding(as_unconfirmed(finding)) for finding in doubtful]
+    confirmed = list(_findings(table.confirmed, listing, machine))
+    citations = {line.cited() for line in listing.requirements}
+    subjects = {_subject_of(found.finding, citations) for found in confirmed}
+    unconfirmed = [
+        FileFinding(as_unconfirmed(found.finding))
+        for found in _findings(table, listing, machine)
+        if _subject_of(found.finding, citations) not in subjects
+    ]
+    return confirmed + unconfirmed
+
+
+def _subject_of(finding: Finding, citations: set[str]) -> tuple[str, frozenset[str]]:
+    """What a finding is about: its id, and those of the file's lines that it cites."""
+    return finding.id, frozenset(citations.intersection(finding.evidence))
 
 
 def ranged_dependencies(table: Table, listing: Listing, machine: Machine) -> set[str]:
     """The packages for which the row of a build that the file would install has a range or a cap."""
     names: set[str] = set()
     for use in uses_in(listing):
-        resolved = Resolver(table, listing, use, machine).resolve()
-        if not isinstance(resolved, FileFinding):
-            build = Settled(use, resolved).chosen.build
-            names.update(build.requires, build.caps)
+        outcome = _settle(table, listing, use, machine)
+        if isinstance(outcome, Settled):
+            names.update(outcome.chosen.build.requires, outcome.chosen.build.caps)
     return names
 
 
-def _subject_of(finding: Finding, lines: set[str]) -> tuple[str, frozenset[str]]:
-    """What a finding is about: its id, and those of the file's lines that it cites."""
-    return finding.id, frozenset(lines.intersection(finding.evidence))
+def _settle(table: Table, listing: Listing, use: Use, machine: Machine) -> Settled | FileFinding:
+    """The framework with the builds that the installer could take, or the finding that rules them out."""
+    resolved = Resolver(table, listing, use, machine).resolve()
+    return resolved if isinstance(resolved, FileFinding) else Settled(use, resolved)
 
 
-def _faults(table: Table, listing: Listing, machine: Machine) -> Iterator[FileFinding]:
+def _findings(table: Table, listing: Listing, machine: Machine) -> Iterator[FileFinding]:
+    """Yields every rule's findings. What a build needs is not judged while the build itself is wrong."""
     everyone = []
-    unserved = {}
+    gpu_warnings = {}
     for use in uses_in(listing):
-        resolver = Resolver(table, listing, use, machine)
-        resolved = resolver.resolve()
-        if isinstance(resolved, FileFinding):
-            yield resolved
+        outcome = _settle(table, listing, use, machine)
+        if isinstance(outcome, FileFinding):
+            yield outcome
             continue
-        everyone.append(Settled(use, resolved))
-        unserved[use.framework] = resolver.unserved_gpus(resolved[0])
-        yield from unserved[use.framework]
-    quarrels = [pair_fault(table, listing, *two, machine) for two in itertools.combinations(everyone, 2)]
-    if any(quarrels):
-        yield from filter(None, quarrels)
+        everyone.append(outcome)
+        unserved = unserved_gpus(table, listing, outcome, machine)
+        gpu_warnings[use.framework] = [found.finding for found in unserved]
+        yield from unserved
+
+    clashes = _clashes(table, listing, everyone, machine)
+    if clashes:
+        yield from clashes
         return
+
     for own in everyone:
         yield from open_python(table, listing, own)
-        warnings = [each.finding for each in unserved[own.use.framework]]
-        of_libraries = LibraryReview(table, listing, own, everyone, machine).faults()
-        yield from (each for each in of_libraries if not repeats(each.finding, warnings))
+        for found in LibraryReview(table, listing, own, everyone, machine).faults():
+            if not repeats(found.finding, gpu_warnings[own.use.framework]):
+                yield found
         yield from cap_faults(table, listing, own, everyone)
         yield from hook_notes(table, own, listing)
 
 
+def _clashes(table: Table, listing: Listing, everyone: Sequence[Settled], machine: Machine) -> list[FileFinding]:
+    """The finding for each pair of frameworks that can't share an environment."""
+    found = (pair_fault(table, listing, ours, theirs, machine) for ours, theirs in itertools.combinations(everyone, 2))
+    return [clash for clash in found if clash]
+
+
 def corrected(table: Table, listing: Listing, machine: Machine, possible: Callable[[Edit], bool]) -> Listing:
-    """One fault at a time, since a cure can change what else is needed. Cures that undo each other are not made."""
+    """The listing after every cure whose edits are all `possible`. Cures that undo each other are not made.
+
+    Each round cures one finding, because a cure can change what else is needed.
+    """
     states = [listing]
     for _ in range(_MAX_ROUNDS):
-        cures = (each.edits for each in _faults(table.confirmed, states[-1].on(machine), machine) if each.edits)
-        edits = next((edits for edits in cures if all(map(possible, edits))), None)
-        if edits is None:
+        edits = _first_cure(table, states[-1], machine, possible)
+        if not edits:
             return states[-1]
         state = states[-1].after(edits)
         if state in states:
-            return states[states.index(state)]
+            return state
         states.append(state)
     return listing
+
+
+def _first_cure(table: Table, listing: Listing, machine: Machine, possible: Callable[[Edit], bool]) -> tuple[Edit, ...]:
+    """The edits of the first confirmed finding whose edits can all be made; empty if there is none."""
+    for found in _findings(table.confirmed, listing.on(machine), machine):
+        if found.edits and all(map(possible, found.edits)):
+            return found.edits
+    return ()

@@ -1,22 +1,25 @@
-"""Which frameworks a file installs, and which builds the installer could give for each."""
+"""The record of a file's lines for one framework."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Callable
 from typing import NamedTuple
 
+from ...activation.frameworks import FRAMEWORKS
+from ...activation.frameworks.record import Framework
 from ...cures import Installer
 from ...rules.constraint import Constraint
 from ...rules.requirement import Requirement
 from ...table.rows import Origin
-from .listing import Listing
+from .listing import Edit, allowed_by
 
-# Pages of other projects, such as detectron2's .../cu113/torch1.10/index.html, have the tag too, but no PyTorch.
-_TORCH_INDEX = re.compile(r"/(cu\d+|cpu|rocm[\d.]*|xpu)(?:/(?:simple|torch|torch_\w+\.html))?/?$")
-PYTORCH_CHANNEL = Constraint.from_pip("<2.6")  # 2.5.1 was its last release
+# Gives the edits that move a framework's lines to the build that fits and is nearest to a version.
+MoveNear = Callable[[str], list[Edit]]
 
 
 class Use(NamedTuple):
+    """A framework that a file installs, with the lines that ask for it."""
+
     framework: str
     installer: Installer
     lines: tuple[Requirement, ...]  # all that name it or a part of it
@@ -25,15 +28,25 @@ class Use(NamedTuple):
     pytorch_channel: bool = False  # conda builds made by PyTorch itself, which match its wheels
 
     @property
+    def record(self) -> Framework:
+        """The framework's record."""
+        return FRAMEWORKS[self.framework]
+
+    @property
     def origin(self) -> Origin:
+        """Which of the table's rows describe its builds."""
         return "conda" if self.installer == "conda" and not self.pytorch_channel else "pypi"
 
     @property
     def extras(self) -> frozenset[str]:
+        """The extras that any of the lines asks for."""
         return frozenset(extra for line in self.lines for extra in line.extras)
 
+    @property
+    def releases(self) -> Constraint:
+        """The releases of its GPU code that the lines allow."""
+        return allowed_by(self.binaries)
 
-def torch_indexes(listing: Listing) -> list[tuple[str, bool]]:
-    """The variant of each PyTorch index, on any mirror, and whether it replaces PyPI."""
-    found = ((_TORCH_INDEX.search(url), only) for url, only in listing.indexes)
-    return [(tag[1], only) for tag, only in found if tag]
+    def named(self, package: str) -> list[Requirement]:
+        """Its lines for one package."""
+        return [line for line in self.lines if line.name == package]
