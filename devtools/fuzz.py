@@ -17,6 +17,8 @@ import atheris
 with atheris.instrument_imports(include=["conda_gpu_env"]):
     from conda_gpu_env.activation.reading.elf import constants, read_elf, symbol_names
     from conda_gpu_env.activation.reading.ldcache import CACHE_FILE, parse_cache
+    from conda_gpu_env.binaries.kernels import read_kernels
+    from conda_gpu_env.binaries.symbols import missing_symbols, newest_version, undefined_symbols
     from conda_gpu_env.diagnosis import diagnose
     from conda_gpu_env.envfile.correction import correct
     from conda_gpu_env.envfile.reading import read_env_file
@@ -31,6 +33,7 @@ with atheris.instrument_imports(include=["conda_gpu_env"]):
     from conda_gpu_env.target import Target
     from conda_gpu_env.text.documents import decode
 
+from tests.support.kernels import LTO_IR, container, cubin, entry, with_containers
 from tests.support.prefixes import library, tf211
 
 FUZZER_LIMITS = ["-max_total_time=120", "-rss_limit_mb=1024", "-timeout=10", "-max_len=20000"]
@@ -45,6 +48,35 @@ def elf(folder):
         path.write_bytes(data)
         symbol_names(str(path), read_elf(str(path)))
         constants(str(path))
+
+    return read, [path.read_bytes()]
+
+
+def kernels(folder):
+    """The input is a shared library with a fat binary."""
+    one = [container(["80", "90a"], ["80:8.5"], cuda="12.4")]
+    many = [container(others=[cubin("80", size=24), entry(LTO_IR, "90")])] * 14
+    path = folder / "a.so"
+    seeds = [with_containers(path, containers).read_bytes() for containers in (one, many)]
+
+    def read(data):
+        path.write_bytes(data)
+        for found in (read_kernels(str(path)), read_kernels(str(path), everything=True)):
+            assert not (found.problem and (found.containers or found.complete))
+
+    return read, seeds
+
+
+def symbols(folder):
+    """The input is a shared library that needs and defines symbols."""
+    code = "extern int wanted; int *present = &wanted;"
+    path = library(folder / "a.so", code=code, versions=["LIB_1.0", "LIB_1.1"])
+
+    def read(data):
+        path.write_bytes(data)
+        undefined_symbols(str(path))
+        missing_symbols(["present", "wanted", "absent"], [str(path)])
+        newest_version(str(path), "LIB")
 
     return read, [path.read_bytes()]
 
@@ -98,7 +130,7 @@ def environment_file(folder):
 
 def main():
     """Fuzzes the reader that the command line names."""
-    readers = {reader.__name__: reader for reader in (elf, ld_cache, metadata, log, environment_file)}
+    readers = {reader.__name__: reader for reader in (elf, kernels, symbols, ld_cache, metadata, log, environment_file)}
     if len(sys.argv) < 2 or sys.argv[1] not in readers:
         sys.exit(f"{__doc__}READER is one of {', '.join(readers)}.")
     folder = Path(tempfile.mkdtemp(prefix="fuzz-"))  # libFuzzer never returns, so nothing here can remove it
