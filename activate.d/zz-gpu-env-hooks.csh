@@ -1,8 +1,14 @@
-# gpu-env-hooks: sh runs the .sh script in this folder, and tcsh repeats its changes, which it reads as data.
-# tcsh would parse a variable's value inside backquotes, so sh gets its one line by way of the environment.
+# gpu-env-hooks: runs the .sh script of this folder in sh, and makes the same changes to tcsh's variables.
+# sh prints "unset NAME", or a line "text LINE" for each line of a value and then "export NAME".
+
+# A sourced tcsh script can't tell its own path, so sh tries the package's name and then the one that `fix` uses.
+# tcsh would parse a variable's value inside backquotes, so that code reaches sh through the environment.
 setenv _gpu_env_code '_gpu_env_relay=1; for name in hooks fix; do script=$CONDA_PREFIX/etc/conda/activate.d/zz-gpu-env-$name.sh; if [ -r "$script" ]; then . "$script"; break; fi; done'
 set _gpu_env_lines = ( "`printenv _gpu_env_code | /bin/sh`" )
 unsetenv _gpu_env_code
+
+# _gpu_env_break goes before each line of a value. It is empty for the first line, and a newline after that.
+# The modifier :q keeps a value from being expanded, and :x splits it into words as well.
 set _gpu_env_value = '' _gpu_env_break = ''
 foreach _gpu_env_line ( $_gpu_env_lines:q )
     set _gpu_env_words = ( $_gpu_env_line:x )

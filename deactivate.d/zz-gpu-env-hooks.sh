@@ -1,13 +1,8 @@
 # gpu-env-hooks: takes out of this shell's variables what activation added, and nothing else.
-#
-# Activation exports a record of its changes, so that child shells have it too. This is format 1:
-#   _GPU_ENV_RECORD=1 and _GPU_ENV_PREFIX, the environment that was activated;
-#   _GPU_ENV_ADDED_<NAME>, the text that was added to a variable;
-#   _GPU_ENV_BEFORE_<NAME>, that variable's earlier value, unset if it had none.
-# The activation script sources this one, both to undo an earlier record and for its helpers.
-# shellcheck shell=sh disable=SC2329,SC3043 # some functions are called by name; every sh in use has local
+# The first half defines helpers, which the activation script uses too. The second half deactivates.
+# shellcheck shell=sh disable=SC2329,SC3043 # Some functions are called by name. Every sh in use has local.
 
-# Calls a function with the constants of both scripts in scope, and with sh's rules whatever the user's options.
+# Calls a function with the shared variables in scope, and with sh's rules whatever the user's options.
 _gpu_env_call() {
     [ -z "${ZSH_VERSION-}" ] || emulate -L sh
     local _variables='LD_LIBRARY_PATH XLA_FLAGS CUDA_HOME CUDA_PATH CUDA_ROOT'
@@ -22,15 +17,15 @@ _gpu_env_get() {
     eval "_value=\${$1-}; [ -n \"\${$1+set}\" ]"
 }
 
-# Exports NAME with VALUE, or with no VALUE unsets it. Without `command`, a read-only variable would end the shell.
+# Exports $1 with the value $2, or with no $2 unsets it. Without `command`, a read-only variable would end the shell.
 _gpu_env_put() {
     case $# in 1) command unset -v "$1" ;; *) command export "$1=$2" ;; esac
     [ -z "${_gpu_env_relay-}" ] || _gpu_env_report "$@"
 }
 
-# fish, tcsh and PowerShell run these scripts in sh with _gpu_env_relay set, and repeat each change that is printed.
+# Prints such a change for fish, tcsh or PowerShell, which run these scripts in sh with _gpu_env_relay set.
 _gpu_env_report() {
-    [ $# = 2 ] || { printf 'unset %s\n' "$1" && return; }
+    if [ $# != 2 ]; then printf 'unset %s\n' "$1"; return; fi
     local _lines="$2$_newline"
     while [ -n "$_lines" ]; do
         printf 'text %s\n' "${_lines%%"$_newline"*}"
@@ -44,7 +39,7 @@ _gpu_env_separator_of() {
     case $1 in LD_LIBRARY_PATH) _separator=: ;; XLA_FLAGS) _separator=' ' ;; *) _separator='' ;; esac
 }
 
-# Takes the first occurrence of an item out of the list in $_value.
+# Takes the first occurrence of an item out of the list in $_value. It pads the list with separators meanwhile.
 _gpu_env_remove_item() {
     local _item="$1" _list="$_separator$_value$_separator" _edge="$_separator" _head
     [ "$_separator" != ' ' ] || _edge=" $_tab$_newline"
@@ -60,12 +55,19 @@ _gpu_env_forget_helpers() {
         _gpu_env_forget_helpers
 }
 
-# A first activation needs only the helpers.
+# An activation with nothing to undo needs only the helpers.
 if [ -n "${_gpu_env_activating-}" ] && [ -z "${_GPU_ENV_RECORD-}${_GPU_ENV_SAID-}" ]; then return 0; fi
 
-# Restores one variable. Whatever the user has done to it since activation stays.
+# Activation exports a record of its changes, so that child shells have it too. Format 1 has these variables:
+#   _GPU_ENV_RECORD         the number of the format
+#   _GPU_ENV_PREFIX         the environment that was activated
+#   _GPU_ENV_ADDED_<NAME>   the text that was added to the variable NAME
+#   _GPU_ENV_BEFORE_<NAME>  that variable's earlier value; unset if it had none
+# Apart from the record, _GPU_ENV_SAID holds the line that activation printed.
+
+# Restores one variable, and removes its part of the record. Whatever the user has done to it since activation stays.
 _gpu_env_take_back() {
-    local _name="$1" _added _before _was_set=yes _now
+    local _name="$1" _added _before _was_set=yes _now _folders
     _gpu_env_get "_GPU_ENV_ADDED_$_name" || return 0
     _added=$_value
     _gpu_env_get "_GPU_ENV_BEFORE_$_name" || _was_set=''
@@ -74,20 +76,31 @@ _gpu_env_take_back() {
     _gpu_env_put "_GPU_ENV_BEFORE_$_name"
     _gpu_env_get "$_name" || return 0
     _now=$_value
+
+    # This leaves the value to restore in $_value.
     _gpu_env_separator_of "$_name"
     case $_separator in
-    '') [ "$_now" != "$_added" ] || _value=$_before ;;
-    ' ') if [ "$_now" = "$_before $_added" ]; then _value=$_before; else _gpu_env_remove_item "$_added"; fi ;;
-    :) while [ -n "$_added" ]; do # there may be several folders
-        _gpu_env_remove_item "${_added%%:*}"
-        _added=${_added#"${_added%%:*}"}
-        _added=${_added#:}
-    done ;;
+    '')
+        if [ "$_now" = "$_added" ]; then _value=$_before; fi
+        ;;
+    ' ')
+        if [ "$_now" = "$_before $_added" ]; then _value=$_before; else _gpu_env_remove_item "$_added"; fi
+        ;;
+    :)
+        # Activation may have added several folders, and the user may have moved them apart.
+        _folders=${_added:+$_added:}
+        while [ -n "$_folders" ]; do
+            _gpu_env_remove_item "${_folders%%:*}"
+            _folders=${_folders#*:}
+        done
+        ;;
     esac
-    [ "$_value" != "$_now" ] || return 0
-    if [ -n "$_value$_was_set" ]; then _gpu_env_put "$_name" "$_value"; else _gpu_env_put "$_name"; fi
+
+    if [ "$_value" = "$_now" ]; then return 0; fi
+    if [ -n "$_value" ] || [ -n "$_was_set" ]; then _gpu_env_put "$_name" "$_value"; else _gpu_env_put "$_name"; fi
 }
 
+# Undoes the record, if there is one and its format is known.
 _gpu_env_deactivate() {
     local _name
     [ -z "${_GPU_ENV_SAID-}" ] || _gpu_env_put _GPU_ENV_SAID
@@ -104,4 +117,5 @@ _gpu_env_deactivate() {
 # The `|| :` keeps a caller's `set -e` from applying inside.
 _gpu_env_call _gpu_env_deactivate || :
 unset -f _gpu_env_take_back _gpu_env_deactivate
+# The activation script still needs the helpers, and removes them itself.
 [ -n "${_gpu_env_activating-}" ] || _gpu_env_forget_helpers

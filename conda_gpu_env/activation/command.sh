@@ -1,5 +1,5 @@
 #!/bin/sh
-# The gpu-env-hooks command: says what activating its environment sets.
+# This is the gpu-env-hooks command, which says what activating its environment sets.
 set -eu
 
 if [ $# -gt 0 ]; then
@@ -11,6 +11,8 @@ prefix=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 /bin/sh "$prefix/share/gpu-env-hooks/activation/run.sh" describe "$prefix" | while IFS= read -r line; do
     case $line in
     'print '*) printf '%s\n' "${line#print }" ;;
-    fail*) printf 'gpu-env-hooks: %s\n' "${line#fail?-?}" >&2 && exit 1 ;;
+    fail*) # The line is "fail", "-" and the text, with tabs between them.
+        printf 'gpu-env-hooks: %s\n' "${line#fail?-?}" >&2
+        exit 1 ;;
     esac
 done
