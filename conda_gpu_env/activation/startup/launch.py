@@ -1,4 +1,4 @@
-"""Running the engine from inside someone else's process, which must not be left a child or a signal that isn't its own.
+"""Runs the engine from inside someone else's process, and leaves that process no child or signal of ours.
 
 A signal is blocked for one thread only, so in a program with several a SIGCHLD handler may still run once for nothing.
 """
@@ -8,9 +8,12 @@ import os
 import posix
 import select
 
+_STDOUT = 1
+_STDERR = 2
+
 
 def run_script(arguments: "list[str]", variables: "dict[str, str]", seconds: float) -> "bytes | None":
-    """What a shell script prints. None if it prints nothing in time; it then runs on, and keeps its decision."""
+    """Run a shell script and return what it prints. Returns None if it prints nothing in time, and lets it run on."""
     mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGCHLD])
     reader, writer = posix.pipe()
     try:
@@ -20,7 +23,7 @@ def run_script(arguments: "list[str]", variables: "dict[str, str]", seconds: flo
             posix.close(writer)
         try:
             output = _read_all(reader, seconds)
-        except BaseException:  # a signal handler's, or Ctrl-C
+        except BaseException:  # This comes from a signal handler, or from Ctrl-C.
             _stop(child)
             raise
         if output is not None:
@@ -32,18 +35,21 @@ def run_script(arguments: "list[str]", variables: "dict[str, str]", seconds: flo
 
 
 def _read_all(descriptor: int, seconds: float) -> "bytes | None":
+    """Read up to the end of the pipe or the line "end". Returns None if nothing comes for so many seconds."""
     output = b""
     while _wait_for(descriptor, seconds):
         chunk = posix.read(descriptor, 1 << 16)
         output += chunk
-        if not chunk or output.endswith(b"\nend\n"):  # a fork by another thread may hold the pipe open
+        if not chunk or output.endswith(b"\nend\n"):  # A fork by another thread may hold the pipe open.
             return output
     return None
 
 
 def _wait_for(descriptor: int, seconds: float) -> bool:
-    if not hasattr(select, "poll"):  # eventlet removes it
-        return bool(select.select([descriptor], [], [], seconds)[0])
+    """Wait until there is something to read, and return whether that happened in time."""
+    if not hasattr(select, "poll"):  # eventlet removes it.
+        readable, _, _ = select.select([descriptor], [], [], seconds)
+        return bool(readable)
     waiter = select.poll()
     waiter.register(descriptor)
     return bool(waiter.poll(seconds * 1000))
@@ -58,9 +64,10 @@ def _stop(child: int) -> None:
 
 
 def _reap(child: int) -> None:
+    """Wait for the child to end, and take the SIGCHLD that it caused."""
     try:
         posix.waitpid(child, 0)
-    except ChildProcessError:  # the program ignores SIGCHLD, or another thread of it was first
+    except ChildProcessError:  # The program ignores SIGCHLD, or another of its threads was first.
         return
     # One pending signal can stand for several children, so give it back if one of the program's has ended too.
     if _signal.sigtimedwait([_signal.SIGCHLD], 0) and _has_ended_child():
@@ -68,6 +75,7 @@ def _reap(child: int) -> None:
 
 
 def _has_ended_child() -> bool:
+    """Whether one of the program's own children has ended. The child is left for the program to wait for."""
     try:
         return posix.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
     except ChildProcessError:
@@ -75,14 +83,15 @@ def _has_ended_child() -> bool:
 
 
 def _spawn(command: "list[str]", variables: "dict[str, str]", output: int) -> int:
+    """Start a child that prints to the descriptor `output`, and return its process id."""
     if hasattr(posix, "posix_spawn"):
-        actions = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+        actions = [(os.POSIX_SPAWN_DUP2, output, _STDOUT), (os.POSIX_SPAWN_OPEN, _STDERR, os.devnull, os.O_WRONLY, 0)]
         return posix.posix_spawn(command[0], command, variables, file_actions=actions, setsigmask=())
-    child = posix.fork()  # before Python 3.8
+    child = posix.fork()  # Python has no posix_spawn before 3.8.
     if not child:
         try:
-            posix.dup2(output, 1)
-            posix.dup2(posix.open(os.devnull, os.O_WRONLY), 2)
+            posix.dup2(output, _STDOUT)
+            posix.dup2(posix.open(os.devnull, os.O_WRONLY), _STDERR)
             _signal.pthread_sigmask(_signal.SIG_SETMASK, [])
             posix.execve(command[0], command, variables)
         finally:

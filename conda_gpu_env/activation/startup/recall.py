@@ -1,4 +1,4 @@
-"""Finding a kept decision that still holds, as the activation script does. cache/decisions.py describes the files."""
+"""Finds a cached decision that still holds, as the activation script does. cache/lines.py describes the files."""
 
 import os
 import posix
@@ -9,29 +9,35 @@ if TYPE_CHECKING:
     from typing import Any
 
 FOLDER = "decisions-2"
+# The checksum is the content, as one number, modulo this prime. It needs no import.
 _PRIME = 2**61 - 1
 _LARGEST_FILE = 32 << 20
+_CHUNK_SIZE = 1 << 18
+# These are S_IFMT and S_IFREG of the module `stat`.
+_FILE_TYPE_BITS = 0o170000
+_REGULAR_FILE = 0o100000
 
 
 def attempt(function: "Callable[..., Any]", *arguments: object) -> "Any":
-    """What a built-in function returns, or None if it fails. A signal handler's TimeoutError is not its failure."""
+    """Call a built-in function, and return None if it fails. What a signal handler raises meanwhile is let through."""
     try:
         return function(*arguments)
     except (OSError, ValueError) as error:
+        # A built-in function adds no frame, so a second frame is that of a signal handler.
         if error.__traceback__ and error.__traceback__.tb_next:
             raise
         return None
 
 
 def read(path: str) -> bytes:
-    """Empty where the file can't be read."""
+    """The file's content. It is empty if the file can't be read."""
     descriptor = attempt(posix.open, path, os.O_RDONLY | os.O_NONBLOCK)
     if descriptor is None:
         return b""
     content = b""
     try:
         while len(content) < _LARGEST_FILE:
-            chunk = attempt(posix.read, descriptor, 1 << 18)
+            chunk = attempt(posix.read, descriptor, _CHUNK_SIZE)
             if not chunk:
                 break
             content += chunk
@@ -41,7 +47,9 @@ def read(path: str) -> bytes:
 
 
 def same_file(first: str, second: str) -> bool:
-    one, other = attempt(posix.stat, first), attempt(posix.stat, second)
+    """Whether both paths exist and lead to one file."""
+    one = attempt(posix.stat, first)
+    other = attempt(posix.stat, second)
     return bool(one and other and (one.st_dev, one.st_ino) == (other.st_dev, other.st_ino))
 
 
@@ -50,33 +58,48 @@ def _exists(path: str) -> bool:
 
 
 def search(folders: str, name: str, skipped: str = "") -> str:
-    """The first file of this name in the folders of a search path; empty for none."""
+    """The first file of this name in the folders of a search path. It is empty if there is none."""
     for folder in folders.split(":"):
-        found = attempt(posix.stat, folder + "/" + name) if folder and folder != skipped else None
-        if found and found.st_mode & 0o170000 == 0o100000:  # a regular file
+        if not folder or folder == skipped:
+            continue
+        found = attempt(posix.stat, folder + "/" + name)
+        if found and found.st_mode & _FILE_TYPE_BITS == _REGULAR_FILE:
             return folder + "/" + name
     return ""
 
 
 def with_checksum(body: bytes) -> bytes:
-    """The lines, followed by their checksum."""
+    """The text of a decision, followed by the line with its checksum."""
     return body + b"checksum\t%d\t\n" % (int.from_bytes(body, "big") % _PRIME)
 
 
 def split_lines(content: bytes) -> "list[list[str]]":
-    """Each line as its three fields."""
-    return [[*line.split("\t", 2), "", ""][:3] for line in os.fsdecode(content).split("\n") if line]
+    """Each line as its three fields. A field that is missing is empty."""
+    lines = []
+    for line in filter(None, os.fsdecode(content).split("\n")):
+        kind, _, rest = line.partition("\t")
+        subject, _, detail = rest.partition("\t")
+        lines.append([kind, subject, detail])
+    return lines
 
 
 def read_decision(path: str) -> "list[list[str]]":
-    """No lines at all where the file is missing, cut or damaged."""
+    """The lines of a cached decision. There are none if the file is missing, cut or damaged."""
     content = read(path)
     body = content.rpartition(b"checksum\t")[0]
     return split_lines(body) if with_checksum(body) == content else []
 
 
+def _has_time_of_stamp(path: str, stamp: str) -> bool:
+    """Whether the path's time lies between those of the two stamps. cache/stamps.py describes them."""
+    earlier = attempt(posix.stat, stamp + "-")
+    found = attempt(posix.stat, path)
+    latest = attempt(posix.stat, stamp)
+    return bool(earlier and found and latest and earlier.st_mtime_ns < found.st_mtime_ns <= latest.st_mtime_ns)
+
+
 def holds(fields: "Sequence[str]", variables: "Mapping[str, str]", folder: str) -> bool:
-    """Whether an input is as it was. A line that is no input always holds."""
+    """Whether a line's input is as it was. `folder` holds the stamps. A line that is no input always holds."""
     kind, subject, detail = fields
     if kind == "exists":
         return _exists(subject) and _exists(detail)
@@ -85,9 +108,7 @@ def holds(fields: "Sequence[str]", variables: "Mapping[str, str]", folder: str) 
     if kind == "same-file":
         return same_file(subject, detail)
     if kind == "same-time":
-        paths = (f"{folder}/{detail}-", subject, f"{folder}/{detail}")
-        earlier, found, latest = (attempt(posix.stat, path) for path in paths)
-        return bool(earlier and found and latest and earlier.st_mtime_ns < found.st_mtime_ns <= latest.st_mtime_ns)
+        return _has_time_of_stamp(subject, f"{folder}/{detail}")
     if kind == "unreadable":
         return not posix.access(subject, os.R_OK)
     if kind == "first-line":
@@ -96,23 +117,32 @@ def holds(fields: "Sequence[str]", variables: "Mapping[str, str]", folder: str) 
         return detail == ("=" + variables[subject] if subject in variables else "")
     if kind in ("program", "library"):
         folders = variables.get("PATH" if kind == "program" else "LD_LIBRARY_PATH", "")
-        return detail == search(folders, subject, variables["CONDA_PREFIX"] + "/bin")
+        return detail == search(folders, subject, skipped=variables["CONDA_PREFIX"] + "/bin")
     if kind == "no-user-site":
         base = variables.get("PYTHONUSERBASE") or variables.get("HOME", "") + "/.local"
         return bool(variables.get("PYTHONNOUSERSITE")) or not _exists(base + "/" + subject)
     return True
 
 
-def recall(variables: "Mapping[str, str]") -> "list[list[str]] | None":
-    """The lines of a decision for CONDA_PREFIX that holds: from the environment's cache, else from the user's own."""
-    prefix, base = variables["CONDA_PREFIX"], variables.get("XDG_CACHE_HOME", "")
-    own = (base if base.startswith("/") else variables.get("HOME", "") + "/.cache") + "/conda-gpu-env"
+def _state_folders(variables: "Mapping[str, str]") -> "list[str]":
+    """The environment's state folder, and then this user's private one if the cache folder really is theirs."""
+    prefix = variables["CONDA_PREFIX"]
+    base = variables.get("XDG_CACHE_HOME", "")
+    if not base.startswith("/"):
+        base = variables.get("HOME", "") + "/.cache"
+    user_cache = base + "/conda-gpu-env"
     states = [prefix + "/var/gpu-env"]
-    found = attempt(posix.stat, own)
+    found = attempt(posix.stat, user_cache)
     if found and found.st_uid == posix.geteuid():
-        states.append(own + "/prefixes" + prefix + "/@")
-    for state in states:
-        folder, number = state + "/" + FOLDER, 0
+        states.append(user_cache + "/prefixes" + prefix + "/@")
+    return states
+
+
+def recall(variables: "Mapping[str, str]") -> "list[list[str]] | None":
+    """The lines of the first cached decision for CONDA_PREFIX whose inputs all hold, or None if there is none."""
+    for state in _state_folders(variables):
+        folder = state + "/" + FOLDER
+        number = 0
         while _exists(f"{folder}/{number}"):
             lines = read_decision(f"{folder}/{number}")
             if lines and all(holds(fields, variables, folder) for fields in lines):
