@@ -10,6 +10,8 @@ from tests.support.prefixes import Prefix, cudnn_files, library, system_toolkit,
 
 
 class Activated(dict):
+    """The hooks' variables as activation would leave them, in a shell that has these variables of its own."""
+
     def __init__(self, prefix, **variables):
         own = {**os.environ, **{name: str(value) for name, value in variables.items()}}
         self.preview = preview_activation(str(prefix), own)
@@ -100,7 +102,8 @@ class TestXlaFlags:
         assert "XLA_FLAGS" not in Activated(torch25(tmp_path))
 
     def test_a_folder_that_works_is_kept_and_one_that_does_not_is_overridden(self, tmp_path):
-        prefix, works = tf211(tmp_path / "env"), system_toolkit(tmp_path / "cuda", "11.8")
+        prefix = tf211(tmp_path / "env")
+        works = system_toolkit(tmp_path / "cuda", "11.8")
         assert Activated(prefix, XLA_FLAGS=f"--xla_gpu_cuda_data_dir={works}")["XLA_FLAGS"].count("--") == 1
         for broken in (prefix, write(tmp_path / "bare/nvvm/libdevice/libdevice.10.bc").parents[2]):
             got = Activated(prefix, XLA_FLAGS=f"--xla_gpu_cuda_data_dir={broken}")

@@ -7,7 +7,8 @@ from tests.support.prefixes import tf211
 
 
 def test_the_off_switch_stops_a_refresh_but_not_an_install(tmp_path):
-    prefix, variables = tf211(tmp_path).hooks(), {**os.environ, "GPU_ENV_HOOKS": "off"}
+    prefix = tf211(tmp_path).hooks()
+    variables = {**os.environ, "GPU_ENV_HOOKS": "off"}
     installation.run_hooks(str(prefix), variables)
     assert not (prefix.site / "gpu-env-hooks.pth").exists()
     installation.install_hooks(str(prefix), variables)

@@ -42,7 +42,7 @@ def test_check_gets_what_activation_learnt_and_writes_nothing(tmp_path):
     refresh(str(prefix), os.environ)
     binary = prefix.site / "speech/_core.so"
     before = binary.stat()
-    binary.write_bytes(bytes(before.st_size))  # only the cache can still know what it needed
+    binary.write_bytes(bytes(before.st_size))  # Only the cache can still know what it needed.
     os.utime(binary, ns=(before.st_atime_ns, before.st_mtime_ns))
     survey = Survey(Environment.at(prefix))
     wanted = survey.contents(survey.environment.distributions["speech"]).wanted

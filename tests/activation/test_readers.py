@@ -29,16 +29,21 @@ damage = st.tuples(
 
 
 def damaged(content, how):
+    """The content with some bytes changed, and perhaps cut short. `how` is drawn from `damage`."""
+    if not content:
+        return content
     edits, kept = how
     result = bytearray(content)
-    for position, value in edits if content else ():
+    for position, value in edits:
         result[position % len(result)] = value
     return bytes(result[: int(len(result) * kept)])
 
 
 def test_elf_headers(tmp_path):
     elf = read_elf(str(library(tmp_path / "a.so", soname="liba.so.1", needed=["libb.so.2"], rpath="$ORIGIN:/x")))
-    assert elf[:6] == ("", False, "liba.so.1", ("libb.so.2",), ("$ORIGIN", "/x"), None)
+    assert (elf.problem, elf.foreign) == ("", False)
+    assert (elf.soname, elf.needed) == ("liba.so.1", ("libb.so.2",))
+    assert (elf.rpath, elf.runpath) == (("$ORIGIN", "/x"), None)
 
 
 def test_needed_versions_agree_with_the_loader():
@@ -81,7 +86,8 @@ def test_damaged_elf(tmp_path, how):
     path = str(write(path, damaged(path.read_bytes(), how)))
     elf = read_elf(path)
     assert not (elf.problem and elf.needed)
-    assert len(symbol_names(path, elf)) <= os.path.getsize(path) >= len(constants(path))
+    assert len(symbol_names(path, elf)) <= os.path.getsize(path)
+    assert len(constants(path)) <= os.path.getsize(path)
 
 
 @seeded

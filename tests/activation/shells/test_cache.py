@@ -1,4 +1,4 @@
-"""Kept decisions: whom they serve, what is written where, and what damage does to them."""
+"""Cached decisions: whom they serve, what is written where, and what damage does to them."""
 
 import os
 import shutil
@@ -31,7 +31,7 @@ class Nodes:
             subprocess.run(["cp", "-rP", first, cluster / f"node-{number}"], check=True)
 
     def activate(self, number, prefix, **variables):
-        """As that node's own user, whose search paths lead into their home."""
+        """Activate as that node's own user, whose search paths lead into their home, and return what was added."""
         node, system, home = (self.cluster / name for name in (f"node-{number}", "system", f"home-{number}"))
         if not home.exists():
             make_home(home, FIRST_USER + number)
@@ -52,7 +52,8 @@ def open_to_all(prefix):
 @pytest.mark.parametrize("make", [tf211, torch25])
 def test_one_decision_serves_200_users_and_nodes(cluster, make):
     prefix = make(cluster / "env", python=SYSTEM_PYTHON).hooks()
-    runs, nodes = count_engine_runs(prefix), Nodes(cluster, 200)
+    runs = count_engine_runs(prefix)
+    nodes = Nodes(cluster, 200)
     open_to_all(prefix)
     outcomes = [nodes.activate(number, prefix) for _ in range(2) for number in range(200)]
     assert outcomes[0] and all(outcome == outcomes[0] for outcome in outcomes)
@@ -62,14 +63,16 @@ def test_one_decision_serves_200_users_and_nodes(cluster, make):
 
 @pytest.mark.parametrize("count", [decisions.SLOTS + 4, pytest.param(200, marks=pytest.mark.real)])
 @pytest.mark.parametrize("why", ["read-only", "own packages", "own flags"])
-def test_users_who_cannot_share_a_decision_each_keep_their_own(cluster, why, count):
+def test_users_who_cannot_share_a_decision_each_cache_their_own(cluster, why, count):
     prefix = tf211(cluster / "env", python=SYSTEM_PYTHON).hooks()
-    runs, nodes = count_engine_runs(prefix), Nodes(cluster, count)
+    runs = count_engine_runs(prefix)
+    nodes = Nodes(cluster, count)
     if why != "read-only":
         open_to_all(prefix)
-    for number in range(count if why == "own packages" else 0):
-        home = make_home(cluster / f"home-{number}", FIRST_USER + number)
-        prefix.distribution("six", "1.16.0", site=home / ".local" / prefix.site.relative_to(prefix.path))
+    if why == "own packages":
+        for number in range(count):
+            home = make_home(cluster / f"home-{number}", FIRST_USER + number)
+            prefix.distribution("six", "1.16.0", site=home / ".local" / prefix.site.relative_to(prefix.path))
     for _ in range(2):
         for number in range(count):
             assert nodes.activate(number, prefix, XLA_FLAGS=f"--job={number}" if why == "own flags" else None)
@@ -78,7 +81,8 @@ def test_users_who_cannot_share_a_decision_each_keep_their_own(cluster, why, cou
 
 def test_one_user_on_many_nodes_with_an_environment_that_lacks_a_library(tmp_path, system_root):
     prefix = Prefix(tmp_path / "env").cudatoolkit().tensorflow().hooks()
-    runs, nodes = count_engine_runs(prefix), range(decisions.SLOTS + 4)
+    runs = count_engine_runs(prefix)
+    nodes = range(decisions.SLOTS + 4)
     loader_cache = write(system_root / "etc/ld.so.cache")
     for node in [*nodes, *nodes]:
         os.utime(loader_cache, (10**9 + 10 * node,) * 2)
@@ -122,8 +126,8 @@ def test_a_node_of_another_kind_does_not_get_the_first_ones_decision(cluster):
 def test_a_users_own_paths_stay_out_of_the_environment(tmp_path):
     prefix = tf211(tmp_path / "env").hooks()
     sourced(prefix, XLA_FLAGS=f"--xla_dump_to={Path.home()}/dumps")
-    kept = b"".join(path.read_bytes() for path in (prefix.path / "var").rglob("*") if path.is_file())
-    assert os.fsencode(Path.home()) not in kept
+    written = b"".join(path.read_bytes() for path in (prefix.path / "var").rglob("*") if path.is_file())
+    assert os.fsencode(Path.home()) not in written
 
 
 def test_an_environment_with_no_cuda_gets_only_the_start_up_hook(tmp_path):
@@ -136,7 +140,7 @@ def test_an_environment_with_no_cuda_gets_only_the_start_up_hook(tmp_path):
     assert (set(prefix.path.rglob("*")) - before, runs()) == ({prefix.site / "gpu-env-hooks.pth"}, 1)
 
 
-def test_no_bytecode_is_kept(tmp_path):
+def test_no_bytecode_is_written(tmp_path):
     prefix = tf211(tmp_path / "env").hooks()
     sourced(prefix)
     assert [*tmp_path.rglob("*.pyc"), *tmp_path.rglob("__pycache__"), *Path.home().rglob("*.pyc")] == []
@@ -162,18 +166,18 @@ def test_damaged_files_are_made_again(tmp_path, damage):
 
 
 @pytest.mark.parametrize("shell", ["bash", "dash"])
-def test_no_cut_and_no_changed_byte_of_an_answer_changes_what_is_set(shell, tmp_path):
+def test_no_cut_and_no_changed_byte_of_a_cached_decision_changes_what_is_set(shell, tmp_path):
     prefix = tf211(tmp_path / "env").hooks()
     view = view_of(sourced(prefix)[0])
-    answer = prefix.path / "var/gpu-env/decisions-2/0"
-    whole = answer.read_bytes()
+    decision_file = prefix.path / "var/gpu-env/decisions-2/0"
+    whole = decision_file.read_bytes()
     # With this for an engine, a miss sets nothing.
     write(prefix.path / "share/gpu-env-hooks/activation/run.sh")
     session = Session(shell, tmp_path)
     session.raw("exec >outcomes")
     for place in range(0, whole.index(b"\nload"), 7):
         for name, content in (("cut", whole[:place]), ("changed", whole[:place] + b"#" + whole[place + 1 :])):
-            session.program("cp", write(tmp_path / f"damaged/{name}-{place}", content), answer)
+            session.program("cp", write(tmp_path / f"damaged/{name}-{place}", content), decision_file)
             session.activate(prefix)
             session.raw('echo "${LD_LIBRARY_PATH-} ${XLA_FLAGS-} ${CUDA_HOME-}"')
     session.run()
@@ -198,7 +202,8 @@ ls -L "$CUDA_HOME/lib64/libcudnn.so.8" "$CUDA_HOME/bin/ptxas" "$CONDA_PREFIX"/li
 
 @pytest.mark.parametrize("free", ["0", "8K", "40K", "80K"])
 def test_a_briefly_full_disk_leaves_no_trace(tmp_path, free):
-    source, mounted = tf211(tmp_path / "source").hooks(), tmp_path / "env"
+    source = tf211(tmp_path / "source").hooks()
+    mounted = tmp_path / "env"
     mounted.mkdir()
     private = [tool("unshare"), "--mount", *(["--map-root-user"] if os.geteuid() else [])]
     command = [*private, "sh", "-c", FULL_DISK, "sh", source, free]

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import stat
 import subprocess
 import sys
@@ -25,10 +26,11 @@ def as_other(prefix, home, **variables):
 
 
 def shared(cluster, **settings):
+    """An environment with the hooks, which belongs to root and which the other user can only read."""
     return tf211(cluster / "env", python=SYSTEM_PYTHON, **settings).hooks()
 
 
-def test_another_user_gets_a_private_view_and_keeps_the_answer(cluster):
+def test_another_user_gets_a_private_view_and_caches_the_decision(cluster):
     prefix = shared(cluster)
     variables, said = as_other(prefix, cluster / "home")
     cache = cluster / "home/.cache/conda-gpu-env"
@@ -82,7 +84,10 @@ def test_a_retired_view_is_not_given_to_a_user_who_cannot_call_it_back(cluster):
 @pytest.mark.parametrize("home", ["/home/user", None])
 def test_the_cache_is_where_platformdirs_says(value, home, monkeypatch):
     for name, text in (("XDG_CACHE_HOME", value), ("HOME", home)):
-        monkeypatch.delenv(name, raising=False) if text is None else monkeypatch.setenv(name, text)
+        if text is None:
+            monkeypatch.delenv(name, raising=False)
+        else:
+            monkeypatch.setenv(name, text)
     assert store.user_cache(Inputs("/env", os.environ)) == platformdirs.user_cache_dir("conda-gpu-env")
 
 
@@ -106,7 +111,7 @@ def test_64_activations_at_once(turns, tmp_path):
     for turn in range(turns):
         new = write(prefix.path / f"lib/libcudnn_adv.so.8.{turn}").name
         wanted = [f"lib64/{new}", "lib64/libcudart.so.11.0", "nvvm/libdevice/libdevice.10.bc", "bin/ptxas"]
-        gate, opener = os.pipe()
+        gate, opener = os.pipe()  # Every job waits to read from this pipe, so closing it starts them all at once.
         jobs = [
             subprocess.Popen(
                 ["/bin/sh", "-c", f"read -r _; {JOB}", "job", *wanted],
@@ -122,6 +127,7 @@ def test_64_activations_at_once(turns, tmp_path):
     assert list(prefix.path.rglob(".tmp-*")) == []
 
 
+# This runs the engine, and kills it after as many writes as its first argument says.
 KILLED_ENGINE = """
 import os, runpy, sys
 left = int(sys.argv.pop(1))
@@ -150,12 +156,13 @@ def test_a_rebuild_killed_at_any_write_is_made_good(stride, tmp_path):
         variables, said = sourced(prefix)
         assert (ours(variables), said) == (expected, "")
         assert_whole(view_of(variables))
-        if result.returncode != -9:
+        if result.returncode != -signal.SIGKILL:
             break
     assert writes > 30 and result.stdout.endswith(b"\nend")
 
 
 def age(folder, seconds):
+    """Make each entry of the folder this many seconds old."""
     for path in folder.iterdir():
         os.utime(path, (time.time() - seconds,) * 2)
 
@@ -164,7 +171,7 @@ def test_an_old_view_outlasts_any_job_and_then_goes(tmp_path):
     prefix = tf211(tmp_path / "env").hooks()
     old = view_of(sourced(prefix)[0])
     abandoned = write(old.parent / ".tmp-killed/lib64/part").parents[1]
-    age(old.parent, 2 * store.KEEP_RETIRED_SECONDS)  # its own age doesn't count, only how long it has been out of use
+    age(old.parent, 2 * store.KEEP_RETIRED_SECONDS)  # Only the time since a view went out of use counts.
     write(prefix.path / "lib/libcudnn_adv.so.8")
     new = view_of(sourced(prefix)[0])
     assert new != old and not abandoned.exists()

@@ -14,6 +14,7 @@ from tests.support.prefixes import Prefix, library, link, system_toolkit, tf211,
 from tests.support.shells import sourced, view_of
 
 PROC = "NVRM version: NVIDIA UNIX x86_64 Kernel Module  {}  Thu Oct 28 08:00:00 UTC 2021\nGCC version:  gcc 9.3.0\n"
+# Each of these leaves one sign of a driver's version under a system root.
 SIGNS = {
     "sysfs": lambda root, version: write(root / "sys/module/nvidia/version", f"{version}\n"),
     "procfs": lambda root, version: write(root / "proc/driver/nvidia/version", PROC.format(version)),
@@ -29,7 +30,7 @@ def tf216(path):
 def test_an_old_driver_gets_no_libraries_and_one_line(sign, tmp_path, system_root):
     SIGNS[sign](system_root, "470.82.01")
     prefix = tf216(tmp_path / "env")
-    for _ in ("the engine decides", "the answer is read back"):
+    for _ in ("the engine decides", "the cached decision is used"):
         variables, said = sourced(prefix)
         assert "LD_LIBRARY_PATH" not in variables and "CUDA_HOME" in variables
         assert said.count("\n") == 1 and all(text in said for text in ("CUDA 12.3", "525.60.13", "470.82.01"))
@@ -104,7 +105,8 @@ def test_a_newer_libcuda_in_the_loaders_cache_is_noticed(tmp_path, system_root):
         ldconfig = ["ldconfig", "-X", "-i", "-f", settings, "-C", system_root / "etc/ld.so.cache"]
         subprocess.run(ldconfig, env={"PATH": f"{os.environ['PATH']}:/sbin"}, check=True, capture_output=True)
 
-    prefix, old = tf216(tmp_path / "env"), install_driver(tmp_path / "old", "470.82.01")
+    prefix = tf216(tmp_path / "env")
+    old = install_driver(tmp_path / "old", "470.82.01")
     register(old)
     assert "LD_LIBRARY_PATH" not in sourced(prefix)[0]
     register(install_driver(tmp_path / "compat", "535.104.05"), old)

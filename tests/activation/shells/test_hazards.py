@@ -1,4 +1,8 @@
-"""One table of hazards, which every real shell runs. Each is a generator: steps, `yield`, then what must be true."""
+"""One table of hazards, which every real shell runs.
+
+Each hazard is a generator that is given a session and two environments. It adds its steps to the session, and yields.
+Once the session has run, it is resumed, and asserts what must be true.
+"""
 
 import shutil
 
@@ -19,11 +23,12 @@ AWKWARD = (
     "-n",
     "x" * 5000,
 )
-SPEAKING = [shell for shell in DIALECTS if shell != "xonsh"]  # its source-bash drops standard error
+SHELLS_THAT_SHOW_ERRORS = [shell for shell in DIALECTS if shell != "xonsh"]  # Its source-bash drops standard error.
 HAZARDS = []
 
 
 def hazard(function):
+    """Add a generator to the table of hazards."""
     HAZARDS.append(function)
     return function
 
@@ -176,11 +181,14 @@ def removing_while_active(shell, a, b):
 @hazard
 def awkward_values(shell, a, b):
     looks = []
-    for text in AWKWARD[shell.shell == "xonsh" :]:  # its source-bash reads back only a value's first line
-        path = text.replace("$HOME", "") if shell.shell == "xonsh" else text  # it expands that in its own path lists
+    is_xonsh = shell.shell == "xonsh"
+    for text in AWKWARD:
+        if is_xonsh and "\n" in text:  # Its source-bash reads back only a value's first line.
+            continue
+        path = text.replace("$HOME", "") if is_xonsh else text  # It expands that in its own path lists.
         own = {"LD_LIBRARY_PATH": path, "XLA_FLAGS": f"--flag={text}", "CUDA_HOME": text}
         shell.set(**own)
-        for _ in ("the engine decides", "the answer is read back"):
+        for _ in ("the engine decides", "the cached decision is used"):
             shell.activate(a)
             active = shell.look()
             shell.deactivate(a, ["zz-gpu-env-undo"])
@@ -196,7 +204,7 @@ def awkward_prefix(shell, a, b):
     name = "my env [é環] *! $(touch pwned) `touch pwned` '\""
     prefix = tf211(shell.folder / name).hooks()
     looks = []
-    for _ in ("the engine decides", "the answer is read back"):
+    for _ in ("the engine decides", "the cached decision is used"):
         shell.activate(prefix)
         looks.append(shell.look())
         shell.deactivate(prefix)
@@ -258,8 +266,8 @@ def environment_with_nothing(shell, a, b):
 
 
 @pytest.fixture(scope="module", params=DIALECTS)
-def stories(request, tmp_path_factory):
-    """Every hazard's steps, run in one session, for some shells are slow to start."""
+def resumable_hazards(request, tmp_path_factory):
+    """Each hazard's generator, after its steps have run. They share a session, because some shells start slowly."""
     session = Session(request.param, tmp_path_factory.mktemp(request.param))
     prefixes = [tf211(session.folder / name).hooks() for name in ("one", "two")]
     started = {}
@@ -274,11 +282,11 @@ def stories(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("steps", HAZARDS, ids=lambda steps: steps.__name__)
-def test_hazard(stories, steps):
-    assert next(stories[steps], "finished") == "finished"
+def test_hazard(resumable_hazards, steps):
+    assert next(resumable_hazards[steps], "finished") == "finished"
 
 
-@pytest.mark.parametrize("shell", SPEAKING)
+@pytest.mark.parametrize("shell", SHELLS_THAT_SHOW_ERRORS)
 def test_a_missing_piece_gets_one_line_and_the_variables_are_still_set(shell, tmp_path):
     prefix = tf211(tmp_path / "env", ptxas=False).hooks()
     session = Session(shell, tmp_path)
@@ -289,7 +297,7 @@ def test_a_missing_piece_gets_one_line_and_the_variables_are_still_set(shell, tm
     assert said.count("\n") == 1 and "has no ptxas" in said and "pip install nvidia-cuda-nvcc-cu11" in said
 
 
-@pytest.mark.parametrize("shell", SPEAKING)
+@pytest.mark.parametrize("shell", SHELLS_THAT_SHOW_ERRORS)
 def test_one_line_says_that_no_python_can_run(shell, tmp_path):
     prefix = tf211(tmp_path / "env").hooks()
     write(prefix.path / "bin/python", "#!/bin/sh\necho noise; echo noise >&2; kill -SEGV $$\n", 0o755)

@@ -15,7 +15,7 @@ from tests.support.tools import tool
 
 MANAGERS = ("conda", "conda-23.11", "mamba", "micromamba")
 OWN = {"LD_LIBRARY_PATH": "/own", "XLA_FLAGS": "--own"}
-# Unpacked and linked like any package, so that clones and archives have them too.
+# These come in a real package, so that clones and archives have them too.
 CUDA_FILES = ("lib/libcudart.so.11.0", "lib/libcudnn.so.8", "lib/libdevice.10.bc")
 
 
@@ -46,7 +46,8 @@ def create(prefix, *packages):
 
 def session_of(manager, shell, folder):
     """A session with the manager's shell function, and a way to call that."""
-    session, name = Session(shell, folder), manager.partition("-")[0]
+    session = Session(shell, folder)
+    name = manager.partition("-")[0]
     kind = {"dash": "posix", "pwsh": "powershell"}.get(shell, shell)
     words = [f"shell.{kind}", "hook"] if name == "conda" else ["shell", "hook", "-s", kind]
     hook = write(folder / f"hook.{session.dialect.extension}", run(tool(manager), *words).stdout)
@@ -74,14 +75,17 @@ def test_a_to_b_and_stacking(manager, shell, tmp_path):
     a, b = (create(tmp_path / "envs" / name, "gpu-env-hooks") for name in "ab")
     session, call = session_of(manager, shell, tmp_path)
     steps = [(("activate", a), a), (("activate", b), b), (("deactivate",), a)]
-    if shell != "xonsh":  # conda can't stack there
+    if shell != "xonsh":  # conda can't stack there.
         stack = "-Stack" if (manager, shell) == ("conda", "pwsh") else "--stack"
         steps += [(("activate", stack, b), b), (("deactivate",), a)]
-    looks = [(call(*words), session.look(), prefix) for words, prefix in steps]
+    looks = []
+    for words, prefix in steps:
+        call(*words)
+        looks.append((session.look(), prefix))
     call("deactivate")
     after = session.look()
     session.run()
-    for _, variables, prefix in looks:
+    for variables, prefix in looks:
         assert_active(variables, prefix)
     assert ours(after) == OWN
 
@@ -154,8 +158,10 @@ def test_pixi(channels, tmp_path):
 @pytest.mark.parametrize("source", ["package", "fix"])
 @pytest.mark.parametrize("way", ["clone", "rename", "pack"])
 def test_a_moved_environment_works(way, source, tmp_path):
-    old, new = create(tmp_path / "old", *["gpu-env-hooks"] * (source == "package")), tmp_path / "new"
-    installation.install_hooks(old)  # with the package there, it only builds the view
+    packages = ["gpu-env-hooks"] if source == "package" else []
+    old = create(tmp_path / "old", *packages)
+    new = tmp_path / "new"
+    installation.install_hooks(old)  # With the package there, this only builds the view.
     if way == "clone":
         run(tool("conda"), "create", "--yes", "--clone", old, "--prefix", new)
     elif way == "rename":

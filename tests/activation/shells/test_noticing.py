@@ -1,4 +1,4 @@
-"""A kept answer is used for as long as the engine would give it again, and no longer."""
+"""A cached decision is used for as long as the engine would make it again, and no longer."""
 
 import os
 import shutil
@@ -34,7 +34,13 @@ def relink_default(at):
     link(at.system / "usr/local/cuda", at.other)
 
 
-# The environment, and a change to it, to the host or to the shell. A change that returns a dictionary sets variables.
+def load_cudnn_module(at):
+    cudnn_files(at.other / "lib", "8.1.0")
+    return {"CUDNN_ROOT": at.other}
+
+
+# Each case has a function that makes the environment, and one that changes it, the host or the shell. The second is
+# given the test's folders, and sets variables by returning a dictionary.
 CHANGES = {
     "a wheel arrives": (without_ptxas, lambda at: at.prefix.nvcc_wheel()),
     "a conda package arrives": (framework_only, lambda at: at.prefix.cudatoolkit()),
@@ -51,7 +57,7 @@ CHANGES = {
     "a compiler appears": (tf211, lambda at: system_toolkit(at.system / "usr/local/cuda", "12.4")),
     "CUDA_HOME": (framework_only, lambda at: {"CUDA_HOME": system_toolkit(at.other, "11.2")}),
     "CUDA_PATH": (framework_only, lambda at: {"CUDA_PATH": system_toolkit(at.other, "11.2")}),
-    "CUDNN_ROOT": (framework_only, lambda at: cudnn_files(at.other / "lib", "8.1.0") and {"CUDNN_ROOT": at.other}),
+    "CUDNN_ROOT": (framework_only, load_cudnn_module),
     "XLA_FLAGS names a file": (tf211, lambda at: {"XLA_FLAGS": "flags.txt"}),
     "XLA_FLAGS names a toolkit": (
         tf211,
@@ -71,12 +77,13 @@ CHANGES = {
 
 
 def outcome(prefix, variables):
+    """The variables that an activation sets, and what it prints."""
     after, said = sourced(prefix, **variables)
     return ours(after), said
 
 
-def python_finds_an_answer(prefix, variables):
-    """The start-up hook tests the same inputs as the shell."""
+def python_finds_a_cached_decision(prefix, variables):
+    """Whether the start-up hook, which tests the same inputs as the shell, finds a decision that holds."""
     given = {**os.environ, "CONDA_PREFIX": prefix, **variables}
     return recall({name: str(value) for name, value in given.items()}) is not None
 
@@ -92,11 +99,12 @@ def test_a_change_that_matters_is_noticed(name, tmp_path, system_root):
     runs = count_engine_runs(prefix)
     before = outcome(prefix, variables)
     assert (outcome(prefix, variables), runs()) == (before, 1)
-    assert python_finds_an_answer(prefix, variables)
+    assert python_finds_a_cached_decision(prefix, variables)
 
     changed = change(at)
-    variables |= changed if isinstance(changed, dict) else {}
-    assert not python_finds_an_answer(prefix, variables)
+    if isinstance(changed, dict):
+        variables |= changed
+    assert not python_finds_a_cached_decision(prefix, variables)
     noticed = outcome(prefix, variables)
     for folder in (*prefix.path.rglob("decisions-2"), *Path.home().rglob("decisions-2")):
         shutil.rmtree(folder)
@@ -107,8 +115,8 @@ def test_the_engine_sees_every_variable_that_it_reads_even_if_not_exported(tmp_p
     prefix = framework_only(tmp_path / "env").jax("0.8.1").hooks()
     (Path.home() / ".local" / prefix.site.relative_to(prefix.path)).mkdir(parents=True)
     sourced(prefix)
-    (answer,) = Path.home().rglob("decisions-2/0")
-    lines = (line.split("\t") for line in answer.read_text().splitlines())
+    (decision_file,) = Path.home().rglob("decisions-2/0")
+    lines = (line.split("\t") for line in decision_file.read_text().splitlines())
     read = {name for kind, name, *_ in lines if kind == "variable"} - {"CONDA_PREFIX"}
     assert {"CUDNN_ROOT", "HOME", "XLA_FLAGS"} <= read
     runs = count_engine_runs(prefix)
@@ -137,7 +145,8 @@ def test_real_installers_are_noticed(installer, tmp_path):
     variables, said = sourced(prefix)
     assert_whole(view_of(variables))
     assert said == ""
-    run("uninstall", "nvidia-cuda-nvcc-cu11", *["--yes"] * (installer == "pip"))
+    without_asking = ["--yes"] if installer == "pip" else []
+    run("uninstall", "nvidia-cuda-nvcc-cu11", *without_asking)
     assert "no ptxas" in sourced(prefix)[1]
 
 
@@ -150,7 +159,7 @@ def test_an_activation_in_the_middle_of_an_install_is_not_the_last_word(tmp_path
     assert sourced(prefix)[1] == ""
 
 
-@pytest.mark.parametrize("shell", ["bash", "zsh", "dash"])  # busybox compares whole seconds
+@pytest.mark.parametrize("shell", ["bash", "zsh", "dash"])  # busybox compares whole seconds.
 def test_a_change_within_the_same_second_is_noticed(shell, tmp_path):
     prefix = without_ptxas(tmp_path / "env").hooks()
     os.utime(prefix.path / "bin", (10**9 + 0.25,) * 2)

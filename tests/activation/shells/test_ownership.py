@@ -50,7 +50,8 @@ def test_a_member_of_the_group_opens_nothing_to_outsiders(cluster, mode, umask):
 def test_what_root_writes_is_the_owners(cluster):
     prefix = environment(cluster, "755")
     assert view_of(sourced(prefix)[0]).is_relative_to(prefix)
-    assert {path.lstat()[4:6] for path in prefix.path.rglob("*")} == {(OWNER, LAB)}
+    entries = [path.lstat() for path in prefix.path.rglob("*")]
+    assert {(entry.st_uid, entry.st_gid) for entry in entries} == {(OWNER, LAB)}
     assert_removable_by(become(OWNER), prefix)
 
 

@@ -27,13 +27,15 @@ STEPS = st.one_of(
 @pytest.fixture(scope="module")
 def prefixes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prefixes")
-    jax = Prefix(folder / "with space").conda_cuda(headers=True).conda_cudnn("9.1.0").jax("0.4.35")  # sets all five
+    jax = Prefix(folder / "with space").conda_cuda(headers=True).conda_cudnn("9.1.0").jax("0.4.35")  # It sets all five.
     return [str(prefix.hooks()) for prefix in (tf211(folder / "tf"), jax, torch25(folder / "torch"))]
 
 
 def play(session, steps, prefixes):
     """Returns, for each step, the user's own variables, what record.py predicts, and what the shell will have."""
-    own, predicted, results = {}, {}, []
+    own = {}
+    predicted = {}
+    results = []
     for verb, *arguments in [*steps, ("deactivate",)]:
         if verb == "activate":
             prefix = prefixes[arguments[0]]
@@ -52,7 +54,14 @@ def play(session, steps, prefixes):
     return results
 
 
+def has_empty_entry(variables):
+    """Whether LD_LIBRARY_PATH has an empty entry, which the loader takes for the working folder."""
+    value = variables.get("LD_LIBRARY_PATH")
+    return bool(value) and "" in value.split(":")
+
+
 def edited(variables, verb, name, text):
+    """The variables after the user has set one, or added text to its start or end."""
     if verb != "set":
         parts = [text, variables.get(name)] if verb == "prepend" else [variables.get(name), text]
         text = SEPARATORS[name].join(filter(None, parts))
@@ -71,5 +80,5 @@ def test_the_users_variables_survive_and_python_agrees_with_the_shell(shell, pre
         assert ours(seen) == predicted
         if verb == "deactivate":
             assert ours(seen) == own
-        if "" not in own.get("LD_LIBRARY_PATH", "").split(":") or not own.get("LD_LIBRARY_PATH"):
-            assert "" not in (seen.get("LD_LIBRARY_PATH") or "none").split(":")
+        if not has_empty_entry(own):
+            assert not has_empty_entry(seen)

@@ -34,7 +34,7 @@ def test_options_change_nothing(shell, option, prefix, tmp_path):
     session.set(**OWN)
     session.raw(option)
     looks = []
-    for _ in ("the engine decides", "the answer is read back"):
+    for _ in ("the engine decides", "the cached decision is used"):
         session.activate(prefix)
         looks.append(session.look())
     session.edit("XLA_FLAGS", after=" --later")
@@ -58,11 +58,13 @@ def test_nothing_is_left_in_the_shell(shell, prefix, tmp_path):
     session.deactivate(prefix)
     session.raw(f"{state} >after")
     session.run()
-    moving = re.compile(r"'?(_|RANDOM|S?RANDOM|SECONDS|LINENO|EPOCH\w+|PIPESTATUS|pipestatus|BASH_\w+)'?=")
-    before, active, after = (
-        {line for line in (tmp_path / name).read_text(errors="replace").splitlines() if not moving.match(line)}
-        for name in ("before", "active", "after")
-    )
+    changes_by_itself = re.compile(r"'?(_|RANDOM|S?RANDOM|SECONDS|LINENO|EPOCH\w+|PIPESTATUS|pipestatus|BASH_\w+)'?=")
+
+    def steady_lines(name):
+        lines = (tmp_path / name).read_text(errors="replace").splitlines()
+        return {line for line in lines if not changes_by_itself.match(line)}
+
+    before, active, after = map(steady_lines, ("before", "active", "after"))
     assert after == before
     assert [line for line in active - before if not line.startswith((*record.VARIABLES, "_GPU_ENV_", "CONDA_"))] == []
 
@@ -80,7 +82,10 @@ def test_an_unchanged_activation_starts_no_process(shell, prefix, tmp_path):
         session.run([tool("strace"), "-f", "-qq", "-e", "trace=%process", "-o", tmp_path / "trace"])
         return len(re.findall(r"^\d+ +(?:v?fork|clone3?)\(", (tmp_path / "trace").read_text(), re.MULTILINE))
 
-    assert processes("first", 1) > processes("none", 0) == processes("again", 3)
+    with_first_activation = processes("first", activations=1)
+    with_none = processes("none", activations=0)
+    assert with_first_activation > with_none
+    assert processes("again", activations=3) == with_none
 
 
 @pytest.mark.parametrize("shell", SH_FAMILY)
@@ -151,20 +156,20 @@ def test_names_from_the_environment_are_never_code(prefix, tmp_path, monkeypatch
     (prefix.site / "tensorflow-2.11.1.dist-info").rename(
         prefix.site / "tensorflow-2.11$(touch pwned)\x1b[2J\nset\tCUDA_ROOT\t`touch pwned`.dist-info"
     )
-    for _ in ("the engine decides", "the answer is read back"):
+    for _ in ("the engine decides", "the cached decision is used"):
         variables, said = sourced(prefix)
         assert said.count("\n") == 1 and "$(touch pwned)" in said and "\x1b" not in said
         assert set(visible(variables)) == set(OWN)
     assert not (tmp_path / "pwned").exists()
 
 
-def test_an_answer_sets_only_the_known_variables(prefix, tmp_path, monkeypatch):
+def test_a_cached_decision_sets_only_the_known_variables(prefix, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sourced(prefix)
-    answers = prefix.path / "var/gpu-env/decisions-2"
-    (answers / "0").write_text('variable\tA}";touch pwned;"${A\t=\nend\t1\n')
+    decisions = prefix.path / "var/gpu-env/decisions-2"
+    (decisions / "0").write_text('variable\tA}";touch pwned;"${A\t=\nend\t1\n')
     actions = "set\tPATH\t/nowhere\nset\tCUDA_HOME\t$(touch pwned)\n"
-    (answers / "1").write_text(f"{actions}end\t2\tset\tPATH\t/nowhere\tset\tCUDA_HOME\t$(touch pwned)\n")
+    (decisions / "1").write_text(f"{actions}end\t2\tset\tPATH\t/nowhere\tset\tCUDA_HOME\t$(touch pwned)\n")
     variables, _ = sourced(prefix)
     assert (variables["PATH"], variables["CUDA_HOME"]) == (os.environ["PATH"], "$(touch pwned)")
     assert not (tmp_path / "pwned").exists()

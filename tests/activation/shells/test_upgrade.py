@@ -63,7 +63,7 @@ def test_an_active_shell_is_upgraded_and_deactivated(old, before, after, deactiv
 
     assert view_of(active) != view_of(earlier) and str(view_of(earlier)) not in str(ours(active))
     assert_whole(view_of(active))
-    assert_whole(view_of(earlier))  # a job may be running on it
+    assert_whole(view_of(earlier))  # A job may be running on it.
     assert ours(left) == OWN
     assert [path for pattern in OLD_FILES for path in prefix.path.rglob(pattern)] == []
     assert installation.hooks_state(prefix) == "current"
@@ -124,7 +124,7 @@ def test_the_real_package_is_upgraded_while_active(old, built_channel, manager, 
     subprocess.run([tool("micromamba"), "create", *only, channel.as_uri(), "gpu-env-hooks"], check=True)
     history = (prefix / "conda-meta/history").read_text()
     tf211(prefix)
-    for made_up in prefix.glob("conda-meta/cud*.json"):  # the solver would want them from a channel
+    for made_up in prefix.glob("conda-meta/cud*.json"):  # The solver would want them from a channel.
         made_up.unlink()
     (prefix / "conda-meta/history").write_text(history)
 

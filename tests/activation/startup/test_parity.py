@@ -25,11 +25,13 @@ def opener(prefix, path, seen, unseen=()):
 
 
 def program(prefix, binary, name="speech", requires=()):
+    """Install a package whose import fails unless the binary can open all of its libraries."""
     init = write(prefix.site / name / "__init__.py", f"import ctypes; assert not ctypes.CDLL({str(binary)!r}).run()")
     return prefix.distribution(name, "1.0", requires, [binary, init])
 
 
 def assert_works_both_ways(prefix, module="speech"):
+    """Assert that the import fails without the hooks, and works both activated and not. Returns what it loads."""
     bare = subprocess.run([runnable(prefix).path / "bin/python", "-c", f"import {module}"], capture_output=True)
     assert b"AssertionError" in bare.stderr
     active = ours(sourced(prefix.hooks())[0])
@@ -91,7 +93,9 @@ def test_a_program_needs_no_activation_after_it_is_installed(tmp_path, there_bef
         "the libraries": prefix.wheels,
         "the program": lambda: program(prefix, opener(prefix, "speech/core.so", ["libcublas.so.12"])),
     }
-    installs.pop(there_before, lambda: None)()
+    if there_before in installs:
+        install_first = installs.pop(there_before)
+        install_first()
     activated_once(prefix)
     for install in installs.values():
         install()
@@ -154,4 +158,7 @@ def test_beside_pytorch_cupy_alone_is_told_where_the_headers_are(tmp_path, own_r
     code = "import cupy, os; os.environ['TOLD'] = cupy._environment.get_cuda_path()"
     variables = python(activated_once(prefix), code)[0]
     assert not variables.keys() & {"CUDA_PATH", "CUDA_HOME"}
-    assert variables["TOLD"] == own_root if own_root else os.path.isfile(f"{variables['TOLD']}/include/cuda_fp16.h")
+    if own_root:
+        assert variables["TOLD"] == own_root
+    else:
+        assert os.path.isfile(f"{variables['TOLD']}/include/cuda_fp16.h")

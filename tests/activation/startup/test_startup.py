@@ -225,7 +225,7 @@ def test_other_damage_raises_nothing(prefix, damaged):
 )
 @pytest.mark.parametrize("prefix", ["python3.6", "own"], indirect=True)
 def test_it_works_in_an_unusual_process(prefix, hostile):
-    shutil.rmtree(prefix.path / "var/gpu-env/decisions-2")  # so that it must run the engine
+    shutil.rmtree(prefix.path / "var/gpu-env/decisions-2")  # The hook must now run the engine.
     assert python(prefix, f"{hostile}\nimport tensorflow")[1]
 
 

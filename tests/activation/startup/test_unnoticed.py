@@ -19,7 +19,8 @@ def forget_decisions(prefix):
 
 def hold_up_the_engine(prefix):
     """Returns a named pipe. The engine starts only once that is opened for writing."""
-    gate, script = prefix.path / "gate", prefix.path / "share/gpu-env-hooks/activation/run.sh"
+    gate = prefix.path / "gate"
+    script = prefix.path / "share/gpu-env-hooks/activation/run.sh"
     os.mkfifo(gate)
     write(script, f": <{shlex.quote(str(gate))}\nrm {shlex.quote(str(gate))}\n{script.read_text()}")
     forget_decisions(prefix)
