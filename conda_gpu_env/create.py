@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from .activation.installation import install_hooks
 from .errors import GpuEnvError, InputError
 from .installers.conda import Conda
-from .installers.pip import find_pip
+from .installers.pip_tools import find_pip
 from .installers.process import InstallerError
 from .pins.specs import Pins
 from .posix.claims import claim
@@ -107,5 +107,5 @@ def _removed_on_failure(conda: Conda, prefix: str) -> Iterator[None]:
 def _remove(conda: Conda, prefix: str) -> None:
     if os.path.isdir(os.path.join(prefix, "conda-meta")):  # the installer also takes it off its list
         with contextlib.suppress(InstallerError):
-            conda.runner.capture([*conda.command, "env", "remove", "--yes", "--prefix", prefix])
+            conda.remove_environment(prefix)
     shutil.rmtree(prefix, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""conda, mamba and micromamba behind one interface."""
+"""conda, mamba and micromamba behind one interface. What differs between them is in conda_tools.py."""
 
 from __future__ import annotations
 
@@ -11,78 +11,98 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from ..activation.reading.files import read_text
+from ..activation.reading.versions import dotted
 from ..host.model import Host
 from ..target import root_prefixes
 from ..text.embedded_json import json_object_in
 from . import channel_settings
 from .access import without_login
 from .channel_settings import ChannelSettings
+from .conda_tools import (
+    ENVIRONMENT_FOLDER_KEYS,
+    PACKAGE_CACHE_KEYS,
+    PROGRAM_VARIABLES,
+    TOOLS,
+    Dialect,
+    dialect_of,
+    tool_of_program,
+)
 from .masked_paths import is_masked, unmasked
 from .packages import Incoming, Package
 from .process import InstallerError, Runner, Unreachable, failure
 
-_TOOLS = ("conda", "mamba", "micromamba")
+# Without these, conda slips updates of itself, openssl and the certificates into every install.
 _SETTINGS = {
-    # conda otherwise slips updates of itself, openssl and the certificates into every install.
     "CONDA_AUTO_UPDATE_CONDA": "false",
     "CONDA_AGGRESSIVE_UPDATE_PACKAGES": "",
     "CONDA_NOTIFY_OUTDATED_CONDA": "false",
 }
+_CONDA_AS_MODULE = ("-I", "-m", "conda")
+_TOOL_IN_HISTORY = re.compile(rf"^# cmd: (?:\S*/)?({'|'.join(TOOLS)})(?:/__main__\.py)? ", re.MULTILINE)
 
 
 class Solution(NamedTuple):
+    """The packages that a solve would install, and those that it would remove or replace."""
+
     incoming: tuple[Incoming, ...] = ()
     outgoing: tuple[Package, ...] = ()
 
 
 @dataclass(frozen=True)
 class Conda:
+    """One installed conda, mamba or micromamba. Its methods raise InstallerError where the tool fails."""
+
     name: str
     command: tuple[str, ...]
     runner: Runner
 
     def create(self, prefix: str, specs: Sequence[str], channels: Sequence[str] = (), *flags: str) -> None:
-        self.runner.show(self.name, self._words("create", prefix, specs, channels, *flags))
+        """Make an environment with these packages."""
+        self.runner.show(self.name, self._command_line("create", prefix, specs, channels, *flags))
 
     def install(self, prefix: str, specs: Sequence[str], channels: Sequence[str] = (), *flags: str) -> None:
-        self.runner.show(self.name, self._words("install", prefix, specs, channels, *flags))
+        """Install these packages into an environment."""
+        self.runner.show(self.name, self._command_line("install", prefix, specs, channels, *flags))
 
     def remove_alone(self, prefix: str, names: Sequence[str]) -> None:
-        """These packages, and neither what needs them nor what they need."""
-        flags = ["--force", "--offline"] if self._has_condas_options else ["--force"]
-        self.runner.show(self.name, self._words("remove", prefix, names, (), *flags))
+        """Remove these packages, and neither what needs them nor what they need."""
+        self.runner.show(self.name, self._command_line("remove", prefix, names, (), *self._dialect.remove_flags))
+
+    def remove_environment(self, prefix: str) -> None:
+        """Have the tool remove an environment, and take it off its list. The tool's exit code is ignored."""
+        self.runner.capture([*self.command, "env", "remove", "--yes", "--prefix", prefix])
 
     def solve(self, prefix: str, specs: Sequence[str], channels: Sequence[str] = (), *flags: str) -> Solution:
         """What `install` would do, leaving the other packages as they are where that is possible."""
-        words = self._words("install", prefix, specs, channels, "--dry-run", *flags)
-        if self.name == "conda":  # tries it frozen first by itself
-            return _solution(self._ask(words))
-        frozen = ["--freeze-installed"] if self._has_condas_options else ["--freeze-installed", "--no-allow-uninstall"]
+        command = self._command_line("install", prefix, specs, channels, "--dry-run", *flags)
+        freeze_flags = self._dialect.freeze_flags
+        if not freeze_flags:
+            return _solution(self._ask(command))
         try:
-            return _solution(self._ask([*words, *frozen]))
+            return _solution(self._ask([*command, *freeze_flags]))
         except Unreachable:
             raise
         except InstallerError:
-            return _solution(self._ask(words))
+            return _solution(self._ask(command))
 
     def package_caches(self) -> list[str]:
-        return self._folders("pkgs_dirs", "package cache")
+        """The folders in which the tool keeps the packages that it has downloaded."""
+        return self._folders(PACKAGE_CACHE_KEYS)
 
     def environment_folders(self) -> list[str]:
-        return self._folders("envs_dirs", "envs directories")
+        """The folders in which the tool keeps named environments, the preferred one first."""
+        return self._folders(ENVIRONMENT_FOLDER_KEYS)
 
     def channel_settings(self, prefix: str = "") -> ChannelSettings:
-        """With `prefix`, that environment's own .condarc counts too."""
+        """The user's channel settings. With `prefix`, that environment's own .condarc counts too."""
         runner = self.runner.with_variables(CONDA_PREFIX=prefix) if prefix else self.runner
-        if not self._has_condas_options:
-            words = [*self.command, "config", "list"]
-        elif self.name == "mamba":  # mamba 1 leaves this command to the conda that it is built on
-            words = [self._info["sys.executable"], "-I", "-m", "conda", "config", "--show"]
-        else:
-            words = [*self.command, "config", "--show"]
+        program = self.command
+        if self._dialect.config_from_conda:
+            program = (self._info["sys.executable"], *_CONDA_AS_MODULE)
         try:
-            config = replace(self, runner=runner)._ask([*words, *channel_settings.KEYS])
-        except InstallerError:  # a release that can't tell may still be able to install
+            config = replace(self, runner=runner)._ask([*program, *self._dialect.show_config, *channel_settings.KEYS])
+        except InstallerError:  # A release that can't tell may still be able to install.
             config = {}
         return ChannelSettings.from_config(config)
 
@@ -91,98 +111,110 @@ class Conda:
         return self._ask([*self.command, "info"])
 
     @property
-    def _has_condas_options(self) -> bool:
-        """mamba 1 is conda with another solver; mamba 2 is micromamba under another name."""
-        if self.name == "mamba":
-            return "conda_version" in self._info
-        return self.name == "conda"
+    def _dialect(self) -> Dialect:
+        return dialect_of(self.name, lambda: self._info)
 
-    def _folders(self, condas_key: str, mambas_key: str) -> list[str]:
+    def _folders(self, keys: Sequence[str]) -> list[str]:
+        """The folders that `info` lists under the first of these keys that it has, with their masks undone."""
+        listed = next((self._info[key] for key in keys if self._info.get(key)), ())
         hints = [*self.runner.environ.values(), *self.command]
         hints += [os.path.realpath(hint) for hint in hints if os.path.isabs(hint)]
-        folders = [unmasked(path, hints) for path in self._info.get(condas_key) or self._info.get(mambas_key) or ()]
+        folders = [unmasked(path, hints) for path in listed]
         return [folder for folder in folders if not is_masked(folder)]
 
-    def _words(self, verb: str, prefix: str, specs: Sequence[str], channels: Sequence[str], *flags: str) -> list[str]:
+    def _command_line(
+        self, verb: str, prefix: str, specs: Sequence[str], channels: Sequence[str], *flags: str
+    ) -> list[str]:
         channel_flags = [f"--channel={channel}" for channel in channels]
         return [*self.command, verb, *specs, "--yes", "--prefix", prefix, *channel_flags, *flags]
 
-    def _ask(self, words: Sequence[str]) -> dict[str, Any]:
-        result = self.runner.capture([*words, "--json"])
+    def _ask(self, command: Sequence[str]) -> dict[str, Any]:
+        """Run the command with --json, and return the object that it prints."""
+        result = self.runner.capture([*command, "--json"])
+        output = result.stdout + result.stderr
         try:
             answer = json_object_in(result.stdout)
         except ValueError:
-            answer = None
-        if result.returncode or answer is None or answer.get("success") is False:
-            raise failure(self.name, result.returncode, _complaint(answer or {}) or result.stdout + result.stderr)
+            raise failure(self.name, result.returncode, output) from None
+        if result.returncode or answer.get("success") is False:
+            raise failure(self.name, result.returncode, _error_message(answer) or output)
         return answer
 
 
-def _complaint(answer: dict[str, Any]) -> str:
+def _error_message(answer: dict[str, Any]) -> str:
+    """What a tool's JSON says about its failure. conda gives one message, and mamba its problems and its log."""
+    message = answer.get("message") or answer.get("error")
+    if message:
+        return str(message)
     logged = [entry["message"] for entry in answer.get("log_history", ()) if entry["level"] in ("error", "critical")]
-    return str(answer.get("message") or answer.get("error") or "\n".join([*answer.get("solver_problems", ()), *logged]))
+    return "\n".join([*answer.get("solver_problems", ()), *logged])
 
 
 def channel_of(package_url: str) -> str:
     """The URL of the package's channel, without a login. Installers record that masked, stripped or whole."""
-    channel = package_url.rsplit("/", 2)[0]
+    channel = package_url.rsplit("/", 2)[0]  # The last two parts are the platform and the file.
     if channel.startswith("file://"):
         return "file://" + unmasked(channel.removeprefix("file://"))
     return without_login(channel)
 
 
+def _package(record: dict[str, Any]) -> Package:
+    build = record.get("build_string") or record["build"]
+    return Package(installer="conda", name=record["name"], version=record["version"], build=build)
+
+
 def _solution(answer: dict[str, Any]) -> Solution:
-    def package(record: dict[str, Any]) -> Package:
-        return Package("conda", record["name"], record["version"], record.get("build_string") or record["build"])
-
+    """Read the JSON of a dry run. A package that it does not fetch is in the cache, so its size counts as 0."""
     actions = answer.get("actions") or {}
-    sizes = {package(record): record.get("size") for record in actions.get("FETCH", ())}
-    incoming = [
-        Incoming(package(record), sizes.get(package(record), 0), record.get("base_url") or channel_of(record["url"]))
-        for record in actions.get("LINK", ())
-    ]
-    return Solution(tuple(sorted(incoming)), tuple(sorted(map(package, actions.get("UNLINK", ())))))
-
-
-def _maker(prefix: str) -> str:
-    """The tool that last changed the environment: its package cache is likely to hold what is needed."""
-    try:
-        with open(os.path.join(prefix, "conda-meta", "history"), encoding="utf-8", errors="replace") as history:
-            used = re.findall(r"^# cmd: (?:\S*/)?(micromamba|mamba|conda)(?:/__main__\.py)? ", history.read(), re.M)
-    except OSError:
-        return ""
-    return str(used[-1]) if used else ""
-
-
-def _available(runner: Runner) -> Iterator[tuple[str, tuple[str, ...]]]:
-    if "conda.base.context" in sys.modules:
-        yield "conda", (sys.executable, "-I", "-m", "conda")
-    programs = [runner.environ.get("CONDA_EXE", ""), runner.environ.get("MAMBA_EXE", ""), *_TOOLS]
-    programs += [os.path.join(root, "bin", "conda") for root in root_prefixes(runner.environ)]
-    for program in filter(None, programs):
-        path = shutil.which(program, path=runner.environ.get("PATH"))
-        if path:
-            yield _kind(path), (path,)
-
-
-def _kind(path: str) -> str:
-    return next((name for name in ("micromamba", "mamba") if name in os.path.basename(path)), "conda")
+    sizes = {_package(record): record.get("size") for record in actions.get("FETCH", ())}
+    incoming = []
+    for record in actions.get("LINK", ()):
+        package = _package(record)
+        channel = record.get("base_url") or channel_of(record["url"])
+        incoming.append(Incoming(package, size=sizes.get(package, 0), source=channel))
+    outgoing = [_package(record) for record in actions.get("UNLINK", ())]
+    return Solution(tuple(sorted(incoming)), tuple(sorted(outgoing)))
 
 
 def find_conda(runner: Runner, host: Host, prefix: str = "") -> Conda:
-    """GPU_ENV_CONDA if set; else the tool that last changed `prefix`; else the first of the three to be found."""
+    """The tool to use: GPU_ENV_CONDA if set, else the one that last changed `prefix`, else the first to be found."""
     runner = runner.with_variables(**_SETTINGS)
     # A solver that sees no driver, as under an empty override or where its own probe fails, refuses every GPU build.
     if host.cuda and (host.declared or not runner.environ.get("CONDA_OVERRIDE_CUDA")):
-        runner = runner.with_variables(CONDA_OVERRIDE_CUDA=".".join(map(str, host.cuda)))
+        runner = runner.with_variables(CONDA_OVERRIDE_CUDA=dotted(host.cuda))
     chosen = runner.environ.get("GPU_ENV_CONDA")
     if chosen:
-        path = shutil.which(chosen, path=runner.environ.get("PATH"))
-        if not path:
+        conda = _conda_at(chosen, runner)
+        if conda is None:
             raise InstallerError(f"GPU_ENV_CONDA names {chosen}, which is not a program")
-        return Conda(_kind(path), (path,), runner)
-    maker = _maker(prefix) if prefix else ""
-    found = min(_available(runner), key=lambda tool: tool[0] != maker, default=None)
-    if found is None:
+        return conda
+    installed = list(_installed_tools(runner))
+    if not installed:
         raise InstallerError("none of conda, mamba and micromamba was found; put one on PATH, or set GPU_ENV_CONDA")
-    return Conda(*found, runner)
+    last_used = _last_used_tool(prefix) if prefix else None
+    return next((conda for conda in installed if conda.name == last_used), installed[0])
+
+
+def _conda_at(program: str, runner: Runner) -> Conda | None:
+    """The tool at that path, or of that name on PATH."""
+    path = shutil.which(program, path=runner.environ.get("PATH"))
+    return Conda(tool_of_program(path), (path,), runner) if path else None
+
+
+def _installed_tools(runner: Runner) -> Iterator[Conda]:
+    """The conda that runs this plugin, then the tools of the user's shell, of PATH and of the usual folders."""
+    if "conda.base.context" in sys.modules:
+        yield Conda("conda", (sys.executable, *_CONDA_AS_MODULE), runner)
+    programs = [runner.environ[variable] for variable in PROGRAM_VARIABLES if runner.environ.get(variable)]
+    programs += TOOLS
+    programs += [os.path.join(root, "bin", "conda") for root in root_prefixes(runner.environ)]
+    for program in programs:
+        conda = _conda_at(program, runner)
+        if conda:
+            yield conda
+
+
+def _last_used_tool(prefix: str) -> str | None:
+    """The tool that last changed the environment. Its package cache is likely to hold what is needed."""
+    used: list[str] = _TOOL_IN_HISTORY.findall(read_text(os.path.join(prefix, "conda-meta", "history")))
+    return used[-1] if used else None

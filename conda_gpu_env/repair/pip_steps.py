@@ -9,8 +9,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from ..activation.packages.environment import spec_name
 from ..installers.packages import Change, Incoming, Package, pypi_name, wheel_package
-from ..installers.pip import WheelInstaller
 from ..installers.process import InstallerError
+from ..installers.wheel_installer import WheelInstaller
 from .guard import Refused, protected
 from .inventory import Installed, Inventory
 from .pinned import as_constraint as as_constraint

@@ -12,8 +12,9 @@ from ..cures import DisableScriptLine, InstallHooks, RemovePackages, RemoveStale
 from ..findings import Finding
 from ..host.model import Host
 from ..installers.conda import Conda, find_conda
-from ..installers.pip import WheelInstaller, find_pip
+from ..installers.pip_tools import find_pip
 from ..installers.process import Runner
+from ..installers.wheel_installer import WheelInstaller
 from .choice import choose_cures
 from .conda_steps import conda_steps
 from .edits import metadata_steps, script_steps, variable_steps
@@ -66,7 +67,7 @@ class Planner:
         if not self.inventory.python:
             raise Refused("the environment has no Python for pip to install into")
         sources = [item.source for item in self.inventory.of("pip") if not item.by_conda]
-        return find_pip(self.runner, self.inventory.python, prefer_uv=sources.count("uv") > sources.count("pip"))
+        return find_pip(self.runner, self.inventory.python, used_before=sources)
 
     def plan(self, findings: Sequence[Finding], tell: Callable[[str], None] = lambda progress: None) -> Plan:
         """A finding's cures stand or fall together. `findings` come root cause first, which settles a conflict."""
