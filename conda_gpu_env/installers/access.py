@@ -7,6 +7,7 @@ import urllib.parse
 from collections.abc import Sequence
 from typing import NamedTuple
 
+# A pattern for the cause that an installer gives, with our words for it. The first that matches is taken.
 _CONNECTION_FAULTS = {
     r"tunnel|proxy": "the proxy failed",
     r"certificate|\bSSL|\bTLS": "its certificate was not accepted",
@@ -17,6 +18,9 @@ _CONNECTION_FAULTS = {
 _URL = r"(?P<url>https?://[^\s<>\[\]`()]+)"
 _STATUS = r"(?P<status>[45]\d\d)"
 _FILE_IN_CHANNEL = re.compile(r"/[^/]+/([^/]*repodata[^/]*|[^/]+\.conda|[^/]+\.tar\.bz2)$")
+_LOGIN_STATUSES = ("401", "403")
+_NOT_FOUND = "404"
+# How each installer words an outage. pip does so only in its log.
 _WORDINGS = (
     # conda
     rf"(?s)(?P<terms>Terms of Service) ha.*?{_URL}",
@@ -33,11 +37,12 @@ _WORDINGS = (
 class Outage(NamedTuple):
     """A channel or index that an installer could not use."""
 
-    url: str  # of the channel or index, or of a page in it; without a login
-    reason: str  # a clause that can follow "because"
+    url: str  # It is that of the channel or index, or of a page in it, and has no login.
+    reason: str  # It is a clause that can follow "because".
 
     @property
     def host(self) -> str:
+        """The server's name, with its port if the URL has one."""
         return urllib.parse.urlsplit(self.url).netloc
 
     def concerns(self, source: str) -> bool:
@@ -49,21 +54,25 @@ def without_login(url: str) -> str:
     """The URL without its user, password, conda token and last slash, whether or not an installer has masked them."""
     if url.startswith("file:"):
         return url.rstrip("/")
-    return re.sub(r"/t/[^/]+", "", re.sub(r"(?<=://)[^/]*@", "", url), count=1).rstrip("/")
+    without_user = re.sub(r"(?<=://)[^/]*@", "", url)
+    return re.sub(r"/t/[^/]+", "", without_user, count=1).rstrip("/")
 
 
 def _reason(status: str | None, cause: str) -> str:
-    if status in ("401", "403"):
+    """Our words for an HTTP status or, where there was no answer, for the installer's account of the cause."""
+    if status in _LOGIN_STATUSES:
         return f"it refused the request (HTTP {status}), so the login for it may be missing or wrong"
     if status:
         return f"it answered HTTP {status}"
-    cause = re.sub(_URL, "", cause)
-    known = (words for pattern, words in _CONNECTION_FAULTS.items() if re.search(pattern, cause, re.IGNORECASE))
-    return next(known, "the connection failed")
+    cause_without_urls = re.sub(_URL, "", cause)
+    for pattern, words in _CONNECTION_FAULTS.items():
+        if re.search(pattern, cause_without_urls, re.IGNORECASE):
+            return words
+    return "the connection failed"
 
 
 def outage_in(output: str) -> Outage | None:
-    """From what conda, mamba or uv printed as it failed."""
+    """The outage, if any, that conda, mamba or uv reported in this output as it failed."""
     for wording in _WORDINGS:
         found = re.search(wording, output)
         if not found:
@@ -77,22 +86,25 @@ def outage_in(output: str) -> Outage | None:
 
 
 def outage_in_pip_log(log: str, needed: Sequence[str]) -> Outage | None:
-    """pip passes over an index that fails, and says so only in its log.
+    """The outage that explains pip's failure: one of an index that is `needed`, or of any if none answered at all.
 
-    That explains its failure if the index is one of those `needed`, or if no index answered at all.
+    pip passes over an index that fails, and says so only in its log.
     """
-
-    def index_of(page: str) -> str:
-        return without_login(page).rpartition("/")[0]
-
-    answered = set(map(index_of, re.findall(r"Fetched page (\S+)", log)))
+    answered = {_index_of(page) for page in re.findall(r"Fetched page (\S+)", log)}
     outages = []
     for page, cause in re.findall(r"Could not fetch URL (http\S+): (.*) - skipping", log):
-        status = re.match(rf"{_STATUS} \w+ Error", cause)
-        if status and status[1] == "404":  # the index is there, and lacks this project
-            answered.add(index_of(page))
-        outages.append(Outage(index_of(page), _reason(status[1] if status else None, cause)))
+        http_error = re.match(rf"{_STATUS} \w+ Error", cause)
+        status = http_error["status"] if http_error else None
+        if status == _NOT_FOUND:  # The index is there, and only lacks this project.
+            answered.add(_index_of(page))
+        outages.append(Outage(_index_of(page), _reason(status, cause)))
     for outage in outages:
-        if outage.url not in answered and (not answered or any(map(outage.concerns, needed))):
+        if outage.url in answered:
+            continue
+        if not answered or any(outage.concerns(index) for index in needed):
             return outage
     return None
+
+
+def _index_of(project_page: str) -> str:
+    return without_login(project_page).rpartition("/")[0]

@@ -18,7 +18,7 @@ KEYS = (
 
 
 def _url(value: str | Mapping[str, Any]) -> str:
-    """mamba gives a channel as a URL, and conda in parts. Of a login, only its presence is kept."""
+    """A channel's URL, which mamba gives whole and conda in parts. From parts, a login is written as a mask."""
     if isinstance(value, str):
         return value.rstrip("/")
     login = "****@" if value.get("auth") or value.get("token") else ""
@@ -30,17 +30,21 @@ def _has_login(url: str) -> bool:
 
 
 class ChannelSettings(NamedTuple):
-    channels: tuple[str, ...]  # names and URLs, as `channels` lists them
-    alias: str  # the URL under which a plain name lies
-    named: dict[str, tuple[str, ...]]  # the URLs of `defaults` and of each custom channel
-    may_override: bool  # an administrator can forbid --override-channels
+    """The settings that say which channels an installer searches, and where they are."""
+
+    channels: tuple[str, ...]  # These are names and URLs, as the setting `channels` lists them.
+    alias: str  # A channel with a plain name lies under this URL.
+    named: dict[str, tuple[str, ...]]  # These are the URLs of `defaults` and of each custom channel.
+    may_override: bool  # An administrator can forbid --override-channels.
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> ChannelSettings:
-        """`config` is what the installer's `config` command says of KEYS."""
+        """Read the settings from what the installer's `config` command says of KEYS."""
         named: dict[str, tuple[str, ...]] = {}
         for name, value in (config.get("custom_channels") or {}).items():
-            named[name] = (f"{_url(value)}/{name}" if isinstance(value, str) else _url(value),)
+            # mamba gives the URL above the channel, and conda that of the channel itself.
+            url = f"{_url(value)}/{name}" if isinstance(value, str) else _url(value)
+            named[name] = (url,)
         groups = {"defaults": config.get("default_channels"), **(config.get("custom_multichannels") or {})}
         for name, members in groups.items():
             named[name] = tuple(map(_url, members or ()))
@@ -52,6 +56,7 @@ class ChannelSettings(NamedTuple):
         )
 
     def urls_of(self, channel: str) -> tuple[str, ...]:
+        """The URLs that a channel's name stands for. A URL stands for itself."""
         if "://" in channel:
             return (channel,)
         return self.named.get(channel, (f"{self.alias}/{channel}",))
@@ -64,7 +69,8 @@ class ChannelSettings(NamedTuple):
     def argument_for(self, url: str) -> str | None:
         """What to give to --channel so that the installer uses its login for this URL, which has none.
 
-        None where only a URL with the secret in it would do. That must stay off a command line, which conda stores.
+        It is None where only a URL with the secret in it would do. That must stay off the command line, because conda
+        stores command lines.
         """
         under_alias = url.removeprefix(f"{without_login(self.alias)}/")
         for channel in (*self.channels, *self.named, under_alias):

@@ -14,14 +14,23 @@ from ..posix.processes import start_with_pipes, stop
 from ..posix.signals import uninterrupted
 from .access import Outage, outage_in
 
-_LINES_KEPT = 15
+_LINES_IN_ERROR = 15
+_LINES_SEARCHED = 60  # An outage is looked for in this many last lines of an installer's progress.
 # The caller's Python settings must not decide what an installer takes to be installed, or where it installs.
-_DROPPED = ("PYTHONPATH", "PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON", "UV_SYSTEM_PYTHON")
-_SET = {
+_DROPPED_VARIABLES = (
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "PIP_TARGET",
+    "PIP_PREFIX",
+    "PIP_ROOT",
+    "PIP_PYTHON",
+    "UV_SYSTEM_PYTHON",
+)
+_SETTINGS = {
     "GPU_ENV_FIXING": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONNOUSERSITE": "1",
-    "UV_NO_WRAP": "1",  # a URL that is broken over two lines can't be masked
+    "UV_NO_WRAP": "1",  # A URL that is broken over two lines can't be masked.
 }
 _PIP_RETRY = "WARNING: Retrying (Retry("
 
@@ -39,30 +48,39 @@ class Unreachable(InstallerError):
 
 
 def failure(tool: str, code: int, output: str) -> InstallerError:
+    """The error for a tool that ended with this exit code: an outage if its output shows one, else its last lines."""
     outage = outage_in(output)
     if outage:
         return Unreachable(tool, outage)
-    lines = [line.rstrip() for line in without_secrets(output).splitlines() if line.strip() and _PIP_RETRY not in line]
     ending = f"was ended by signal {-code}" if code < 0 else f"failed with exit code {code}"
-    return InstallerError("\n  ".join([f"{tool} {ending}{':' if lines else ''}", *lines[-_LINES_KEPT:]]))
+    lines = [line.rstrip() for line in without_secrets(output).splitlines() if line.strip() and _PIP_RETRY not in line]
+    if not lines:
+        return InstallerError(f"{tool} {ending}")
+    return InstallerError("\n  ".join([f"{tool} {ending}:", *lines[-_LINES_IN_ERROR:]]))
 
 
 @dataclass(frozen=True)
 class Runner:
+    """Starts installers with one set of variables."""
+
     environ: Mapping[str, str]
     quiet: bool = False
-    held_files: tuple[int, ...] = ()  # inherited by the child, so that a lock lasts as long as an orphaned installer
+    # Each child inherits these descriptors, so that a lock lasts as long as an orphaned installer.
+    held_files: tuple[int, ...] = ()
     relay: Callable[[str], None] | None = None  # It is given each line of an installer's progress, unless `quiet`.
 
     def with_variables(self, **variables: str) -> Runner:
+        """A runner that also sets these variables."""
         return replace(self, environ={**self.environ, **variables})
 
     def capture(self, command: Sequence[str]) -> subprocess.CompletedProcess[str]:
-        with self._started(command, subprocess.PIPE) as child:
+        """Run a command, and return its output and exit code, whatever that is."""
+        with self._started(command, stderr=subprocess.PIPE) as child:
             output, errors = child.communicate()
-        return subprocess.CompletedProcess(command, child.returncode, output, errors)
+        return subprocess.CompletedProcess(command, child.returncode, stdout=output, stderr=errors)
 
     def checked(self, tool: str, command: Sequence[str]) -> subprocess.CompletedProcess[str]:
+        """Run a command, and return its output. Raises InstallerError, which names the `tool`, if it fails."""
         result = self.capture(command)
         if result.returncode:
             raise failure(tool, result.returncode, f"{result.stdout}\n{result.stderr}")
@@ -73,28 +91,30 @@ class Runner:
 
         The installer never gets the terminal itself, because it may print a URL with its token.
         """
-        last_lines: deque[str] = deque(maxlen=_LINES_KEPT * 4)
-        with self._started(command, subprocess.STDOUT) as child:
+        last_lines: deque[str] = deque(maxlen=_LINES_SEARCHED)
+        with self._started(command, stderr=subprocess.STDOUT) as child:
             for line in child.stdout or ():
                 last_lines.append(line)
                 if line.strip() and self.relay and not self.quiet:
-                    with suppress(OSError):  # the terminal may be gone
+                    with suppress(OSError):  # The terminal may be gone.
                         self.relay(f"    {without_secrets(line.rstrip())}")
             child.wait()
         if child.returncode:
             raise failure(tool, child.returncode, "".join(last_lines))
 
     @contextmanager
-    def _started(self, command: Sequence[str], errors: int) -> Iterator[subprocess.Popen[str]]:
+    def _started(self, command: Sequence[str], stderr: int) -> Iterator[subprocess.Popen[str]]:
+        """Yield a running child, and stop it with all that it has started when the block ends."""
         with ExitStack() as stack:
-            with uninterrupted():  # or the child could be started and never stopped
-                child = stack.enter_context(self._start(command, errors))
-                stack.callback(uninterrupted()(stop), child)
+            with uninterrupted():  # Otherwise the child could be started and never stopped.
+                child = stack.enter_context(self._start(command, stderr))
+                stack.callback(stop, child)
             yield child
 
-    def _start(self, command: Sequence[str], errors: int) -> subprocess.Popen[str]:
-        environ = {name: value for name, value in self.environ.items() if name not in _DROPPED} | _SET
+    def _start(self, command: Sequence[str], stderr: int) -> subprocess.Popen[str]:
+        environ = {name: value for name, value in self.environ.items() if name not in _DROPPED_VARIABLES}
+        environ.update(_SETTINGS)
         try:
-            return start_with_pipes(command, environ, stderr=errors, inherited=self.held_files)
+            return start_with_pipes(command, environ, stderr=stderr, inherited=self.held_files)
         except OSError as error:
             raise InstallerError(f"{command[0]} can't be started: {error.strerror}") from error

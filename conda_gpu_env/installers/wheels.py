@@ -11,39 +11,54 @@ import zipfile
 from collections.abc import Iterator
 
 _SECONDS_FOR_SIZE = 10
+_WRITTEN_BY_INSTALLER = ("INSTALLER", "REQUESTED")
 
 
 def installed_paths(wheel: str, site: str) -> Iterator[str]:
-    """Relative to the prefix, as `site` is."""
+    """The paths that installing the wheel writes. They are relative to the prefix, as `site` is."""
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.namelist():
-            top, _, below = member.partition("/")
             if member.endswith("/"):
                 continue
+            top, _, below = member.partition("/")
             if top.endswith(".data"):
-                kind, _, rest = below.partition("/")
-                headers = os.path.join("include", os.path.basename(os.path.dirname(site)), top.partition("-")[0])
-                yield os.path.join({"scripts": "bin", "data": "", "headers": headers}.get(kind, site), rest)
+                yield _data_path(top, below, site)
                 continue
             yield os.path.join(site, member)
             if top.endswith(".dist-info") and below == "METADATA":
-                yield from (os.path.join(site, top, name) for name in ("INSTALLER", "REQUESTED"))
+                yield from (os.path.join(site, top, name) for name in _WRITTEN_BY_INSTALLER)
             if top.endswith(".dist-info") and below == "entry_points.txt":
-                yield from _scripts(archive.read(member).decode(errors="replace"))
+                yield from _script_paths(archive.read(member).decode(errors="replace"))
 
 
-def _scripts(entry_points: str) -> list[str]:
+def _data_path(data_folder: str, member: str, site: str) -> str:
+    """Where a member of the wheel's .data folder goes. The member's first folder says what kind of file it is."""
+    kind, _, rest = member.partition("/")
+    if kind == "scripts":
+        return os.path.join("bin", rest)
+    if kind == "data":
+        return rest
+    if kind == "headers":
+        python = os.path.basename(os.path.dirname(site))
+        project = data_folder.partition("-")[0]
+        return os.path.join("include", python, project, rest)
+    return os.path.join(site, rest)
+
+
+def _script_paths(entry_points: str) -> Iterator[str]:
+    """The programs that an installer makes for the text of an entry_points.txt."""
     parser = configparser.ConfigParser(delimiters=("=",), strict=False, interpolation=None, allow_no_value=True)
-    parser.optionxform = str  # type: ignore[assignment, method-assign]
+    parser.optionxform = str  # type: ignore[assignment, method-assign]  # This keeps the case of the names.
     parser.read_string(entry_points)
-    groups = filter(parser.has_section, ("console_scripts", "gui_scripts"))
-    return [os.path.join("bin", name) for group in groups for name in parser.options(group)]
+    for group in ("console_scripts", "gui_scripts"):
+        if parser.has_section(group):
+            yield from (os.path.join("bin", name) for name in parser.options(group))
 
 
 def download_size(url: str) -> int | None:
-    """pip's report gives a file's address but not its size."""
+    """The size in bytes of the file at this URL, or None if that can't be learnt. pip's report does not give it."""
     address = urllib.parse.urlsplit(url)
-    if "@" in address.netloc:  # urllib would take the login for a part of the host's name, and send it to the resolver
+    if "@" in address.netloc:  # urllib would take the login for a part of the host's name, and send it to DNS.
         return None
     try:
         if address.scheme == "file":

@@ -11,6 +11,8 @@ from typing import IO
 
 from ..activation.reading.files import write_file
 
+_UNCHANGED = -1  # Given this id, chown(2) leaves the owner as it is.
+
 
 def is_own(path: str) -> bool:
     """Whether this user owns the file or folder."""
@@ -18,34 +20,39 @@ def is_own(path: str) -> bool:
 
 
 def keep_access(path: str, original: os.stat_result) -> None:
-    """Gives a file or folder the owner, group and mode of the one that it stands for, as far as this user may."""
+    """Give a file or folder the owner, group and mode of the one that it stands for, as far as this user may."""
     if not hasattr(os, "chown"):  # `fix -f` also runs on Windows.
         return
     with suppress(OSError):
-        os.chown(path, original.st_uid if os.geteuid() == 0 else -1, original.st_gid, follow_symlinks=False)
+        owner = original.st_uid if os.geteuid() == 0 else _UNCHANGED
+        os.chown(path, owner, original.st_gid, follow_symlinks=False)
     with suppress(OSError):
         own = os.lstat(path)
         mode = stat.S_IMODE(original.st_mode)
         if own.st_gid != original.st_gid:
-            mode &= ~stat.S_IWGRP  # that right was another group's
+            mode &= ~stat.S_IWGRP  # That right was another group's.
         if not stat.S_ISLNK(own.st_mode):
             os.chmod(path, mode)
 
 
 def replace_file(path: str, content: bytes) -> None:
-    """A new file takes the name, so a hard link into a package cache, or a link's target, is left as it is."""
+    """Replace a file in one step, and keep its owner, group and mode.
+
+    A new file takes the name, so a hard link into a package cache, or a link's target, is left as it is.
+    """
     try:
         original = os.stat(path)
     except FileNotFoundError:
         write_file(path, content, durable=True)
         return
-    if write_file(path, content, stat.S_IMODE(original.st_mode), durable=True):
+    was_replaced = write_file(path, content, stat.S_IMODE(original.st_mode), durable=True)
+    if was_replaced:
         keep_access(path, original)
 
 
 @contextmanager
 def anonymous_file() -> Iterator[str]:
-    """A path for a child to write to. The file may get URLs with tokens, so it has no name that could outlive us."""
+    """Yield a path for a child to write to. The file has no name that could outlive us, because it may get tokens."""
     with tempfile.TemporaryFile() as file:
         yield f"/proc/{os.getpid()}/fd/{file.fileno()}"
 

@@ -10,40 +10,51 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, NamedTuple
 
+from .signals import uninterrupted
+
 _SECONDS_TO_STOP = 10
 _SECONDS_BETWEEN_LOOKS = 0.02
 _SECONDS_AFTER_KILL = 2  # A process that is stuck in the driver outlives SIGKILL.
+# These are positions in /proc/PID/stat after the program's name. proc_pid_stat(5) numbers them 3, 4 and 22.
+_STATE_FIELD = 0
+_PARENT_FIELD = 1
+_START_TIME_FIELD = 19
+_ZOMBIE = "Z"
 
 
 class _Process(NamedTuple):
+    """A process. Its start time tells it from a later one with the same id."""
+
     pid: int
-    started: str  # tells it from a later process with the same id
+    start_time: str
 
 
-def _parents() -> dict[_Process, int]:
+def _parent_ids() -> dict[_Process, int]:
     """The id of the parent of each process that has not ended."""
+    if not os.path.isdir("/proc"):
+        return {}
     parents = {}
-    for name in filter(str.isdecimal, os.listdir("/proc") if os.path.isdir("/proc") else ()):
+    for name in filter(str.isdecimal, os.listdir("/proc")):
         with suppress(OSError, IndexError), open(f"/proc/{name}/stat", errors="replace") as file:
-            fields = file.read().rpartition(")")[2].split()  # as in proc_pid_stat(5), from the state on
-            if fields[0] != "Z":
-                parents[_Process(int(name), started=fields[19])] = int(fields[1])
+            fields = file.read().rpartition(")")[2].split()
+            if fields[_STATE_FIELD] != _ZOMBIE:
+                parents[_Process(int(name), fields[_START_TIME_FIELD])] = int(fields[_PARENT_FIELD])
     return parents
 
 
 def _with_descendants(family: set[_Process]) -> set[_Process]:
     """Those of the family that still run, and all that they have started."""
-    parents = _parents()
-    family = family & parents.keys()
+    parents = _parent_ids()
+    running = family & parents.keys()
     while True:
-        ids = {process.pid for process in family}
-        children = {process for process, parent in parents.items() if parent in ids} - family
+        ids = {process.pid for process in running}
+        children = {process for process, parent in parents.items() if parent in ids} - running
         if not children:
-            return family
-        family |= children
+            return running
+        running |= children
 
 
-def _send(number: int, family: set[_Process]) -> None:
+def _send_signal(number: int, family: set[_Process]) -> None:
     for process in family:
         with suppress(OSError):
             os.kill(process.pid, number)
@@ -65,20 +76,22 @@ def start_with_pipes(
     )
 
 
+@uninterrupted()
 def stop(child: subprocess.Popen[str]) -> None:
-    """Returns once none of them runs, because nothing may be rolled back while one still writes.
+    """End the child and its descendants, and return once none of them runs.
 
-    They stay in our process group, so that whatever kills this command outright kills them too.
+    Nothing may be rolled back while one still writes. They are not given a process group of their own, so that
+    whatever kills this command outright kills them too.
     """
     if child.poll() is not None:
         return
-    family = _with_descendants({process for process in _parents() if process.pid == child.pid})
-    _send(signal.SIGTERM, family)
+    family = _with_descendants({process for process in _parent_ids() if process.pid == child.pid})
+    _send_signal(signal.SIGTERM, family)
     deadline = time.monotonic() + _SECONDS_TO_STOP
     while family and time.monotonic() < deadline:
         time.sleep(_SECONDS_BETWEEN_LOOKS)
         family = _with_descendants(family)
-    _send(signal.SIGKILL, family)
+    _send_signal(signal.SIGKILL, family)
     child.kill()
     child.wait()
 

@@ -24,9 +24,10 @@ def _ending_signals() -> tuple[int, ...]:
 
 @contextmanager
 def _handled(numbers: Iterable[int], handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
-    """Only the main thread may set handlers, and only it runs them."""
+    """Give these signals a handler during the block. Only the main thread may, and no other is ever interrupted."""
     if threading.current_thread() is not threading.main_thread():
-        numbers = ()
+        yield
+        return
     earlier = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield
@@ -37,7 +38,7 @@ def _handled(numbers: Iterable[int], handler: Callable[[int, FrameType | None], 
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Turns the first SIGHUP or SIGTERM into `Terminated`. A signal that the caller ignores, as nohup does, stays so.
+    """Turn the first SIGHUP or SIGTERM into `Terminated`. A signal that the caller ignores, as nohup does, stays so.
 
     Later ones are dropped, because a dropped session sends two, and the second would cut the clean-up short.
     """
@@ -49,14 +50,16 @@ def interruptible() -> Iterator[None]:
             ended = True
             raise Terminated
 
-    with _handled([number for number in _ending_signals() if signal.getsignal(number) == signal.SIG_DFL], end):
+    unhandled = [number for number in _ending_signals() if signal.getsignal(number) == signal.SIG_DFL]
+    with _handled(unhandled, end):
         yield
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Holds Ctrl-C, SIGHUP and SIGTERM back until the block has ended."""
+    """Hold Ctrl-C, SIGHUP and SIGTERM back until the block has ended."""
     arrived: list[int] = []
+    # A handler of None was set outside Python, and could not be put back.
     heeded = [
         number
         for number in (signal.SIGINT, *_ending_signals())
