@@ -1,4 +1,4 @@
-"""Chooses, for each finding, the first of its candidate cures that the solver and the guard accept."""
+"""Chooses, for each finding, the first of its alternative cures that the solver and the guard accept."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Alternative(NamedTuple):
         return frozenset(urllib.parse.urlsplit(without_login(url)).netloc for url in urls)
 
 
-def candidates_of(finding: Finding) -> list[Alternative]:
+def alternatives_of(finding: Finding) -> list[Alternative]:
     others = tuple(cure for cure in finding.cures if not is_package_cure(cure))
     fallbacks = [cures for cure in finding.cures if isinstance(cure, InstallPackages) for cures in cure.fallbacks]
     ways = [finding.cures, *((*cures, *others) for cures in fallbacks)]
@@ -69,17 +69,17 @@ def choose_cures(
     return _Chooser(solve, tell).choose(findings)
 
 
-def _on_one_major(candidates: Sequence[Alternative]) -> bool:
-    return len({candidate.build.cuda for candidate in candidates if candidate.build}) <= 1
+def _on_one_major(alternatives: Sequence[Alternative]) -> bool:
+    return len({alternative.build.cuda for alternative in alternatives if alternative.build}) <= 1
 
 
-def _obstacle(candidate: Alternative, error: GpuEnvError) -> str:
-    """Why a candidate could not be had, in one sentence without its full stop."""
+def _obstacle(alternative: Alternative, error: GpuEnvError) -> str:
+    """Why a alternative could not be had, in one sentence without its full stop."""
     if isinstance(error, Refused):
-        return f"{candidate.label} was passed over, because {error}"
+        return f"{alternative.label} was passed over, because {error}"
     if not isinstance(error, Unreachable):
-        return f"The solver refused {candidate.label}"
-    return f"{candidate.label} needs {error.outage.url}, which can't be reached, because {error.outage.reason}"
+        return f"The solver refused {alternative.label}"
+    return f"{alternative.label} needs {error.outage.url}, which can't be reached, because {error.outage.reason}"
 
 
 def _brief_reason(error: GpuEnvError) -> str:
@@ -93,53 +93,53 @@ class _Chooser:
         self._tell = tell
         self._choice = ChosenCures()
         self._failures: dict[Request, GpuEnvError] = {}
-        self._errors: dict[Alternative, GpuEnvError] = {}  # what each candidate last failed with
+        self._errors: dict[Alternative, GpuEnvError] = {}  # what each alternative last failed with
 
     def choose(self, findings: Sequence[Finding]) -> ChosenCures:
         choice = self._choice
-        offers = {finding: candidates_of(finding) for finding in findings}
-        best = [candidates[0] for candidates in offers.values()]
+        offers = {finding: alternatives_of(finding) for finding in findings}
+        best = [alternatives[0] for alternatives in offers.values()]
         if _on_one_major(best) and self._take(best):
             return choice
         self._errors.clear()  # that failure was of the whole, and says nothing about any one
         # conda can't move one framework to another CUDA while a second still holds the old one.
-        builds = [candidates for candidates in offers.values() if candidates[0].build]
-        for finding, candidates in offers.items():
-            if len(builds) > 1 and candidates is builds[0]:
+        builds = [alternatives for alternatives in offers.values() if alternatives[0].build]
+        for finding, alternatives in offers.items():
+            if len(builds) > 1 and alternatives is builds[0]:
                 self._take_first(builds)
-            if finding not in choice.taken and not self._take_first([candidates]):
-                choice.refused[finding] = self._refusal(candidates)
+            if finding not in choice.taken and not self._take_first([alternatives]):
+                choice.refused[finding] = self._refusal(alternatives)
         for finding, taken in choice.taken.items():
             if taken.rank:
                 choice.passed_over.append(self._passed_over(offers[finding][0], taken))
         return choice
 
-    def _take(self, candidates: Sequence[Alternative]) -> bool:
+    def _take(self, alternatives: Sequence[Alternative]) -> bool:
         """Adds them to the choice if they can be had together with all that it holds."""
-        requests = [candidate.request for candidate in (*self._choice.taken.values(), *candidates)]
+        requests = [alternative.request for alternative in (*self._choice.taken.values(), *alternatives)]
         request = Request(tuple(dict.fromkeys(cure for each in requests for cure in each.cures)))
         if request not in self._failures:
-            if any(candidate.rank for candidate in candidates):
-                self._tell(f"Trying {' with '.join(candidate.label for candidate in candidates)}")
+            if any(alternative.rank for alternative in alternatives):
+                self._tell(f"Trying {' with '.join(alternative.label for alternative in alternatives)}")
             try:
                 self._choice.steps = self._solve(request)
             except (Refused, InstallerError) as error:
                 self._failures[request] = error
         if request in self._failures:
-            self._errors.update(dict.fromkeys(candidates, self._failures[request]))
+            self._errors.update(dict.fromkeys(alternatives, self._failures[request]))
             return False
-        self._choice.taken.update((candidate.finding, candidate) for candidate in candidates)
+        self._choice.taken.update((alternative.finding, alternative) for alternative in alternatives)
         return True
 
     def _take_first(self, offers: Sequence[Sequence[Alternative]]) -> bool:
-        """Takes the best combination, of one candidate from each offer, that can be had."""
+        """Takes the best combination, of one alternative from each offer, that can be had."""
         return any(map(self._take, itertools.islice(self._combinations(offers), _MOST_SOLVES)))
 
     def _combinations(self, offers: Sequence[Sequence[Alternative]]) -> Iterator[Sequence[Alternative]]:
-        """The best first. An outage of a candidate's own index rules out that host; any other ends the search."""
+        """The best first. An outage of a alternative's own index rules out that host; any other ends the search."""
         out_of_reach: set[str] = set()
         for combination in sorted(itertools.product(*offers), key=lambda each: sum(one.rank for one in each)):
-            own_hosts = {host for candidate in combination for host in candidate.index_hosts}
+            own_hosts = {host for alternative in combination for host in alternative.index_hosts}
             if own_hosts & out_of_reach or not _on_one_major([*self._choice.taken.values(), *combination]):
                 continue
             yield combination
@@ -149,8 +149,8 @@ class _Chooser:
                     return  # a passing network fault must not decide which build the user gets
                 out_of_reach.add(error.outage.host)
 
-    def _refusal(self, candidates: Sequence[Alternative]) -> str:
-        tried = [candidate for candidate in candidates if candidate in self._errors]
+    def _refusal(self, alternatives: Sequence[Alternative]) -> str:
+        tried = [alternative for alternative in alternatives if alternative in self._errors]
         if not tried:
             return "no build of it that fits this host has the same CUDA major as the other frameworks"
         first, *others = tried
@@ -168,8 +168,8 @@ class _Chooser:
 
     def _passed_over(self, best: Alternative, taken: Alternative) -> str:
         error = self._errors.get(best)
-        # Where frameworks move together, a candidate may have failed only for its partner's sake.
-        together = sum(candidate.build is not None for candidate in self._choice.taken.values()) > 1
+        # Where frameworks move together, a alternative may have failed only for its partner's sake.
+        together = sum(alternative.build is not None for alternative in self._choice.taken.values()) > 1
         own_outage = isinstance(error, Unreachable) and error.outage.host in best.index_hosts
         if error is None or (together and not own_outage):
             return f"{best.label} can't be had beside the other frameworks; the plan takes {taken.label}."

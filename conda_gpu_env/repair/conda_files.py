@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ..installers.packages import Package
-from .files import read_bytes
+from .files import read_or_empty
 from .history import HISTORY, removal_entry
 from .inventory import Inventory
 
@@ -58,13 +58,13 @@ def _unpacked(caches: Sequence[str], package: Package) -> Iterator[str]:
 
 def _listed_paths(info: str, site: str) -> Iterator[str]:
     def document(name: str) -> dict[str, object]:
-        return dict(json.loads(read_bytes(os.path.join(info, name)) or b"{}"))
+        return dict(json.loads(read_or_empty(os.path.join(info, name)) or b"{}"))
 
     entries, noarch = document("paths.json").get("paths"), document("link.json").get("noarch")
     if isinstance(entries, list):
         paths = [entry["_path"] for entry in entries]
     else:
-        paths = os.fsdecode(read_bytes(os.path.join(info, "files"))).splitlines()
+        paths = os.fsdecode(read_or_empty(os.path.join(info, "files"))).splitlines()
     moved = {"site-packages": site, "python-scripts": "bin"} if document("index.json").get("noarch") == "python" else {}
     for path in paths:
         top, _, rest = path.partition("/")

@@ -14,7 +14,7 @@ from ..errors import GpuEnvError
 from ..installers.packages import Change
 from ..posix.files import replace_file
 from .backup import files_under, is_inside
-from .files import read_bytes
+from .files import read_or_empty
 from .guard import Refused
 from .inventory import Inventory
 from .steps import Action, Footprint, Step
@@ -48,7 +48,7 @@ class Rewrite(Step):
         return [_LIBRARY_PATH_RISK if "LD_LIBRARY_PATH" in settings else _VARIABLE_RISK]
 
     def footprint(self, inventory: Inventory) -> Footprint:
-        if read_bytes(os.path.join(self.prefix, self.path)) != self.before:
+        if read_or_empty(os.path.join(self.prefix, self.path)) != self.before:
             raise GpuEnvError(f"{os.path.join(self.prefix, self.path)} has changed since the plan was made")
         return Footprint(written=[self.path])
 
@@ -112,7 +112,7 @@ def script_steps(prefix: str, cures: Sequence[DisableScriptLine]) -> list[Step]:
     steps: list[Step] = []
     for named in dict.fromkeys(cure.path for cure in cures):
         path, own = _within(prefix, named), sorted((cure for cure in cures if cure.path == named), key=lambda c: c.line)
-        script = read_bytes(os.path.join(prefix, path))
+        script = read_or_empty(os.path.join(prefix, path))
         summaries = [f"disable line {cure.line} of {path}: {cure.text.strip()}" for cure in own]
         actions = [Action("disable-line", summary, path=path) for summary in summaries]
         steps.append(Rewrite(prefix, path, script, without_lines(script, own), actions))
@@ -122,7 +122,7 @@ def script_steps(prefix: str, cures: Sequence[DisableScriptLine]) -> list[Step]:
 def variable_steps(prefix: str, cures: Sequence[UnsetConfigVariable]) -> list[Step]:
     if not cures:
         return []
-    content = read_bytes(os.path.join(prefix, _STATE))
+    content = read_or_empty(os.path.join(prefix, _STATE))
     try:
         state = json.loads(content)
         summaries = [f"unset the config variable {cure.name}={state['env_vars'].pop(cure.name)}" for cure in cures]

@@ -11,7 +11,7 @@ def draft_of(path: str) -> str:
     return f"{path}.gpu-env-draft"
 
 
-def read_bytes(path: str) -> bytes:
+def read_or_empty(path: str) -> bytes:
     """Empty for a file that isn't there."""
     try:
         with open(path, "rb") as file:

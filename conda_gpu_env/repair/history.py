@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..posix.files import replace_file
-from .files import is_out_of_space, read_bytes
+from .files import is_out_of_space, read_or_empty
 
 HISTORY = os.path.join("conda-meta", "history")
 
@@ -22,7 +22,7 @@ class Mark(NamedTuple):
 
 
 def _entries(prefix: str) -> list[bytes]:
-    return re.split(rb"(?m)^(?===> )", read_bytes(os.path.join(prefix, HISTORY)))
+    return re.split(rb"(?m)^(?===> )", read_or_empty(os.path.join(prefix, HISTORY)))
 
 
 def _matching(entries: Sequence[bytes], words: str) -> list[int]:

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..installers.packages import Package
 from ..posix.files import replace_file
 from .backup import Backup, is_inside
-from .files import read_bytes
+from .files import read_or_empty
 from .history import Mark
 from .state import STATE_FOLDER
 
@@ -150,7 +150,7 @@ def latest(prefix: str) -> Journal | None:
         if not os.path.exists(path):
             continue
         try:
-            document = json.loads(read_bytes(path))
+            document = json.loads(read_or_empty(path))
             if document["format"] > FORMAT:
                 raise InputError(f"{path} was written by a newer conda-gpu-env; use that one, or update this one")
             packages, entries = frozenset(_packages(document["packages"])), list(map(_entry, document["entries"]))

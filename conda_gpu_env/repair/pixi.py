@@ -11,13 +11,13 @@ from packaging.requirements import Requirement
 
 from ..cures import InstallPackages, RemoveStaleMetadata
 from ..rules.conda_spec import split_conda_spec
-from .files import read_bytes
+from .files import read_or_empty
 from .request import Request
 
 
 def _manifest(prefix: str) -> str:
     try:
-        return str(json.loads(read_bytes(os.path.join(prefix, "conda-meta", "pixi")))["manifest_path"])
+        return str(json.loads(read_or_empty(os.path.join(prefix, "conda-meta", "pixi")))["manifest_path"])
     except (ValueError, KeyError, TypeError):
         project = os.path.normpath(os.path.join(prefix, "..", "..", ".."))
         in_pyproject = not os.path.exists(os.path.join(project, "pixi.toml"))

@@ -14,7 +14,7 @@ from ..installers.packages import Incoming, paired
 from ..posix.signals import uninterrupted
 from . import backup, history
 from .conda_steps import BYPRODUCTS
-from .files import digest, is_out_of_space, read_bytes
+from .files import digest, is_out_of_space, read_or_empty
 from .inventory import Installed, Inventory
 from .journal import Entry, Journal
 from .steps import package_action
@@ -62,7 +62,7 @@ def _obstacles(entry: Entry, journal: Journal, inventory: Inventory, newcomers: 
         elif not entry.hooks and not paths.isdisjoint(item.files()):
             yield f"{item.package}, installed since, has some of the same files"
     for path, digests in entry.digests.items():
-        content = read_bytes(os.path.join(inventory.prefix, path))
+        content = read_or_empty(os.path.join(inventory.prefix, path))
         if digest(content) not in digests and (content or entry.settled):
             copy = os.path.join(journal.copies(entry.number), backup.copy_name(0, path))
             yield f"{path} has been edited since; the original is {copy}"
