@@ -22,6 +22,7 @@ _Result = TypeVar("_Result")
 
 
 def _may_exist(channel: str) -> bool:
+    """Whether a channel from a package's record is worth asking. Only a local one can be checked."""
     address = urllib.parse.urlsplit(channel)
     if address.scheme == "file":
         return os.path.exists(os.path.join(urllib.request.url2pathname(address.path), "noarch", "repodata.json"))
@@ -32,14 +33,18 @@ def sibling_channels(inventory: Inventory, named: Collection[str], frameworks: C
     """The URLs of the channels that the named packages, the frameworks, CUDA and most other packages came from."""
     sources = {canonical(item.package.name): item.source for item in inventory.of("conda")}
     channels = [source for name, source in sources.items() if name in named]
-    channels += [source for name, source in sources.items() if name in map(canonical, frameworks)]
+    framework_names = set(map(canonical, frameworks))
+    channels += [source for name, source in sources.items() if name in framework_names]
     channels += [source for name, source in sources.items() if CUDA_PACKAGE.fullmatch(name)]
     channels += [source for source, _ in Counter(sources.values()).most_common(1)]
-    return list(filter(_may_exist, dict.fromkeys(channels)))
+    return [channel for channel in dict.fromkeys(channels) if _may_exist(channel)]
 
 
 class Channels:
-    """The siblings go first, because an environment is often made with a -c that no .condarc records."""
+    """The channels for one plan. The siblings, which the environment's packages came from, go first.
+
+    That is because an environment is often made with a -c that no .condarc records.
+    """
 
     def __init__(self, conda: Conda, prefix: str, siblings: Sequence[str]) -> None:
         self._conda = conda
@@ -54,18 +59,20 @@ class Channels:
 
     @property
     def options(self) -> list[str]:
+        """The flags that give conda these channels."""
         options = ["--override-channels"] if self._siblings_only else []
         keep_configured_order = False
         for url in self._siblings:
             argument = self._settings.argument_for(url)
-            # This one can only be left where the settings have it, so no later sibling may be moved ahead of it.
-            keep_configured_order |= argument is None
-            if argument and not (keep_configured_order and url in self._settings.searched):
+            if argument is None:
+                # This channel can only be left where the settings have it, so no later one may be moved ahead of it.
+                keep_configured_order = True
+            elif not (keep_configured_order and url in self._settings.searched):
                 options.append(f"--channel={argument}")
         return list(dict.fromkeys(options))
 
     def attempt(self, call: Callable[[list[str]], _Result]) -> _Result:
-        """Calls with `options`, and again without a channel that is out of reach and may not be needed."""
+        """Call with `options`, and again without a channel that is out of reach and may not be needed."""
         try:
             return call(self.options)
         except Unreachable as error:
@@ -79,14 +86,22 @@ class Channels:
             return result
 
     def _leave_out(self, outage: Outage) -> bool:
-        """A channel that is both configured and a sibling is the environment's real source, so it is never left out."""
-        failing = list(filter(outage.concerns, self._siblings))
-        configured = not self._siblings_only and any(map(outage.concerns, self._settings.searched))
-        if failing and not configured:
-            self._siblings = [url for url in self._siblings if url not in failing]
+        """Stop using the channel that is out of reach if that is safe, and say whether it was.
+
+        A channel that is both configured and a sibling is the environment's real source, so it is never left out.
+        """
+        failing_siblings = [url for url in self._siblings if outage.concerns(url)]
+        is_configured = not self._siblings_only and any(outage.concerns(url) for url in self._settings.searched)
+        if failing_siblings and not is_configured:
+            self._siblings = [url for url in self._siblings if url not in failing_siblings]
             return True
-        can_name_all = self._settings.may_override and all(map(self._settings.argument_for, self._siblings))
-        if configured and not failing and self._siblings and can_name_all:
+        if is_configured and not failing_siblings and self._can_use_siblings_alone():
             self._siblings_only = True
             return True
         return False
+
+    def _can_use_siblings_alone(self) -> bool:
+        """Whether the configured channels may be overridden, and each sibling can be named without its secret."""
+        if not self._siblings or not self._settings.may_override:
+            return False
+        return all(self._settings.argument_for(url) for url in self._siblings)

@@ -1,11 +1,11 @@
-"""Chooses, for each finding, the first of its alternative cures that the solver and the guard accept."""
+"""Chooses, for each finding, the best of the ways to cure it that the solver and the guard accept."""
 
 from __future__ import annotations
 
 import itertools
 import re
 import urllib.parse
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,14 +18,14 @@ from .guard import Refused
 from .request import Request, is_package_cure
 from .steps import Step
 
-_MOST_SOLVES = 12  # for one finding, or for the frameworks that move together
+_MOST_SOLVES = 12  # The limit is for one finding, or for the frameworks that move together.
 
 
 class Alternative(NamedTuple):
     """One way to cure a finding."""
 
     finding: Finding
-    rank: int  # 0 for the best
+    rank: int  # The best has 0.
     request: Request
 
     @property
@@ -35,51 +35,64 @@ class Alternative(NamedTuple):
 
     @property
     def label(self) -> str:
-        """Such as "conda's pytorch=2.5.1=*cuda118*"."""
+        """The alternative's name in a message, such as "conda's pytorch=2.5.1=*cuda118*"."""
         cure = self.build or self.request.of(InstallPackages)[0]
-        spec = re.sub(r"\|\S+\|", "|...|", cure.specs[0])  # a long list of versions
+        spec = re.sub(r"\|\S+\|", "|...|", cure.specs[0])  # This shortens a long list of versions.
         return f"{cure.installer}'s {spec}"
 
     @property
     def index_hosts(self) -> frozenset[str]:
-        """The host of each index of its own, as opposed to the user's channels and indexes."""
+        """The host of each index that the cures name, as opposed to the user's channels and indexes."""
         urls = [cure.index_url for cure in self.request.of(InstallPackages) if cure.index_url]
         return frozenset(urllib.parse.urlsplit(without_login(url)).netloc for url in urls)
 
 
 def alternatives_of(finding: Finding) -> list[Alternative]:
-    others = tuple(cure for cure in finding.cures if not is_package_cure(cure))
-    fallbacks = [cures for cure in finding.cures if isinstance(cure, InstallPackages) for cures in cure.fallbacks]
-    ways = [finding.cures, *((*cures, *others) for cures in fallbacks)]
+    """The ways to cure a finding, the best first. A fallback replaces only the cures that change packages."""
+    other_cures = [cure for cure in finding.cures if not is_package_cure(cure)]
+    ways = [finding.cures]
+    for cure in finding.cures:
+        if isinstance(cure, InstallPackages):
+            ways += [(*fallback, *other_cures) for fallback in cure.fallbacks]
     return [Alternative(finding, rank, Request(cures)) for rank, cures in enumerate(ways)]
 
 
 @dataclass
 class ChosenCures:
+    """The alternative taken for each finding that can be cured, and the solved steps for all of them together."""
+
     taken: dict[Finding, Alternative] = field(default_factory=dict)
     steps: Sequence[Step] = ()
-    refused: dict[Finding, str] = field(default_factory=dict)
-    passed_over: list[str] = field(default_factory=list)
+    refused: dict[Finding, str] = field(default_factory=dict)  # Each of the other findings has its reason here.
+    passed_over: list[str] = field(default_factory=list)  # A sentence tells of each best alternative that failed.
 
 
 def choose_cures(
     findings: Sequence[Finding], solve: Callable[[Request], list[Step]], tell: Callable[[str], None]
 ) -> ChosenCures:
-    """`solve` raises Refused or InstallerError for what can't be had. Of two findings in conflict, the first wins."""
+    """Choose the cures that can be had together. Of two findings whose cures conflict, the first wins.
+
+    `solve` raises Refused or InstallerError for a request that can't be met.
+    """
     return _Chooser(solve, tell).choose(findings)
 
 
 def _on_one_major(alternatives: Sequence[Alternative]) -> bool:
+    """Whether all the framework builds that these would install are for the same CUDA major."""
     return len({alternative.build.cuda for alternative in alternatives if alternative.build}) <= 1
 
 
+def _total_rank(combination: Sequence[Alternative]) -> int:
+    return sum(alternative.rank for alternative in combination)
+
+
 def _obstacle(alternative: Alternative, error: GpuEnvError) -> str:
-    """Why a alternative could not be had, in one sentence without its full stop."""
+    """Why an alternative could not be had, in one sentence without its full stop."""
     if isinstance(error, Refused):
         return f"{alternative.label} was passed over, because {error}"
-    if not isinstance(error, Unreachable):
-        return f"The solver refused {alternative.label}"
-    return f"{alternative.label} needs {error.outage.url}, which can't be reached, because {error.outage.reason}"
+    if isinstance(error, Unreachable):
+        return f"{alternative.label} needs {error.outage.url}, which can't be reached, because {error.outage.reason}"
+    return f"The solver refused {alternative.label}"
 
 
 def _brief_reason(error: GpuEnvError) -> str:
@@ -88,77 +101,89 @@ def _brief_reason(error: GpuEnvError) -> str:
 
 
 class _Chooser:
+    """One search for cures. It remembers what has failed, so that no request fails twice."""
+
     def __init__(self, solve: Callable[[Request], list[Step]], tell: Callable[[str], None]) -> None:
         self._solve = solve
         self._tell = tell
-        self._choice = ChosenCures()
-        self._failures: dict[Request, GpuEnvError] = {}
-        self._errors: dict[Alternative, GpuEnvError] = {}  # what each alternative last failed with
+        self._chosen = ChosenCures()
+        self._failed_requests: dict[Request, GpuEnvError] = {}
+        self._last_errors: dict[Alternative, GpuEnvError] = {}
 
     def choose(self, findings: Sequence[Finding]) -> ChosenCures:
-        choice = self._choice
-        offers = {finding: alternatives_of(finding) for finding in findings}
-        best = [alternatives[0] for alternatives in offers.values()]
+        """Try the best alternatives all at once, and if that fails, go through the findings one by one."""
+        chosen = self._chosen
+        by_finding = {finding: alternatives_of(finding) for finding in findings}
+        best = [alternatives[0] for alternatives in by_finding.values()]
         if _on_one_major(best) and self._take(best):
-            return choice
-        self._errors.clear()  # that failure was of the whole, and says nothing about any one
-        # conda can't move one framework to another CUDA while a second still holds the old one.
-        builds = [alternatives for alternatives in offers.values() if alternatives[0].build]
-        for finding, alternatives in offers.items():
-            if len(builds) > 1 and alternatives is builds[0]:
-                self._take_first(builds)
-            if finding not in choice.taken and not self._take_first([alternatives]):
-                choice.refused[finding] = self._refusal(alternatives)
-        for finding, taken in choice.taken.items():
-            if taken.rank:
-                choice.passed_over.append(self._passed_over(offers[finding][0], taken))
-        return choice
+            return chosen
+        self._last_errors.clear()  # That failure was of the whole, and says nothing about any one alternative.
+        with_builds = [alternative.finding for alternative in best if alternative.build]
+        for finding, alternatives in by_finding.items():
+            if len(with_builds) > 1 and finding == with_builds[0]:
+                # conda can't move one framework to another CUDA while a second still holds the old one.
+                self._take_best_of([by_finding[other] for other in with_builds])
+            if finding not in chosen.taken and not self._take_best_of([alternatives]):
+                chosen.refused[finding] = self._refusal(alternatives)
+        for finding, taken in chosen.taken.items():
+            if taken.rank > 0:
+                chosen.passed_over.append(self._passed_over(by_finding[finding][0], taken))
+        return chosen
 
     def _take(self, alternatives: Sequence[Alternative]) -> bool:
-        """Adds them to the choice if they can be had together with all that it holds."""
-        requests = [alternative.request for alternative in (*self._choice.taken.values(), *alternatives)]
-        request = Request(tuple(dict.fromkeys(cure for each in requests for cure in each.cures)))
-        if request not in self._failures:
-            if any(alternative.rank for alternative in alternatives):
-                self._tell(f"Trying {' with '.join(alternative.label for alternative in alternatives)}")
+        """Take these if they can be had together with all that is taken already, and say whether they could."""
+        together = [*self._chosen.taken.values(), *alternatives]
+        cures = [cure for alternative in together for cure in alternative.request.cures]
+        request = Request(tuple(dict.fromkeys(cures)))
+        if request not in self._failed_requests:
+            if any(alternative.rank > 0 for alternative in alternatives):
+                self._tell("Trying " + " with ".join(alternative.label for alternative in alternatives))
             try:
-                self._choice.steps = self._solve(request)
+                self._chosen.steps = self._solve(request)
             except (Refused, InstallerError) as error:
-                self._failures[request] = error
-        if request in self._failures:
-            self._errors.update(dict.fromkeys(alternatives, self._failures[request]))
+                self._failed_requests[request] = error
+        if request in self._failed_requests:
+            for alternative in alternatives:
+                self._last_errors[alternative] = self._failed_requests[request]
             return False
-        self._choice.taken.update((alternative.finding, alternative) for alternative in alternatives)
+        for alternative in alternatives:
+            self._chosen.taken[alternative.finding] = alternative
         return True
 
-    def _take_first(self, offers: Sequence[Sequence[Alternative]]) -> bool:
-        """Takes the best combination, of one alternative from each offer, that can be had."""
-        return any(map(self._take, itertools.islice(self._combinations(offers), _MOST_SOLVES)))
+    def _take_best_of(self, groups: Sequence[Sequence[Alternative]]) -> bool:
+        """Take the best combination, of one alternative from each group, that can be had. Say whether there was one.
 
-    def _combinations(self, offers: Sequence[Sequence[Alternative]]) -> Iterator[Sequence[Alternative]]:
-        """The best first. An outage of a alternative's own index rules out that host; any other ends the search."""
-        out_of_reach: set[str] = set()
-        for combination in sorted(itertools.product(*offers), key=lambda each: sum(one.rank for one in each)):
+        An outage of an alternative's own index rules out that host. Any other outage ends the search.
+        """
+        hosts_out_of_reach: set[str] = set()
+        attempts = 0
+        for combination in sorted(itertools.product(*groups), key=_total_rank):
             own_hosts = {host for alternative in combination for host in alternative.index_hosts}
-            if own_hosts & out_of_reach or not _on_one_major([*self._choice.taken.values(), *combination]):
+            if own_hosts & hosts_out_of_reach or not _on_one_major([*self._chosen.taken.values(), *combination]):
                 continue
-            yield combination
-            error = self._errors.get(combination[0])
+            if self._take(combination):
+                return True
+            attempts += 1
+            if attempts == _MOST_SOLVES:
+                return False
+            error = self._last_errors[combination[0]]
             if isinstance(error, Unreachable):
                 if error.outage.host not in own_hosts:
-                    return  # a passing network fault must not decide which build the user gets
-                out_of_reach.add(error.outage.host)
+                    return False  # A passing network fault must not decide which build the user gets.
+                hosts_out_of_reach.add(error.outage.host)
+        return False
 
     def _refusal(self, alternatives: Sequence[Alternative]) -> str:
-        tried = [alternative for alternative in alternatives if alternative in self._errors]
+        """Why none of a finding's alternatives could be had: the first error in full, and the others briefly."""
+        tried = [alternative for alternative in alternatives if alternative in self._last_errors]
         if not tried:
             return "no build of it that fits this host has the same CUDA major as the other frameworks"
         first, *others = tried
-        lines = [str(self._errors[first])]
+        lines = [str(self._last_errors[first])]
         labels_by_reason: dict[str, list[str]] = {}
         for other in others:
-            error = self._errors[other]
-            if isinstance(error, Unreachable):  # a second outage is news to one who could mend only the first
+            error = self._last_errors[other]
+            if isinstance(error, Unreachable):  # The user may be able to mend this outage, though not the first.
                 lines.append(str(error))
             else:
                 labels_by_reason.setdefault(_brief_reason(error), []).append(other.label)
@@ -167,10 +192,11 @@ class _Chooser:
         return "\n".join(dict.fromkeys(lines))
 
     def _passed_over(self, best: Alternative, taken: Alternative) -> str:
-        error = self._errors.get(best)
-        # Where frameworks move together, a alternative may have failed only for its partner's sake.
-        together = sum(alternative.build is not None for alternative in self._choice.taken.values()) > 1
-        own_outage = isinstance(error, Unreachable) and error.outage.host in best.index_hosts
-        if error is None or (together and not own_outage):
+        """The sentence that says why the plan does not take a finding's best alternative."""
+        error = self._last_errors.get(best)
+        # Where frameworks move together, an alternative may have failed only because of its partner.
+        builds_taken = [alternative for alternative in self._chosen.taken.values() if alternative.build]
+        is_own_outage = isinstance(error, Unreachable) and error.outage.host in best.index_hosts
+        if error is None or (len(builds_taken) > 1 and not is_own_outage):
             return f"{best.label} can't be had beside the other frameworks; the plan takes {taken.label}."
         return f"{_obstacle(best, error)}; the plan takes {taken.label}."

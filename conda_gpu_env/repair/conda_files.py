@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import json
 import os
 import shutil
@@ -15,68 +14,82 @@ from .files import read_or_empty
 from .history import HISTORY, removal_entry
 from .inventory import Inventory
 
-_REQUESTS = (HISTORY, "conda-meta/pinned")
+_PINNED = os.path.join("conda-meta", "pinned")
 _SETTINGS = (".condarc", "condarc", "condarc.d", ".mambarc")
+_URL_SCHEMES = ("https", "http", "file", "oci")
 
 
 @contextmanager
 def stand_in(inventory: Inventory, without: Sequence[Package], pins: Sequence[str] = ()) -> Iterator[str]:
-    """A prefix with the environment's records only. A solve there writes nothing here, and can follow a removal."""
+    """Yield a temporary prefix that has only the environment's records, less those `without`, and these extra pins.
+
+    A solve there writes nothing into the environment, and can take a removal as done.
+    """
     with tempfile.TemporaryDirectory(prefix="gpu-env-") as prefix:
         for folder in ("conda-meta", "bin"):
             os.mkdir(os.path.join(prefix, folder))
         records = [item.record for item in inventory.of("conda") if item.package not in without]
-        for path in (*records, *_REQUESTS):
+        for path in (*records, HISTORY, _PINNED):
             if os.path.isfile(os.path.join(inventory.prefix, path)):
                 shutil.copyfile(os.path.join(inventory.prefix, path), os.path.join(prefix, path))
-        for path in _SETTINGS:  # linked, because they may hold logins
+        for path in _SETTINGS:  # These are linked and not copied, because they may hold logins.
             if os.path.exists(os.path.join(inventory.prefix, path)):
                 os.symlink(os.path.join(inventory.prefix, path), os.path.join(prefix, path))
         with open(os.path.join(prefix, HISTORY), "ab") as history:
-            history.write(removal_entry([package.name for package in without]) if without else b"")
-        with open(os.path.join(prefix, "conda-meta", "pinned"), "a", encoding="utf-8") as pinned:
+            if without:
+                history.write(removal_entry([package.name for package in without]))
+        with open(os.path.join(prefix, _PINNED), "a", encoding="utf-8") as pinned:
             pinned.writelines(f"\n{pin}" for pin in pins)
-        if inventory.python:  # mamba asks it what pip has installed
+        if inventory.python:  # mamba asks this Python what pip has installed.
             os.symlink(inventory.python, os.path.join(prefix, "bin", "python"))
         yield prefix
 
 
-def _stem(package: Package) -> str:
-    return f"{package.name}-{package.version}-{package.build}"
-
-
-def _unpacked(caches: Sequence[str], package: Package) -> Iterator[str]:
-    """conda keeps a package at the top of its cache; recent mamba under its channel's URL."""
-    for cache in caches:
-        yield from glob.glob(os.path.join(glob.escape(cache), glob.escape(_stem(package)), "info", "index.json"))
-        for scheme in ("https", "http", "file", "oci"):
-            for parent, folders, _ in os.walk(os.path.join(cache, scheme)):
-                if _stem(package) in folders:
-                    yield os.path.join(parent, _stem(package), "info", "index.json")
-                folders[:] = [name for name in folders if not os.path.isdir(os.path.join(parent, name, "info"))]
-
-
-def _listed_paths(info: str, site: str) -> Iterator[str]:
-    def document(name: str) -> dict[str, object]:
-        return dict(json.loads(read_or_empty(os.path.join(info, name)) or b"{}"))
-
-    entries, noarch = document("paths.json").get("paths"), document("link.json").get("noarch")
-    if isinstance(entries, list):
-        paths = [entry["_path"] for entry in entries]
-    else:
-        paths = os.fsdecode(read_or_empty(os.path.join(info, "files"))).splitlines()
-    moved = {"site-packages": site, "python-scripts": "bin"} if document("index.json").get("noarch") == "python" else {}
-    for path in paths:
-        top, _, rest = path.partition("/")
-        yield os.path.join(moved[top], rest) if top in moved else path
-    for script in noarch.get("entry_points", ()) if isinstance(noarch, dict) else ():
-        yield os.path.join("bin", script.partition("=")[0].strip())
-
-
 def cached_paths(caches: Sequence[str], package: Package, site: str) -> list[str] | None:
     """The paths that installing the package writes, or None if no cache holds it."""
-    copies = [os.path.dirname(index) for index in _unpacked(caches, package) if os.path.exists(index)]
-    if not copies:
+    stem = f"{package.name}-{package.version}-{package.build}"
+    info_folders = [os.path.join(place, "info") for cache in caches for place in _places_in_cache(cache, stem)]
+    unpacked = [info for info in info_folders if os.path.exists(os.path.join(info, "index.json"))]
+    if not unpacked:
         return None
-    record = os.path.join("conda-meta", f"{_stem(package)}.json")
-    return [record, *(path for info in copies for path in _listed_paths(info, site))]
+    paths = [os.path.join("conda-meta", f"{stem}.json")]
+    for info in unpacked:
+        paths += _installed_paths(info, site)
+    return paths
+
+
+def _places_in_cache(cache: str, stem: str) -> Iterator[str]:
+    """Where a package may be unpacked. conda keeps it at the top, and recent mamba under its channel's URL."""
+    yield os.path.join(cache, stem)
+    for scheme in _URL_SCHEMES:
+        for parent, folders, _ in os.walk(os.path.join(cache, scheme)):
+            if stem in folders:
+                yield os.path.join(parent, stem)
+            # The walk does not enter unpacked packages.
+            folders[:] = [name for name in folders if not os.path.isdir(os.path.join(parent, name, "info"))]
+
+
+def _installed_paths(info: str, site: str) -> Iterator[str]:
+    """The paths in the environment of the files and entry points that a package's `info` folder lists."""
+    is_noarch_python = _info_file(info, "index.json").get("noarch") == "python"
+    destinations = {"site-packages": site, "python-scripts": "bin"} if is_noarch_python else {}
+    for path in _packed_paths(info):
+        top, _, rest = path.partition("/")
+        yield os.path.join(destinations[top], rest) if top in destinations else path
+    noarch = _info_file(info, "link.json").get("noarch")
+    if isinstance(noarch, dict):
+        for entry_point in noarch.get("entry_points", ()):
+            yield os.path.join("bin", entry_point.partition("=")[0].strip())
+
+
+def _packed_paths(info: str) -> list[str]:
+    """The files as the package's archive has them. An old package lists them only in info/files."""
+    entries = _info_file(info, "paths.json").get("paths")
+    if isinstance(entries, list):
+        return [entry["_path"] for entry in entries]
+    return os.fsdecode(read_or_empty(os.path.join(info, "files"))).splitlines()
+
+
+def _info_file(info: str, name: str) -> dict[str, object]:
+    """One of the JSON files in a package's `info` folder. A missing one is empty."""
+    return dict(json.loads(read_or_empty(os.path.join(info, name)) or b"{}"))

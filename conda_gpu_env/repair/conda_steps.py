@@ -11,24 +11,27 @@ from ..installers.conda import Conda
 from ..installers.packages import Change, Package, paired
 from ..installers.process import InstallerError
 from . import history
-from .channels import Channels
-from .channels import sibling_channels as sibling_channels
+from .channels import Channels, sibling_channels
 from .conda_files import cached_paths, stand_in
 from .files import draft_of
 from .guard import Refused, harmful_moves, protected, refuse_any
 from .inventory import Inventory
 from .request import Request
-from .steps import Footprint, Step
+from .steps import Footprint, InstallerSteps, Step
 
+# Any conda step may write these files besides those of its packages.
 BYPRODUCTS = (".messages.txt", draft_of(history.HISTORY), os.path.join("conda-meta", "mamba_trash.txt"))
 
 
 def _exactly(package: Package) -> str:
+    """The spec that only this very build meets."""
     return f"{package.name}=={package.version}={package.build}"
 
 
 @dataclass
 class _CondaStep(Step):
+    """A step that conda carries out."""
+
     conda: Conda
     inventory: Inventory
     changes: tuple[Change, ...]
@@ -38,6 +41,8 @@ class _CondaStep(Step):
 
 
 class CondaRemove(_CondaStep):
+    """Removes packages, and leaves both what they need and what needs them."""
+
     def __init__(self, conda: Conda, inventory: Inventory, changes: tuple[Change, ...]) -> None:
         super().__init__(conda, inventory, changes)
         self.names = [change.package.name for change in changes]
@@ -72,7 +77,8 @@ class CondaInstall(_CondaStep):
     def fetch(self, folder: str) -> list[str]:
         with stand_in(self.inventory, self.removed_first) as prefix:
             self.channels.attempt(lambda options: self._install(prefix, *options, "--download-only"))
-        caches, paths = self.conda.package_caches(), []
+        caches = self.conda.package_caches()
+        paths = []
         for change in self.changes:
             found = cached_paths(caches, change.package, self.inventory.site)
             if found is None:
@@ -93,6 +99,7 @@ class CondaInstall(_CondaStep):
 def _solve(
     conda: Conda, inventory: Inventory, request: Request, frameworks: Collection[str], channels: Channels
 ) -> tuple[Change, ...]:
+    """The changes that meet the request. If the guard refuses them, try again with Python and the frameworks pinned."""
     removed = [item.package for item in inventory.named("conda", request.removals("conda"))]
 
     def attempt(pins: Sequence[str]) -> tuple[Change, ...]:
@@ -115,26 +122,36 @@ def _solve(
             raise refusal from None
 
 
-def conda_steps(
-    conda: Conda, inventory: Inventory, request: Request, frameworks: Collection[str]
-) -> tuple[list[Step], list[Step]]:
-    """The removals, and the installs."""
+def conda_steps(conda: Conda, inventory: Inventory, request: Request, frameworks: Collection[str]) -> InstallerSteps:
+    """The steps in which conda meets its part of the request. Raises Refused or InstallerError if it can't."""
     channels = Channels(conda, inventory.prefix, sibling_channels(inventory, request.named("conda"), frameworks))
-    changes = {
-        item.package.name: Change(item.package, None) for item in inventory.named("conda", request.removals("conda"))
-    }
+    removed = {item.package.name: item.package for item in inventory.named("conda", request.removals("conda"))}
+    changes = {name: Change(package, None) for name, package in removed.items()}
     if request.specs("conda"):
         for change in _solve(conda, inventory, request, frameworks, channels):
-            changes[change.package.name] = change._replace(old=changes.get(change.package.name, change).old)
+            name = change.package.name
+            # The solver saw the environment without the removed packages, so it does not know that it replaces one.
+            changes[name] = change._replace(old=removed.get(name, change.old))
     for spec in request.specs("conda", reinstall=True):
-        present = inventory.named("conda", {spec_name(spec)})
-        if not present:
-            raise Refused(f"conda has no {spec} here to write again")
-        changes.setdefault(
-            present[0].package.name, Change(present[0].package, present[0].package, None, present[0].source)
-        )
+        reinstall = _reinstall(inventory, spec)
+        changes.setdefault(reinstall.package.name, reinstall)
+
+    steps = InstallerSteps(removals=[], installs=[])
     leaving = tuple(change for change in changes.values() if change.new is None)
+    if leaving:
+        steps.removals.append(CondaRemove(conda, inventory, leaving))
     coming = tuple(change for change in changes.values() if change.new)
-    install = CondaInstall(conda, inventory, coming, request.specs("conda"), channels)
-    install.removed_first = [change.package for change in leaving]
-    return [CondaRemove(conda, inventory, leaving)] if leaving else [], [install] if coming else []
+    if coming:
+        install = CondaInstall(conda, inventory, changes=coming, specs=request.specs("conda"), channels=channels)
+        install.removed_first = [change.package for change in leaving]
+        steps.installs.append(install)
+    return steps
+
+
+def _reinstall(inventory: Inventory, spec: str) -> Change:
+    """The change that writes an installed package again, from the channel that it came from."""
+    present = inventory.named("conda", {spec_name(spec)})
+    if not present:
+        raise Refused(f"conda has no {spec} here to write again")
+    installed = present[0]
+    return Change(old=installed.package, new=installed.package, size=None, source=installed.source)

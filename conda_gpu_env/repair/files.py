@@ -1,4 +1,4 @@
-"""Writing a file so that a kill leaves either the old one or the new."""
+"""Small helpers for the files that a repair reads, edits and records."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ def draft_of(path: str) -> str:
 
 
 def read_or_empty(path: str) -> bytes:
-    """Empty for a file that isn't there."""
+    """A file's content, or nothing if it is missing. Any other error is raised, so that no edit rests on a guess."""
     try:
         with open(path, "rb") as file:
             return file.read()
@@ -21,8 +21,10 @@ def read_or_empty(path: str) -> bytes:
 
 
 def digest(content: bytes) -> str:
+    """The hash by which the journal knows a file's content."""
     return hashlib.sha256(content).hexdigest()
 
 
 def is_out_of_space(error: OSError) -> bool:
+    """Whether the disk, or the user's quota on it, is full."""
     return error.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -16,21 +16,31 @@ _SUMMARIES = {"absent": "add the activation and start-up hooks", "outdated": "up
 
 @dataclass
 class SetUpHooks(Step):
+    """Installs or refreshes the hooks. `state` is what `hooks_state` said of them when the plan was made.
+
+    Hooks that are current are refreshed too, but get no line in the plan.
+    """
+
     prefix: str
     state: str
 
     @property
     def actions(self) -> list[Action]:
-        return [Action("hooks", _SUMMARIES[self.state])] if self.state in _SUMMARIES else []
+        if self.state not in _SUMMARIES:
+            return []
+        return [Action("hooks", _SUMMARIES[self.state])]
 
     def footprint(self, inventory: Inventory) -> Footprint:
         owned = installation.owned_paths(self.prefix)
         present = [path for top in owned for path in files_under(self.prefix, top)]
+        folders = ["etc/conda/activate.d", "etc/conda/deactivate.d"]
+        if inventory.site:
+            folders.append(inventory.site)
         # Naming a path in each of these folders has them swept of what a killed run left half written.
-        folders = filter(None, ("etc/conda/activate.d", "etc/conda/deactivate.d", inventory.site))
-        return Footprint(written=[*present, *(scratch_name(f"{folder}/") for folder in folders)])
+        scratch_files = [scratch_name(f"{folder}/") for folder in folders]
+        return Footprint(written=[*present, *scratch_files])
 
     def run(self, folder: str) -> None:
         installation.install_hooks(self.prefix)
-        if installation.hooks_state(self.prefix) != "current":  # the engine passes over a file that it can't write
+        if installation.hooks_state(self.prefix) != "current":  # The engine passes over a file that it can't write.
             raise GpuEnvError("some of the hooks' files could not be written; the disk may be full")

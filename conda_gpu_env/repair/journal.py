@@ -25,62 +25,80 @@ _BEING_UNDONE = ".undoing"
 
 @dataclass
 class Entry:
-    number: int  # names the folder of its copies
+    """One step of a fix, with all that is needed to take it back. Its fields are the keys in the journal's file."""
+
+    number: int  # This names the folder of the step's copies.
     summaries: tuple[str, ...]
     backup: Backup
     outgoing: tuple[Package, ...] = ()
     incoming: tuple[Package, ...] = ()
-    digests: dict[str, tuple[str, str]] = field(default_factory=dict)  # of each edited file, before and after
+    # Each edited file has the digests of its content before and after the step.
+    digests: dict[str, tuple[str, str]] = field(default_factory=dict)
     history: Mark | None = None
-    hooks: bool = False
-    settled: bool = False  # until then, the next run takes the step back
+    hooks: bool = False  # This is true for the step that sets up the hooks.
+    settled: bool = False  # Until its whole plan has succeeded, the next run takes the step back.
 
 
 @dataclass
 class Journal:
+    """The steps of one fix. Its folder holds the journal's file, and a folder of copies for each step."""
+
     folder: str
-    packages: frozenset[Package]  # the environment as this fix last knew it
-    site: str  # changes when Python moves to another minor
+    packages: frozenset[Package]  # These are the environment's packages as this fix last knew them.
+    site: str  # The folder site-packages changes when Python moves to another minor.
     entries: list[Entry] = field(default_factory=list)
-    closed: bool = False  # an open journal is continued by the next fix
+    closed: bool = False  # An open journal is continued by the next fix.
 
     @property
     def unsettled(self) -> list[Entry]:
+        """The steps that were begun, or were being taken back, and that do not stand yet."""
         return [entry for entry in self.entries if not entry.settled]
 
+    @property
+    def last_number(self) -> int:
+        """The number of the latest step, or 0 if there is none."""
+        return max((entry.number for entry in self.entries), default=0)
+
     def copies(self, number: int) -> str:
+        """The folder that holds the copies for the step with this number."""
         return os.path.join(self.folder, f"step-{number}")
 
     def settle(self, packages: frozenset[Package]) -> None:
-        """The steps so far stand."""
+        """Record that the steps so far stand, and that the environment now has these packages."""
         settled = replace(self, packages=packages, entries=[replace(entry, settled=True) for entry in self.entries])
-        settled.write()  # first, so that after a failure they are still taken back
-        self.packages, self.entries = settled.packages, settled.entries
+        settled.write()  # This comes first, so that the steps are still taken back if it fails.
+        self.packages = settled.packages
+        self.entries = settled.entries
 
     def forget(self, entry: Entry) -> None:
-        """The step has been taken back. Its copies stay until the journal on disk no longer lists it."""
+        """Drop a step that has been taken back. Its copies stay until the journal on disk no longer lists it."""
         self.packages = self.packages.difference(entry.incoming).union(entry.outgoing)
         self.entries.remove(entry)
         self.write()
 
     def unsettle(self, entries: Sequence[Entry]) -> None:
-        """Marks steps as being taken back. A mark is an empty file, for which even a full disk has room."""
+        """Mark steps as being taken back. A mark is an empty file, for which even a full disk has room."""
         for entry in entries:
             entry.settled = False
             open(self.copies(entry.number) + _BEING_UNDONE, "ab").close()
 
     def write(self) -> None:
-        """A journal with no entries is deleted."""
+        """Save the journal, or delete it if it has no entries."""
         if not self.entries:
             _delete(self.folder)
             return
-        entries = [vars(entry) | {"backup": entry.backup._asdict()} for entry in self.entries]
-        document = {"packages": sorted(self.packages), "site": self.site, "entries": entries, "closed": self.closed}
-        replace_file(os.path.join(self.folder, _FILE), json.dumps({"format": FORMAT, **document}).encode())
+        document = {
+            "format": FORMAT,
+            "packages": sorted(self.packages),
+            "site": self.site,
+            "entries": [{**vars(entry), "backup": entry.backup._asdict()} for entry in self.entries],
+            "closed": self.closed,
+        }
+        replace_file(os.path.join(self.folder, _FILE), json.dumps(document).encode())
         self._drop_leftovers()
 
     def _drop_leftovers(self) -> None:
-        """Deletes the copies of the steps that are no longer listed, and the marks, which the journal now holds."""
+        """Delete the copies of the steps that are no longer listed, and the marks, which the journal now holds."""
         listed = {self.copies(entry.number) for entry in self.entries}
         for path in glob.glob(os.path.join(glob.escape(self.folder), "step-*")):
             if path.endswith(_BEING_UNDONE):
@@ -90,31 +108,34 @@ class Journal:
 
 
 def _delete(folder: str) -> None:
-    """The journal goes first: one that outlived its copies could be neither undone nor got rid of."""
+    """Delete a fix's folder. The journal goes first, because one that outlived its copies could never be undone."""
     if os.path.exists(os.path.join(folder, _FILE)):
         os.unlink(os.path.join(folder, _FILE))
     shutil.rmtree(folder, ignore_errors=True)
 
 
 def _folders(prefix: str) -> list[str]:
-    """One for each fix, the oldest first."""
+    """The folder of each fix, the oldest first."""
     state = os.path.join(prefix, STATE_FOLDER)
-    numbers = filter(str.isdecimal, os.listdir(state) if os.path.isdir(state) else ())
+    if not os.path.isdir(state):
+        return []
+    numbers = [name for name in os.listdir(state) if name.isdecimal()]
     return [os.path.join(state, number) for number in sorted(numbers, key=int)]
 
 
 def next_folder(prefix: str) -> str:
+    """The folder for the journal of a new fix."""
     number = max((int(os.path.basename(folder)) for folder in _folders(prefix)), default=0) + 1
     return os.path.join(prefix, STATE_FOLDER, str(number))
 
 
 def downloads_folder(prefix: str) -> str:
-    """In the environment, because /tmp is often too small for CUDA."""
+    """The folder for a plan's downloads. It is in the environment, because /tmp is often too small for CUDA."""
     return os.path.join(prefix, STATE_FOLDER, "downloads")
 
 
 def sweep(prefix: str) -> None:
-    """Deletes what a killed run had gathered for a step that it never began."""
+    """Delete what a killed run had gathered for a step that it never began."""
     shutil.rmtree(downloads_folder(prefix), ignore_errors=True)
     for folder in _folders(prefix):
         if not os.path.exists(os.path.join(folder, _FILE)):
@@ -122,10 +143,19 @@ def sweep(prefix: str) -> None:
 
 
 def _packages(rows: Any) -> tuple[Package, ...]:
-    return tuple(Package(installer, str(name), str(version), str(build)) for installer, name, version, build in rows)
+    return tuple(
+        Package(installer=installer, name=str(name), version=str(version), build=str(build))
+        for installer, name, version, build in rows
+    )
+
+
+def _mark(row: Any) -> Mark:
+    words, earlier, *_ = row
+    return Mark(str(words), int(earlier))
 
 
 def _entry(row: Any) -> Entry:
+    """Read one step. Raises ValueError if it names a path outside the environment."""
     backup = Backup(**{key: tuple(row["backup"][key]) for key in Backup._fields})
     digests = {path: (before, after) for path, (before, after) in row["digests"].items()}
     for path in (*backup.paths, *backup.new_folders, *digests):
@@ -138,30 +168,40 @@ def _entry(row: Any) -> Entry:
         outgoing=_packages(row["outgoing"]),
         incoming=_packages(row["incoming"]),
         digests=digests,
-        history=Mark(str(row["history"][0]), int(row["history"][1])) if row["history"] else None,
+        history=_mark(row["history"]) if row["history"] else None,
         hooks=bool(row["hooks"]),
         settled=bool(row["settled"]),
     )
 
 
+def _read(folder: str) -> Journal:
+    """The journal in this folder. Raises InputError if it is damaged, or too new."""
+    path = os.path.join(folder, _FILE)
+    try:
+        document = json.loads(read_or_empty(path))
+        if document["format"] > FORMAT:
+            raise InputError(f"{path} was written by a newer conda-gpu-env; use that one, or update this one")
+        journal = Journal(
+            folder=folder,
+            packages=frozenset(_packages(document["packages"])),
+            entries=[_entry(row) for row in document["entries"]],
+            site=str(document["site"]),
+            closed=bool(document["closed"]),
+        )
+    except (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
+        raise InputError(
+            f"the journal {path} is damaged ({error}), so that fix can't be taken back; "
+            f"move {folder}, which holds its copies, out of the way to go on"
+        ) from error
+    for entry in journal.entries:
+        if os.path.exists(journal.copies(entry.number) + _BEING_UNDONE):
+            entry.settled = False
+    return journal
+
+
 def latest(prefix: str) -> Journal | None:
+    """The journal of the environment's last fix, or None if there is no fix to take back."""
     for folder in reversed(_folders(prefix)):
-        path = os.path.join(folder, _FILE)
-        if not os.path.exists(path):
-            continue
-        try:
-            document = json.loads(read_or_empty(path))
-            if document["format"] > FORMAT:
-                raise InputError(f"{path} was written by a newer conda-gpu-env; use that one, or update this one")
-            packages, entries = frozenset(_packages(document["packages"])), list(map(_entry, document["entries"]))
-            journal = Journal(folder, packages, str(document["site"]), entries, bool(document["closed"]))
-        except (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
-            raise InputError(
-                f"the journal {path} is damaged ({error}), so that fix can't be taken back; "
-                f"move {folder}, which holds its copies, out of the way to go on"
-            ) from error
-        for entry in journal.entries:
-            if os.path.exists(journal.copies(entry.number) + _BEING_UNDONE):
-                entry.settled = False
-        return journal
+        if os.path.exists(os.path.join(folder, _FILE)):
+            return _read(folder)
     return None

@@ -13,31 +13,32 @@ from ..posix.signals import uninterrupted
 from .journal import sweep
 from .state import LOCK_FILE, STATE_FOLDER
 
+# A repair may write in each of these, and in site-packages.
+_WRITTEN_FOLDERS = ("", "conda-meta", "bin", "lib", "etc", "var", STATE_FOLDER)
+_WRITE_BY_ANYONE = 0o222
+
 
 def obstacle(prefix: str) -> str:
-    """Why the environment must not be changed; empty if it may be."""
+    """Why the environment must not be changed, or "" if it may be."""
     frozen = os.path.join(prefix, "conda-meta", "frozen")
     if os.path.exists(frozen):
         return f"{prefix} is frozen; whoever froze it can lift that by deleting {frozen}"
-    for name in (
-        "",
-        "conda-meta",
-        "bin",
-        "lib",
-        "etc",
-        "var",
-        STATE_FOLDER,
-        Environment.at(prefix).site_packages or "",
-    ):
+    for name in (*_WRITTEN_FOLDERS, Environment.at(prefix).site_packages or ""):
         path = os.path.normpath(os.path.join(prefix, name))
         if os.path.islink(path) and not os.path.exists(path):
             return f"{path} is a link that leads nowhere"
-        if os.path.isdir(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
+        if os.path.isdir(path) and _is_read_only(path):
             return f"{path} is read-only; ask its owner to run this, or work on a clone of the environment"
     return ""
 
 
+def _is_read_only(folder: str) -> bool:
+    """Whether this user may not write there. A mode that lets nobody write holds for root too."""
+    return not os.access(folder, os.W_OK) or not os.stat(folder).st_mode & _WRITE_BY_ANYONE
+
+
 def _acquire(descriptor: int, prefix: str, tell: Callable[[str], None] | None, *, shared: bool) -> None:
+    """Take the lock, and `tell` the user if that means waiting."""
     try:
         is_held = try_lock(descriptor, shared=shared)
     except OSError as error:
@@ -50,7 +51,10 @@ def _acquire(descriptor: int, prefix: str, tell: Callable[[str], None] | None, *
 
 @contextmanager
 def reading(prefix: str, tell: Callable[[str], None] | None = None) -> Iterator[tuple[int, ...]]:
-    """Waits for a repair in progress, and creates nothing."""
+    """Wait for a repair in progress, and keep new ones out during the block. No lock file is made.
+
+    It yields no descriptors, so that it can stand in for `changing`. `tell` is called before any wait.
+    """
     try:
         descriptor = os.open(os.path.join(prefix, LOCK_FILE), os.O_RDONLY)
     except OSError:
@@ -65,20 +69,22 @@ def reading(prefix: str, tell: Callable[[str], None] | None = None) -> Iterator[
 
 @contextmanager
 def if_idle(prefix: str) -> Iterator[bool]:
-    """Yields whether no repair is in progress, without waiting. If none is, none can start until the block ends."""
+    """Yield whether no repair is in progress, without waiting. If none is, none can start until the block ends."""
     with ExitStack() as stack:
         idle = True
         try:
             lock = stack.enter_context(open(os.path.join(prefix, LOCK_FILE), "rb"))
             idle = try_lock(lock.fileno(), shared=True)
-        except OSError:  # there is no lock file, or this file system has no locks, so nobody holds one
+        except OSError:  # There is no lock file, or this file system has no locks, so nobody holds one.
             pass
         yield idle
 
 
-def _release(prefix: str) -> None:
-    """Leaves nothing behind unless there is a journal. The caller still holds the lock."""
-    folder, path = os.path.join(prefix, STATE_FOLDER), os.path.join(prefix, LOCK_FILE)
+@uninterrupted()
+def _tidy_up(prefix: str) -> None:
+    """Delete the lock file and its folders, unless there is a journal. The caller still holds the lock."""
+    folder = os.path.join(prefix, STATE_FOLDER)
+    path = os.path.join(prefix, LOCK_FILE)
     sweep(prefix)
     if os.listdir(folder) == [os.path.basename(path)]:
         os.unlink(path)
@@ -88,6 +94,7 @@ def _release(prefix: str) -> None:
 
 
 def _lock_now(descriptor: int, prefix: str) -> bool:
+    """Try to take the lock without waiting, and say whether it is now held on the file that others will open."""
     try:
         is_held = try_lock(descriptor)
     except OSError:
@@ -97,21 +104,25 @@ def _lock_now(descriptor: int, prefix: str) -> bool:
 
 @contextmanager
 def changing(prefix: str, tell: Callable[[str], None] | None = None) -> Iterator[tuple[int, ...]]:
-    """Yields the descriptors that installers must inherit, which is why this is flock and not a library."""
+    """Hold the environment's lock alone, and yield the descriptors that installers must inherit.
+
+    `tell` is called before any wait for another repair.
+    """
     while True:
         with ExitStack() as stack:
             # The last holder may delete the file and its folder at any moment until we hold it.
             try:
-                with uninterrupted():  # or a lock file could be made and never removed
+                with uninterrupted():  # Otherwise a lock file could be made and never removed.
                     descriptor = open_lock_file(os.path.join(prefix, LOCK_FILE))
                     stack.callback(os.close, descriptor)
                     held = _lock_now(descriptor, prefix)
                     if held:
-                        stack.callback(uninterrupted()(_release), prefix)
+                        stack.callback(_tidy_up, prefix)
             except FileNotFoundError:
                 continue
             if held:
                 sweep(prefix)
                 yield (descriptor,)
                 return
-            _acquire(descriptor, prefix, tell, shared=False)  # only to wait: by then the file may be another
+            # This only waits. By the time it returns, the path may name another file, so the loop starts over.
+            _acquire(descriptor, prefix, tell, shared=False)

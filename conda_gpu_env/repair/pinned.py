@@ -15,7 +15,7 @@ from .guard import Refused
 
 
 def _versions(pin: str) -> Constraint | None:
-    """The versions that a pin allows; None if it can't be read."""
+    """The versions that a pin allows, or None if it can't be read."""
     try:
         return parse_conda(pin).version
     except ValueError:
@@ -25,16 +25,21 @@ def _versions(pin: str) -> Constraint | None:
 def _alternatives(pin: str) -> list[str]:
     """A pin as pip's constraints, one of which must hold. pip has no "or", and no build strings."""
     versions = _versions(pin)
-    return [spec_name(pin) + ",".join(sorted(clauses)) for clauses in versions.alternatives] if versions else []
+    if versions is None:
+        return []
+    return [spec_name(pin) + ",".join(sorted(clauses)) for clauses in versions.alternatives]
 
 
 def as_constraint(pin: str) -> str | None:
-    """A pin in pip's words; None if it limits no version, or if one constraint can't say it."""
+    """A pin in pip's notation, or None if it limits no version, or if one constraint can't say it."""
     alternatives = _alternatives(pin)
-    return alternatives[0] if len(alternatives) == 1 and alternatives[0] != spec_name(pin) else None
+    if len(alternatives) != 1 or alternatives[0] == spec_name(pin):
+        return None
+    return alternatives[0]
 
 
 def _goes_against(package: Package, pin: str) -> bool:
+    """Whether the pin forbids the package. A pin or a version that can't be read counts as forbidding it."""
     if package.name != spec_name(pin):
         return False
     versions = _versions(pin)
@@ -44,23 +49,36 @@ def _goes_against(package: Package, pin: str) -> bool:
         return True
 
 
+def _first_violation(incoming: Sequence[Incoming], pins: Sequence[str]) -> tuple[Package, str] | None:
+    """The first package that goes against a pin, with that pin."""
+    for new in incoming:
+        for pin in pins:
+            if _goes_against(new.package, pin):
+                return new.package, pin
+    return None
+
+
 def solve_within_pins(solve: Callable[[Sequence[str]], list[Incoming]], pins: Sequence[str]) -> list[Incoming]:
-    """`solve` takes constraints. Where its answer goes against a pin with alternatives, it is given each in turn."""
+    """The answer of `solve`, which takes constraints, once it keeps every pin. Raises Refused if it can't.
+
+    Where an answer goes against a pin with alternatives, `solve` is given each of them in turn.
+    """
 
     def attempt(constraints: list[str]) -> list[Incoming]:
         incoming = solve(constraints)
-        broken = [(new.package, pin) for new in incoming for pin in pins if _goes_against(new.package, pin)]
-        if not broken:
+        violation = _first_violation(incoming, pins)
+        if violation is None:
             return incoming
-        package, pin = broken[0]
-        for alternative in reversed(_alternatives(pin)):  # the newest is usually written last
+        package, pin = violation
+        for alternative in reversed(_alternatives(pin)):  # The newest is usually written last.
+            if alternative in constraints:
+                continue
             try:
-                if alternative not in constraints:
-                    return attempt([*constraints, alternative])
+                return attempt([*constraints, alternative])
             except Unreachable:
                 raise
             except (InstallerError, Refused):
                 continue
         raise Refused(f"it would install {package}, but conda-meta/pinned says {pin}")
 
-    return attempt(list(filter(None, map(as_constraint, pins))))
+    return attempt([constraint for constraint in map(as_constraint, pins) if constraint])

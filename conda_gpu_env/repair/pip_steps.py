@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 
@@ -13,16 +14,17 @@ from ..installers.process import InstallerError
 from ..installers.wheel_installer import WheelInstaller
 from .guard import Refused, protected
 from .inventory import Installed, Inventory
-from .pinned import as_constraint as as_constraint
 from .pinned import solve_within_pins
 from .request import Request
-from .steps import Step
+from .steps import InstallerSteps, Step
 
 _MOST_SOLVES = 6
 
 
 @dataclass
 class PipRemove(Step):
+    """Uninstalls wheels."""
+
     pip: WheelInstaller
     changes: tuple[Change, ...]
 
@@ -32,6 +34,8 @@ class PipRemove(Step):
 
 @dataclass
 class PipInstall(Step):
+    """Installs the very wheels that were shown, with no second solve to depart from them."""
+
     pip: WheelInstaller
     indexes: Sequence[str]
     site: str
@@ -44,15 +48,33 @@ class PipInstall(Step):
         self.pip.install_fetched([change.package for change in self.changes], self.indexes, folder)
 
 
-def _limits(inventory: Inventory, request: Request, frameworks: Collection[str]) -> list[str]:
-    """The frameworks stay, and pip leaves conda's packages alone."""
+class _Conflict(NamedTuple):
+    """An installed package's requirement that is met now, and that a new package would break."""
+
+    dependent: Installed
+    requirement: Requirement
+    new: Package
+
+    @property
+    def needed(self) -> str:
+        """The requirement without its extras and marker, which is the form that a constraint takes."""
+        return f"{self.requirement.name}{self.requirement.specifier}"
+
+    def refusal(self) -> Refused:
+        """The error that refuses a cure because of this conflict."""
+        return Refused(f"it would install {self.new}, but {self.dependent.package} needs {self.needed}")
+
+
+def _constraints_to_stay(inventory: Inventory, request: Request, frameworks: Collection[str]) -> list[str]:
+    """Constraints that hold the frameworks and conda's packages where they are, unless the request names them."""
     kept = protected(frameworks, request)
-    limits = [
-        f"{item.package.name}=={item.package.version}"
-        for item in inventory.of("pip")
-        if (item.package.name in kept or item.by_conda) and item.package.name not in request.named("pip")
-    ]
-    return [limit for limit in limits if _is_requirement(limit)]
+    requested = request.named("pip")
+    constraints = []
+    for item in inventory.of("pip"):
+        name = item.package.name
+        if (name in kept or item.by_conda) and name not in requested:
+            constraints.append(f"{name}=={item.package.version}")
+    return [constraint for constraint in constraints if _is_requirement(constraint)]
 
 
 def _is_requirement(text: str) -> bool:
@@ -63,80 +85,100 @@ def _is_requirement(text: str) -> bool:
     return True
 
 
-def _broken(
-    inventory: Inventory, incoming: Sequence[Incoming], removed: Collection[str]
-) -> Iterator[tuple[Installed, Requirement, Package]]:
-    """Neither pip nor uv heeds what the packages that it was not asked about require."""
+def _meets(package: Package, requirement: Requirement) -> bool:
+    return requirement.specifier.contains(package.version, prereleases=True)
+
+
+def _conflicts(inventory: Inventory, incoming: Sequence[Incoming], removed: Collection[str]) -> Iterator[_Conflict]:
+    """What the incoming packages would break. Neither pip nor uv heeds the packages that it was not asked about."""
     coming = {new.package.name: new.package for new in incoming}
     present = {item.package.name: item.package for item in inventory.of("pip")}
     for item in inventory.of("pip"):
         if item.package.name in coming or item.package.name in removed:
             continue
         for requirement in item.requirements:
-            name, allowed = spec_name(requirement.name), requirement.specifier
-            met = name in present and allowed.contains(present[name].version, prereleases=True)
-            if met and name in coming and not allowed.contains(coming[name].version, prereleases=True):
-                yield item, requirement, coming[name]
-
-
-def _unmet(user: Installed, requirement: Requirement, new: Package) -> Refused:
-    return Refused(f"it would install {new}, but {user.package} needs {requirement.name}{requirement.specifier}")
+            name = spec_name(requirement.name)
+            is_met = name in present and _meets(present[name], requirement)
+            if is_met and name in coming and not _meets(coming[name], requirement):
+                yield _Conflict(item, requirement, coming[name])
 
 
 def handed_to_conda(inventory: Inventory, changes: Sequence[Change]) -> tuple[str, ...]:
-    """The names of pip's packages that these conda changes bring too. What pip's others require must still hold."""
-    theirs = {item.package.name for item in inventory.own if item.package.installer == "pip"}
-    coming = [change.new for change in changes if change.new and not change.old and "py" in change.new.build]
-    incoming = [Incoming(wheel_package(pypi_name(new), new.version)) for new in coming if pypi_name(new) in theirs]
-    for broken in _broken(inventory, incoming, ()):
-        raise _unmet(*broken)
+    """The names of pip's packages that these conda changes bring too.
+
+    Raises Refused if conda's version of one is not what another of pip's packages requires.
+    """
+    from_pip = {item.package.name for item in inventory.own if item.package.installer == "pip"}
+    added = [change.new for change in changes if change.new and not change.old]
+    python_packages = [wheel_package(pypi_name(new), new.version) for new in added if "py" in new.build]
+    incoming = [Incoming(package) for package in python_packages if package.name in from_pip]
+    conflict = next(_conflicts(inventory, incoming, removed=()), None)
+    if conflict:
+        raise conflict.refusal()
     return tuple(new.package.name for new in incoming)
 
 
 def _solve(pip: WheelInstaller, inventory: Inventory, request: Request, frameworks: Collection[str]) -> list[Incoming]:
-    specs, limits = list(request.specs("pip")), _limits(inventory, request, frameworks)
+    """The packages that meet the request and break no other package. Raises Refused if there are none."""
+    specs = list(request.specs("pip"))
+    constraints = _constraints_to_stay(inventory, request, frameworks)
     present = {item.package for item in inventory.of("pip")}
 
-    def solve(constraints: Sequence[str]) -> list[Incoming]:
-        return solve_within_pins(lambda pins: pip.solve(specs, request.indexes, [*constraints, *pins]), inventory.pins)
+    def solve(wanted: Sequence[str], limits: Sequence[str]) -> list[Incoming]:
+        return solve_within_pins(lambda pins: pip.solve(wanted, request.indexes, [*limits, *pins]), inventory.pins)
 
-    incoming = solve(limits)
+    incoming = solve(specs, constraints)
     for _ in range(_MOST_SOLVES):
-        broken = list(_broken(inventory, incoming, request.removals("pip")))
-        if not broken:
+        conflicts = list(_conflicts(inventory, incoming, request.removals("pip")))
+        if not conflicts:
             return [new for new in incoming if new.package not in present]
-        # First look for a release that suits those packages; only then let them move as well.
-        wishes = [f"{requirement.name}{requirement.specifier}" for _, requirement, _ in broken]
+        # First look for a release that suits the dependent packages, and only then let them move as well.
+        needed = [conflict.needed for conflict in conflicts]
         try:
-            incoming = solve([*limits, *wishes])
-            limits += wishes
+            incoming = solve(specs, [*constraints, *needed])
+            constraints += needed
         except (InstallerError, Refused):
-            specs += [item.package.name for item, _, _ in broken]
+            specs += [conflict.dependent.package.name for conflict in conflicts]
             try:
-                incoming = solve(limits)
+                incoming = solve(specs, constraints)
             except (InstallerError, Refused):
                 break
-    raise _unmet(*broken[0])
+    raise conflicts[0].refusal()
+
+
+def _solve_afresh(
+    pip: WheelInstaller, inventory: Inventory, request: Request, solved: Sequence[Incoming]
+) -> list[Incoming]:
+    """The packages that must be written although pip sees them installed, other than those already `solved`.
+
+    They are the reinstalls, and the requested packages that this plan removes first.
+    """
+    removed_first = request.removals("pip") | request.removals("conda")
+    wanted = list(request.specs("pip", reinstall=True))
+    wanted += [spec for spec in request.specs("pip") if spec_name(spec) in removed_first]
+    solved_names = {new.package.name for new in solved}
+    specs = [spec for spec in wanted if spec_name(spec) not in solved_names]
+    if not specs:
+        return []
+    return solve_within_pins(lambda pins: pip.solve(specs, request.indexes, pins, afresh=True), inventory.pins)
 
 
 def pip_steps(
     pip: WheelInstaller, inventory: Inventory, request: Request, frameworks: Collection[str]
-) -> tuple[list[Step], list[Step]]:
-    """The removals, and the installs."""
+) -> InstallerSteps:
+    """The steps in which pip meets its part of the request. Raises Refused or InstallerError if it can't."""
     incoming = _solve(pip, inventory, request, frameworks) if request.specs("pip") else []
-    # To pip, a package that this plan removes first still looks installed.
-    gone = request.removals("pip") | request.removals("conda")
-    afresh = [
-        *request.specs("pip", reinstall=True),
-        *(spec for spec in request.specs("pip") if spec_name(spec) in gone),
-    ]
-    afresh = [spec for spec in afresh if spec_name(spec) not in {new.package.name for new in incoming}]
-    if afresh:
-        incoming += solve_within_pins(lambda pins: pip.solve(afresh, request.indexes, pins, True), inventory.pins)
+    incoming += _solve_afresh(pip, inventory, request, incoming)
     present = {item.package.name: item.package for item in inventory.of("pip") if item.removable}
-    coming = {new.package.name: Change(present.get(new.package.name), *new) for new in sorted(incoming)}
-    leaving = tuple(
-        Change(present[name], None) for name in sorted(request.removals("pip") & present.keys() - coming.keys())
-    )
-    install = PipInstall(pip, request.indexes, inventory.site, tuple(coming.values()))
-    return [PipRemove(pip, leaving)] if leaving else [], [install] if coming else []
+    coming = {}
+    for package, size, source in sorted(incoming):
+        coming[package.name] = Change(old=present.get(package.name), new=package, size=size, source=source)
+    leaving = [name for name in sorted(request.removals("pip")) if name in present and name not in coming]
+
+    steps = InstallerSteps(removals=[], installs=[])
+    if leaving:
+        steps.removals.append(PipRemove(pip, tuple(Change(present[name], None) for name in leaving)))
+    if coming:
+        changes = tuple(coming.values())
+        steps.installs.append(PipInstall(pip, indexes=request.indexes, site=inventory.site, changes=changes))
+    return steps

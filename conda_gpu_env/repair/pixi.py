@@ -1,4 +1,4 @@
-"""pixi rebuilds its environments from a manifest, so a package cure is a change to that."""
+"""Cures for packages as a change to a pixi manifest, because pixi rebuilds its environments from that."""
 
 from __future__ import annotations
 
@@ -9,62 +9,74 @@ import shlex
 
 from packaging.requirements import Requirement
 
-from ..cures import InstallPackages, RemoveStaleMetadata
+from ..cures import Installer, InstallPackages, RemoveStaleMetadata
 from ..rules.conda_spec import split_conda_spec
 from .files import read_or_empty
 from .request import Request
 
+_MARKER = os.path.join("conda-meta", "pixi")
+_TABLES: dict[Installer, str] = {"conda": "dependencies", "pip": "pypi-dependencies"}
+
 
 def _manifest(prefix: str) -> str:
+    """The path of the manifest: the one that pixi recorded, or else the one in the project around the environment."""
     try:
-        return str(json.loads(read_or_empty(os.path.join(prefix, "conda-meta", "pixi")))["manifest_path"])
+        return str(json.loads(read_or_empty(os.path.join(prefix, _MARKER)))["manifest_path"])
     except (ValueError, KeyError, TypeError):
-        project = os.path.normpath(os.path.join(prefix, "..", "..", ".."))
-        in_pyproject = not os.path.exists(os.path.join(project, "pixi.toml"))
-        return os.path.join(project, "pyproject.toml" if in_pyproject else "pixi.toml")
+        project = os.path.normpath(os.path.join(prefix, "..", "..", ".."))  # The prefix is PROJECT/.pixi/envs/NAME.
+        own_manifest = os.path.join(project, "pixi.toml")
+        return own_manifest if os.path.exists(own_manifest) else os.path.join(project, "pyproject.toml")
 
 
 def is_pixi(prefix: str) -> bool:
-    marked = os.path.exists(os.path.join(prefix, "conda-meta", "pixi"))
-    return marked or os.path.dirname(prefix).endswith(os.path.join(os.sep + ".pixi", "envs"))
+    """Whether pixi manages this environment."""
+    if os.path.exists(os.path.join(prefix, _MARKER)):
+        return True
+    return os.path.dirname(prefix).endswith(os.path.join(os.sep + ".pixi", "envs"))
 
 
-def _entry(name: str, version: str, **more: object) -> str:
-    fields = {key: value for key, value in more.items() if value}
-    key = name if re.fullmatch(r"[\w-]+", name) else json.dumps(name)
+def _entry(name: str, version: str, **details: object) -> str:
+    """One line of a table of dependencies. JSON's strings and lists are valid TOML."""
+    is_bare_key = re.fullmatch(r"[\w-]+", name)
+    key = name if is_bare_key else json.dumps(name)
+    quoted_version = json.dumps(version or "*")
+    fields = [f"{field} = {json.dumps(value)}" for field, value in details.items() if value]
     if not fields:
-        return f"{key} = {json.dumps(version or '*')}"
-    pairs = ", ".join(
-        f"{field} = {json.dumps(value)}" for field, value in {"version": version or "*", **fields}.items()
-    )
-    return f"{key} = {{ {pairs} }}"
+        return f"{key} = {quoted_version}"
+    return f"{key} = {{ version = {quoted_version}, {', '.join(fields)} }}"
 
 
-def _conda_entry(spec: str) -> str:
-    channel, name, version, build = split_conda_spec(spec)
-    return _entry(name, version, build=build, channel=channel)
-
-
-def _pypi_entry(spec: str, index: str) -> str:
+def _entry_for(cure: InstallPackages, spec: str) -> str:
+    """The manifest's line for one of the cure's specs."""
+    if cure.installer == "conda":
+        parts = split_conda_spec(spec)
+        return _entry(parts.name, parts.version, build=parts.build, channel=parts.channel)
     requirement = Requirement(spec)
-    return _entry(requirement.name, str(requirement.specifier), extras=sorted(requirement.extras), index=index)
+    return _entry(requirement.name, str(requirement.specifier), extras=sorted(requirement.extras), index=cure.index_url)
+
+
+def _table_lines(request: Request, installer: Installer) -> list[str]:
+    """The entries to write in one installer's table, and a comment for each that is to be deleted."""
+    entries = []
+    for cure in request.of(InstallPackages):
+        only_rewrites_files = cure.reinstall and not cure.index_url
+        if cure.installer == installer and not only_rewrites_files:
+            entries += [_entry_for(cure, spec) for spec in cure.specs]
+    deletions = [f"# delete {name}" for name in sorted(request.removals(installer))]
+    return [*dict.fromkeys(entries), *deletions]
 
 
 def manifest_change(prefix: str, request: Request) -> str:
+    """The request as TOML to put into the manifest, with comments that say where, and what to run afterwards."""
     manifest = _manifest(prefix)
-    table = "tool.pixi." if manifest.endswith("pyproject.toml") else ""
-    adding = [cure for cure in request.of(InstallPackages) if not cure.reinstall or cure.index_url]
-    conda = [_conda_entry(spec) for cure in adding if cure.installer == "conda" for spec in cure.specs]
-    pypi = [_pypi_entry(spec, cure.index_url) for cure in adding if cure.installer == "pip" for spec in cure.specs]
+    parent_table = "tool.pixi." if manifest.endswith("pyproject.toml") else ""
     lines = [f"# In {manifest}:"]
-    for name, entries, removals in (
-        ("dependencies", conda, request.removals("conda")),
-        ("pypi-dependencies", pypi, request.removals("pip")),
-    ):
-        if entries or removals:
-            lines += [f"[{table}{name}]", *dict.fromkeys(entries), *(f"# delete {name}" for name in sorted(removals))]
-    rewrites = any(cure.reinstall for cure in request.of(InstallPackages)) or request.of(RemoveStaleMetadata)
-    verb = "reinstall" if rewrites else "install"
+    for installer, table in _TABLES.items():
+        table_lines = _table_lines(request, installer)
+        if table_lines:
+            lines += [f"[{parent_table}{table}]", *table_lines]
+    rewrites_files = any(cure.reinstall for cure in request.of(InstallPackages)) or request.of(RemoveStaleMetadata)
+    verb = "reinstall" if rewrites_files else "install"
     environment = shlex.quote(os.path.basename(prefix))
     lines.append(f"# Then run: pixi {verb} --manifest-path {shlex.quote(manifest)} --environment {environment}")
     return "\n".join(lines)

@@ -23,33 +23,42 @@ from .hooks import SetUpHooks
 from .inventory import Inventory
 from .pip_steps import handed_to_conda, pip_steps
 from .request import Request, changes_packages
-from .steps import Action, Step
+from .steps import Action, InstallerSteps, Step, changes_of
 
 
 @dataclass(frozen=True)
 class Plan:
-    inventory: Inventory  # the environment that the plan was solved for
+    """The steps of one round of `fix`, with the findings that they cure and those that they can't."""
+
+    inventory: Inventory  # The plan was solved for the environment in this state.
     steps: tuple[Step, ...] = ()
     cured: tuple[Finding, ...] = ()
-    refused: tuple[tuple[Finding, str], ...] = ()
+    refused: tuple[tuple[Finding, str], ...] = ()  # Each finding comes with the reason.
     frameworks: frozenset[str] = frozenset()
-    passed_over: tuple[str, ...] = ()  # a sentence for each finding whose best cure could not be had
+    passed_over: tuple[str, ...] = ()  # A sentence tells of each finding whose best cure could not be had.
 
     @property
     def actions(self) -> list[Action]:
+        """The plan's lines, in the order in which they will run."""
         return [action for step in self.steps for action in step.actions]
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What the user should know before agreeing, as whole sentences."""
-        return (*self.passed_over, *dict.fromkeys(note for step in self.steps for note in step.notes))
+        notes_of_steps = dict.fromkeys(note for step in self.steps for note in step.notes)
+        return (*self.passed_over, *notes_of_steps)
 
     def moves_framework(self, action: Action) -> bool:
+        """Whether the action removes one of the user's frameworks, or changes its version or build."""
         change = action.change
-        return bool(change and change.old and change.old != change.new and change.name in self.frameworks)
+        if change is None or change.old is None or change.old == change.new:
+            return False
+        return change.name in self.frameworks
 
 
 class Planner:
+    """Makes plans for one state of an environment. It looks for an installer only when a cure needs one."""
+
     def __init__(self, inventory: Inventory, frameworks: Collection[str], runner: Runner, host: Host) -> None:
         self.inventory = inventory
         self.frameworks = frozenset(map(canonical, frameworks))
@@ -58,50 +67,68 @@ class Planner:
 
     @functools.cached_property
     def conda(self) -> Conda:
+        """The tool for conda packages. Raises Refused for a venv."""
         if not self.inventory.is_conda:
             raise Refused("conda can't install into a venv; run fix on the conda environment beneath it")
         return find_conda(self.runner, self.host, self.inventory.prefix)
 
     @functools.cached_property
     def pip(self) -> WheelInstaller:
+        """The tool for wheels. Raises Refused for an environment with no Python."""
         if not self.inventory.python:
             raise Refused("the environment has no Python for pip to install into")
         sources = [item.source for item in self.inventory.of("pip") if not item.by_conda]
         return find_pip(self.runner, self.inventory.python, used_before=sources)
 
     def plan(self, findings: Sequence[Finding], tell: Callable[[str], None] = lambda progress: None) -> Plan:
-        """A finding's cures stand or fall together. `findings` come root cause first, which settles a conflict."""
+        """The plan that cures as many of the findings as possible. A finding's cures stand or fall together.
+
+        `findings` come root cause first, and that order settles a conflict.
+        """
         beyond_the_hooks = [finding for finding in findings if set(finding.cures) != {InstallHooks()}]
-        choice = choose_cures(beyond_the_hooks, self._steps, tell)
-        refused = tuple(choice.refused.items())
-        blocked = any(finding.severity == "error" and changes_packages(finding) for finding in choice.refused)
-        if blocked and not any(map(changes_packages, choice.taken)):
-            # The hooks alone can turn a framework that ran on the CPU into one that aborts for want of a package.
+        chosen = choose_cures(beyond_the_hooks, self._steps, tell)
+        refused = tuple(chosen.refused.items())
+        lacks_a_package = any(finding.severity == "error" and changes_packages(finding) for finding in chosen.refused)
+        if lacks_a_package and not any(changes_packages(finding) for finding in chosen.taken):
+            # The hooks alone can turn a framework that ran on the CPU into one that aborts because it lacks a package.
             return Plan(self.inventory, refused=refused)
-        steps = list(choice.steps)
+        steps = list(chosen.steps)
         hooks = SetUpHooks(self.inventory.prefix, installation.hooks_state(self.inventory.prefix))
         if steps or hooks.actions:
             steps.append(hooks)
-        cured = tuple(finding for finding in findings if finding not in choice.refused)
-        return Plan(self.inventory, tuple(steps), cured, refused, self.frameworks, tuple(choice.passed_over))
+        return Plan(
+            inventory=self.inventory,
+            steps=tuple(steps),
+            cured=tuple(finding for finding in findings if finding not in chosen.refused),
+            refused=refused,
+            frameworks=self.frameworks,
+            passed_over=tuple(chosen.passed_over),
+        )
 
     def _steps(self, request: Request) -> list[Step]:
-        """Removals come first: they take away files that the packages which stay may share."""
-        inventory = self.inventory
-        stale = metadata_steps(inventory, request.of(RemoveStaleMetadata))
-        inventory = inventory.without(change.package for step in stale for change in step.changes)
-        parts = []
-        if request.named("conda") or request.removals("conda"):
-            parts.append(conda_steps(self.conda, inventory, request, self.frameworks))
-        if request.moves_framework_to_conda:  # its dependencies change hands with it
-            brought = [change for _, installs in parts for step in installs for change in step.changes]
-            request = Request((*request.cures, RemovePackages("pip", handed_to_conda(inventory, brought))))
-        if request.named("pip") or request.removals("pip"):
-            parts.append(pip_steps(self.pip, inventory, request, self.frameworks))
-        steps = [step for removals, _ in reversed(parts) for step in removals]
-        steps += [step for _, installs in parts for step in installs]
-        changes = [change for step in steps for change in step.changes]
+        """The steps that meet the request. Raises Refused or InstallerError if it can't be met safely."""
+        stale_records = metadata_steps(self.inventory, request.of(RemoveStaleMetadata))
+        inventory = self.inventory.without(change.package for change in changes_of(stale_records))
+        return [
+            *stale_records,
+            *self._package_steps(inventory, request),
+            *script_steps(inventory.prefix, request.of(DisableScriptLine)),
+            *variable_steps(inventory.prefix, request.of(UnsetConfigVariable)),
+        ]
+
+    def _package_steps(self, inventory: Inventory, request: Request) -> list[Step]:
+        """The installers' steps, once the guard has accepted them."""
+        by_conda = by_pip = InstallerSteps(removals=[], installs=[])
+        if request.concerns("conda"):
+            by_conda = conda_steps(self.conda, inventory, request, self.frameworks)
+        if request.moves_framework_to_conda:  # The framework's dependencies move to conda with it.
+            handed_over = handed_to_conda(inventory, changes_of(by_conda.installs))
+            request = Request((*request.cures, RemovePackages("pip", handed_over)))
+        if request.concerns("pip"):
+            by_pip = pip_steps(self.pip, inventory, request, self.frameworks)
+        # Removals come first, because they take away files that the packages which stay may share.
+        steps = [*by_pip.removals, *by_conda.removals, *by_conda.installs, *by_pip.installs]
+        changes = changes_of(steps)
         refuse_any(harmful_moves(changes, self.frameworks, request))
         refuse_any(harm_to_others(changes, inventory, request))
-        steps += script_steps(inventory.prefix, request.of(DisableScriptLine))
-        return [*stale, *steps, *variable_steps(inventory.prefix, request.of(UnsetConfigVariable))]
+        return steps

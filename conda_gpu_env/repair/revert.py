@@ -21,75 +21,105 @@ from .steps import package_action
 
 
 class Reversal(NamedTuple):
-    entries: tuple[Entry, ...]  # to take back, the last first
-    kept: tuple[tuple[Entry, str], ...]  # those that must stay, each with the reason
-    since: tuple[str, ...]  # what others have changed
+    """The plan for taking steps back."""
+
+    entries: tuple[Entry, ...]  # These steps are taken back, the last first.
+    kept: tuple[tuple[Entry, str], ...]  # These must stay, each for the reason given.
+    since: tuple[str, ...]  # Each line tells of a change that someone else has made since.
+
+    @property
+    def summaries(self) -> list[str]:
+        """The plan's lines for the steps that are taken back."""
+        return [summary for entry in self.entries for summary in entry.summaries]
+
+    @property
+    def kept_summaries(self) -> list[str]:
+        """The plan's lines for the steps that must stay."""
+        return [summary for entry, _ in self.kept for summary in entry.summaries]
 
 
 def _newcomers(journal: Journal, inventory: Inventory) -> list[Installed]:
     """The packages that someone else has installed."""
-    known = journal.packages.union(*(entry.incoming + entry.outgoing for entry in journal.entries))
+    known = set(journal.packages)
+    for entry in journal.entries:
+        known.update(entry.incoming, entry.outgoing)
     half_written = {path for entry in journal.unsettled for path in entry.backup.paths}
-    half_written |= set(map(os.path.dirname, half_written))
+    half_written |= {os.path.dirname(path) for path in half_written}  # A wheel's record is a folder.
     return [item for item in inventory.own if item.package not in known and item.record not in half_written]
 
 
 def _changes_since(journal: Journal, inventory: Inventory) -> Iterator[str]:
-    gone = journal.packages.difference(inventory.packages, *(entry.outgoing for entry in journal.unsettled))
-    come = inventory.packages - journal.packages
+    """A line for each change to a package that someone else has made."""
+    removed_by_us = {package for entry in journal.unsettled for package in entry.outgoing}
+    gone = journal.packages - inventory.packages - removed_by_us
     if journal.unsettled:
-        come = frozenset(item.package for item in _newcomers(journal, inventory))
+        added = frozenset(item.package for item in _newcomers(journal, inventory))
+    else:
+        added = inventory.packages - journal.packages
     for installer in ("conda", "pip"):
         outgoing = [package for package in gone if package.installer == installer]
-        for change in paired(outgoing, [Incoming(package) for package in come if package.installer == installer]):
+        incoming = [Incoming(package) for package in added if package.installer == installer]
+        for change in paired(outgoing, incoming):
             yield package_action(change).summary
 
 
 def _obstacles(entry: Entry, journal: Journal, inventory: Inventory, newcomers: Sequence[Installed]) -> Iterator[str]:
-    for path in backup.missing_copies(journal.copies(entry.number), entry.backup):
-        yield f"the copy of {path} is gone from {journal.copies(entry.number)}"
+    """Each reason why the step can't be taken back, as a clause that can follow "because"."""
+    copies = journal.copies(entry.number)
+    for path in backup.missing_copies(copies, entry.backup):
+        yield f"the copy of {path} is gone from {copies}"
     if (entry.incoming or entry.outgoing) and inventory.site != journal.site:
         yield "Python has moved to another version since"
-    names = {canonical(package.name) for package in entry.incoming + entry.outgoing}
-    added = names.difference(canonical(package.name) for package in entry.outgoing)
+    yield from _harm_to_newcomers(entry, newcomers)
+    for path, known_digests in entry.digests.items():
+        content = read_or_empty(os.path.join(inventory.prefix, path))
+        lost_by_us = not content and not entry.settled  # A killed reversal may have deleted the file.
+        if digest(content) not in known_digests and not lost_by_us:
+            original = os.path.join(copies, backup.copy_name(0, path))  # An edit saves only this one file.
+            yield f"{path} has been edited since; the original is {original}"
+
+
+def _harm_to_newcomers(entry: Entry, newcomers: Sequence[Installed]) -> Iterator[str]:
+    """A clause for each package, installed since, that taking the step back would damage."""
+    outgoing = {canonical(package.name) for package in entry.outgoing}
+    added = {canonical(package.name) for package in entry.incoming} - outgoing
     # Wheels of one namespace all carry its empty __init__.py.
     paths = {path for path in entry.backup.paths if not os.path.basename(path).startswith("__init__.")}
     for item in newcomers:
-        if canonical(item.package.name) in names:
+        if canonical(item.package.name) in outgoing | added:
             yield f"{item.package} has been installed since"
         elif item.needs & added:
             yield f"{item.package}, installed since, needs {' and '.join(sorted(item.needs & added))}"
         elif not entry.hooks and not paths.isdisjoint(item.files()):
             yield f"{item.package}, installed since, has some of the same files"
-    for path, digests in entry.digests.items():
-        content = read_or_empty(os.path.join(inventory.prefix, path))
-        if digest(content) not in digests and (content or entry.settled):
-            copy = os.path.join(journal.copies(entry.number), backup.copy_name(0, path))
-            yield f"{path} has been edited since; the original is {copy}"
 
 
 def plan_reversal(journal: Journal, entries: Sequence[Entry], inventory: Inventory) -> Reversal:
+    """Sort these steps of the journal into those that can be taken back and those that must stay."""
     newcomers = _newcomers(journal, inventory)
     reverted: list[Entry] = []
     kept: list[tuple[Entry, str]] = []
+    kept_paths: set[str] = set()
     for entry in reversed(entries):
         reason = next(_obstacles(entry, journal, inventory, newcomers), "")
-        later = {path for other, _ in kept for path in other.backup.paths if path not in BYPRODUCTS}
-        if not reason and not later.isdisjoint(entry.backup.paths):
+        if not reason and not kept_paths.isdisjoint(entry.backup.paths):
             reason = "a later step, which stays, changed the same files"
         if reason:
             kept.append((entry, reason))
+            kept_paths.update(path for path in entry.backup.paths if path not in BYPRODUCTS)
         else:
             reverted.append(entry)
-    if any(entry.digests for entry, _ in kept):
-        needed = [entry for entry in reverted if entry.hooks and entry.settled]
-        kept += [(entry, "they do the work of a line or variable that stays disabled") for entry in needed]
-        reverted = [entry for entry in reverted if entry not in needed]
-    return Reversal(tuple(reverted), tuple(kept), tuple(_changes_since(journal, inventory)))
+    an_edit_stays = any(entry.digests for entry, _ in kept)
+    if an_edit_stays:
+        hooks = [entry for entry in reverted if entry.hooks and entry.settled]
+        kept += [(entry, "they do the work of a line or variable that stays disabled") for entry in hooks]
+        reverted = [entry for entry in reverted if entry not in hooks]
+    return Reversal(entries=tuple(reverted), kept=tuple(kept), since=tuple(_changes_since(journal, inventory)))
 
 
 @contextmanager
 def _unless_out_of_space() -> Iterator[None]:
+    """Give up on the block, and go on, if the disk is full."""
     try:
         yield
     except OSError as error:
@@ -99,9 +129,9 @@ def _unless_out_of_space() -> Iterator[None]:
 
 @uninterrupted()
 def revert(prefix: str, journal: Journal, reversal: Reversal) -> None:
-    """The journal always says what is left to do, so a killed reversal is finished by the next run.
+    """Carry out a reversal. The journal always says what is left to do, so the next run finishes a killed one.
 
-    On a full disk it may also list steps that have been taken back. Doing those again is harmless.
+    On a full disk it may also list steps that have been taken back. Taking those back again is harmless.
     """
     try:
         for entry, _ in reversal.kept:
@@ -116,7 +146,7 @@ def revert(prefix: str, journal: Journal, reversal: Reversal) -> None:
                 journal.forget(entry)
         journal.write()
     except OSError as error:
-        standing = "".join(f"\n  {summary}" for left in journal.entries for summary in left.summaries)
+        standing = "".join(f"\n  {summary}" for entry in journal.entries for summary in entry.summaries)
         raise GpuEnvError(
             f"could not put the files back ({error}). Mend that, and run undo. "
             f"Until then these stand, whole or in part:{standing}"
@@ -124,6 +154,7 @@ def revert(prefix: str, journal: Journal, reversal: Reversal) -> None:
 
 
 def _take_back(prefix: str, journal: Journal, entry: Entry) -> None:
+    """Put back the files and the history that one step changed."""
     if entry.hooks:
         installation.remove_hooks(prefix)
     backup.restore(prefix, journal.copies(entry.number), entry.backup)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Callable, Protocol
+from typing import NamedTuple, Protocol
 
 from ..cures import Cure, InstallHooks
 from ..errors import GpuEnvError
@@ -23,61 +23,89 @@ from .request import Request, changes_packages
 from .revert import Reversal, plan_reversal, revert
 
 MOST_ROUNDS = 4
+# These are the statuses of a plan or a recovery, as the JSON spells them.
+PLANNED = "planned"
+APPLIED = "applied"
+ROLLED_BACK = "rolled-back"
 
 
 class Diagnosed(Protocol):
-    @property
-    def findings(self) -> Sequence[Finding]: ...
+    """The part of a diagnosis that a repair reads."""
 
     @property
-    def frameworks(self) -> Collection[str]: ...
+    def findings(self) -> Sequence[Finding]:
+        """What is wrong with the environment, root cause first."""
+
+    @property
+    def frameworks(self) -> Collection[str]:
+        """The names of the packages that are the user's frameworks."""
 
 
 class User(Protocol):
-    def approves_recovery(self, reversal: Reversal) -> bool: ...
+    """Whoever is shown what would be done, and agrees to it or not."""
 
-    def approves(self, plan: Plan) -> bool: ...
+    def approves_recovery(self, reversal: Reversal) -> bool:
+        """Whether the unfinished work of an interrupted run may be taken back."""
 
-    def tell(self, progress: str) -> None: ...
+    def approves(self, plan: Plan) -> bool:
+        """Whether the plan may be applied."""
+
+    def tell(self, progress: str) -> None:
+        """Show a line of progress."""
 
 
 @dataclass
 class Outcome:
-    findings: Sequence[Finding] = ()  # from the last check
-    recovery: tuple[Reversal, str] | None = None
-    plans: list[tuple[Plan, str]] = field(default_factory=list)  # each "planned", "applied" or "rolled-back"
-    refused: list[tuple[Finding, str]] = field(default_factory=list)
-    manifest_change: str = ""
-    failure: str = ""
-    kept: list[str] = field(default_factory=list)  # the lines of a failed plan that could not be rolled back
+    """What came of a run of `fix`."""
+
+    findings: Sequence[Finding] = ()  # These are from the last check.
+    recovery: tuple[Reversal, str] | None = None  # This is for an interrupted earlier run, and has its status.
+    plans: list[tuple[Plan, str]] = field(default_factory=list)  # Each round's plan has its status.
+    refused: list[tuple[Finding, str]] = field(default_factory=list)  # Each finding has the reason.
+    manifest_change: str = ""  # The user must make this change, because pixi manages the packages.
+    failure: str = ""  # This says why the last plan failed, if it did.
+    kept: list[str] = field(default_factory=list)  # These lines of a failed plan could not be rolled back.
 
     @property
     def applied(self) -> bool:
-        return any(status == "applied" for _, status in self.plans)
+        """Whether any plan was applied, and stands."""
+        return any(status == APPLIED for _, status in self.plans)
 
     @property
     def pending(self) -> bool:
-        """Something was shown, and not agreed to."""
-        return self.half_changed or any(status == "planned" for _, status in self.plans)
+        """Whether something was shown, and not agreed to."""
+        return self.half_changed or any(status == PLANNED for _, status in self.plans)
 
     @property
     def half_changed(self) -> bool:
-        """An interrupted run's work still stands."""
-        return self.recovery is not None and self.recovery[1] == "planned"
+        """Whether an interrupted run's work still stands."""
+        if self.recovery is None:
+            return False
+        _, status = self.recovery
+        return status == PLANNED
+
+
+class _BegunPlan(NamedTuple):
+    """Where in a journal the steps of one of this run's plans start."""
+
+    journal: Journal
+    last_earlier_step: int
 
 
 @dataclass
 class Repair:
+    """One run of `fix`. The caller holds the environment's lock."""
+
     prefix: str
     diagnose: Callable[[], Diagnosed]
     user: User
     runner: Runner
     host: Host
-    packages: bool = True
-    # For each plan that this run has begun, its journal and the number of the last step before it.
-    _begun: list[tuple[Journal, int]] = field(default_factory=list, init=False)
+    packages: bool = True  # Whether cures may change packages.
+    _begun: list[_BegunPlan] = field(default_factory=list, init=False)
 
     def run(self) -> Outcome:
+        """Repair the environment as far as the user agrees, and return what came of it."""
         outcome = Outcome()
         journal = journals.latest(self.prefix)
         if journal and journal.unsettled and not self._recover(journal, outcome):
@@ -85,71 +113,86 @@ class Repair:
             return outcome
         try:
             self._rounds(journal, outcome)
-        except (Terminated, OSError):  # nobody is left to be told which rounds stand, so none may
+        except (Terminated, OSError):  # Nobody is left to be told which rounds stand, so none may.
             self._take_back_this_run()
             raise
         return outcome
 
     def _rounds(self, journal: Journal | None, outcome: Outcome) -> None:
+        """Check, plan, ask and apply until nothing is left to do. `journal` is that of the last fix."""
         tried: set[Cure] = set()
-        for finished in range(MOST_ROUNDS + 1):
-            diagnosis = self.diagnose()
-            outcome.findings = diagnosis.findings
-            plan = self._plan(diagnosis, tried, outcome) if finished < MOST_ROUNDS else None
-            if plan is None or not plan.actions:
+        diagnosis = self.diagnose()
+        for _ in range(MOST_ROUNDS):
+            plan = self._plan(diagnosis, tried, outcome)
+            if not plan.actions:
                 break
             if not self.user.approves(plan):
-                outcome.plans.append((plan, "planned"))
+                outcome.plans.append((plan, PLANNED))
                 break
             journal = self._journal_for(plan.inventory, journal)
-            self._begun.append((journal, max((entry.number for entry in journal.entries), default=0)))
+            self._begun.append(_BegunPlan(journal, journal.last_number))
             self._apply(plan, journal, outcome)
-            outcome.plans.append((plan, "rolled-back" if outcome.failure else "applied"))
             if outcome.failure:
+                outcome.plans.append((plan, ROLLED_BACK))
                 break
+            outcome.plans.append((plan, APPLIED))
             tried.update(Request.merging(plan.cured).cures)
             self._tell("Checking again")
-        if journal and not journal.closed and not outcome.pending and self.runner.held_files:
-            journal.closed = True
-            with suppress(OSError):  # left open, it is merely continued by the next fix
-                journal.write()
+            diagnosis = self.diagnose()
+        outcome.findings = diagnosis.findings
+        if journal and not outcome.pending:
+            self._close(journal)
+
+    def _close(self, journal: Journal) -> None:
+        """End the journal, so that the next fix starts its own. A run that only reads has no lock to write under."""
+        if journal.closed or not self.runner.held_files:
+            return
+        journal.closed = True
+        with suppress(OSError):  # A journal that is left open is merely continued by the next fix.
+            journal.write()
 
     def _recover(self, journal: Journal, outcome: Outcome) -> bool:
+        """Take back an interrupted run's unfinished work if the user agrees, and say whether they did."""
         reversal = plan_reversal(journal, journal.unsettled, read_inventory(self.prefix))
         agreed = self.user.approves_recovery(reversal)
         if agreed:
             revert(self.prefix, journal, reversal)
-        outcome.recovery = reversal, "applied" if agreed else "planned"
+        outcome.recovery = (reversal, APPLIED if agreed else PLANNED)
         return agreed
 
     def _plan(self, diagnosis: Diagnosed, tried: set[Cure], outcome: Outcome) -> Plan:
-        curable = [finding for finding in diagnosis.findings if finding.cures and finding.severity != "note"]
-        repeated = [finding for finding in curable if tried.intersection(finding.cures) - {InstallHooks()}]
-        curable = [finding for finding in curable if finding not in repeated]
-        with_packages = list(filter(changes_packages, curable))
-        if pixi.is_pixi(self.prefix):
-            change = pixi.manifest_change(self.prefix, Request.merging(with_packages)) if with_packages else ""
-            outcome.manifest_change = change
-        if pixi.is_pixi(self.prefix) or not self.packages:
-            curable = [finding for finding in curable if finding not in with_packages]
-        elif with_packages:
+        """The next round's plan. What it has to leave uncured is noted in the outcome."""
+        with_cures = [finding for finding in diagnosis.findings if finding.cures and finding.severity != "note"]
+        # Every plan sets up the hooks, so having tried those says nothing about a finding.
+        tried_in_vain = tried - {InstallHooks()}
+        repeated = [finding for finding in with_cures if not tried_in_vain.isdisjoint(finding.cures)]
+        curable = [finding for finding in with_cures if finding not in repeated]
+        need_packages = [finding for finding in curable if changes_packages(finding)]
+        is_pixi = pixi.is_pixi(self.prefix)
+        outcome.manifest_change = ""
+        if is_pixi and need_packages:
+            outcome.manifest_change = pixi.manifest_change(self.prefix, Request.merging(need_packages))
+        if is_pixi or not self.packages:
+            curable = [finding for finding in curable if finding not in need_packages]
+        elif need_packages:
             self._tell("Solving")
-        planner = Planner(read_inventory(self.prefix), diagnosis.frameworks, self.runner, self.host)
+        planner = Planner(read_inventory(self.prefix), diagnosis.frameworks, runner=self.runner, host=self.host)
         plan = planner.plan(curable, self._tell)
-        outcome.refused = [
-            *plan.refused,
-            *((finding, "its cure was applied, and did not help") for finding in repeated),
-        ]
+        outcome.refused = list(plan.refused)
+        outcome.refused += [(finding, "its cure was applied, and did not help") for finding in repeated]
         return plan
 
     def _journal_for(self, inventory: Inventory, last: Journal | None) -> Journal:
-        """Rounds share a journal, as do a killed fix and the run that finishes it, so that one undo takes all back."""
+        """The journal for the next plan: the last one if it can be continued, or else a new one.
+
+        Rounds share a journal, as do a killed fix and the run that finishes it, so that one undo takes all back.
+        """
         if last and last.entries and not last.closed and last.packages == inventory.packages:
             return last
         return Journal(journals.next_folder(self.prefix), inventory.packages, inventory.site)
 
     def _apply(self, plan: Plan, journal: Journal, outcome: Outcome) -> None:
-        """A plan that fails is rolled back, and the outcome says why."""
+        """Apply the plan. One that fails is rolled back, and the outcome then says why."""
         try:
             apply(plan, journal, self._tell)
         except Terminated:
@@ -157,14 +200,14 @@ class Repair:
         except BaseException as error:
             try:
                 reversal = self._roll_back(journal, journal.unsettled)
-            except GpuEnvError as second:
-                raise GpuEnvError(f"{str(error) or 'interrupted'}\nThe rollback {second}") from error
+            except GpuEnvError as rollback_error:
+                raise GpuEnvError(f"{str(error) or 'interrupted'}\nThe rollback {rollback_error}") from error
             if not isinstance(error, (GpuEnvError, OSError)):
                 self._tell("Rolled back")
                 raise
             kept = [f"Not rolled back, because {why}: {'; '.join(entry.summaries)}" for entry, why in reversal.kept]
             outcome.failure = "\n".join([str(error), *kept])
-            outcome.kept = [summary for entry, _ in reversal.kept for summary in entry.summaries]
+            outcome.kept = reversal.kept_summaries
 
     @uninterrupted()
     def _roll_back(self, journal: Journal, entries: Sequence[Entry]) -> Reversal:
@@ -174,11 +217,12 @@ class Repair:
 
     @uninterrupted()
     def _take_back_this_run(self) -> None:
-        for journal, last_before in reversed(self._begun):
-            self._roll_back(journal, [entry for entry in journal.entries if entry.number > last_before])
+        """Roll back every plan that this run has begun, also those that succeeded."""
+        for journal, last_earlier_step in reversed(self._begun):
+            self._roll_back(journal, [entry for entry in journal.entries if entry.number > last_earlier_step])
         if self._begun:
             self._tell("Rolled back")
 
     def _tell(self, progress: str) -> None:
-        with suppress(OSError):  # the terminal may be gone
+        with suppress(OSError):  # The terminal may be gone.
             self.user.tell(progress)

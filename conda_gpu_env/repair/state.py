@@ -26,5 +26,8 @@ def unfinished(prefix: str) -> tuple[str, ...]:
             return ()
     if latest is None:
         return ()
-    # A step that only refreshes the hooks has no line of its own.
-    return tuple(line for entry in latest.unsettled for line in entry.summaries or ("refresh the hooks",))
+    lines: list[str] = []
+    for entry in latest.unsettled:
+        # A step that only refreshes the hooks has no line of its own.
+        lines += entry.summaries or ["refresh the hooks"]
+    return tuple(lines)

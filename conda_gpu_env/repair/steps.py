@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..installers.packages import Change
@@ -20,26 +20,36 @@ class Action(NamedTuple):
 
 
 def package_action(change: Change) -> Action:
-    old, new = change.old, change.new
-    if old and new and old != new:
-        return Action("change", f"{new.installer}: change {old} to {new.release}", change)
-    kind = "remove" if new is None else "reinstall" if old else "install"
-    return Action(kind, f"{change.package.installer}: {kind} {change.package}", change)
+    """The plan's line for a change to a package."""
+    installer = change.package.installer
+    if change.old and change.new and change.old != change.new:
+        return Action("change", f"{installer}: change {change.old} to {change.new.release}", change)
+    if change.new is None:
+        kind = "remove"
+    elif change.old is None:
+        kind = "install"
+    else:
+        kind = "reinstall"
+    return Action(kind, f"{installer}: {kind} {change.package}", change)
 
 
 class Footprint(NamedTuple):
-    """Paths relative to the prefix."""
+    """The paths that a step may delete, and those that it may write in place. They are relative to the prefix."""
 
     unlinked: Sequence[str] = ()
     written: Sequence[str] = ()
 
 
 class Step(ABC):
+    """One part of a plan, which is backed up, run and taken back as a whole."""
+
     changes: tuple[Change, ...] = ()
-    history_words = ""  # from the command line, for a step that writes to conda's history
+    # If the step writes to conda's history, these words from its command line find the entry again.
+    history_words = ""
 
     @property
     def actions(self) -> list[Action]:
+        """The step's lines in the plan."""
         return list(map(package_action, self.changes))
 
     @property
@@ -48,12 +58,28 @@ class Step(ABC):
         return []
 
     def fetch(self, folder: str) -> Sequence[str]:
-        """Downloads what the step needs, changing nothing, and returns the paths that those packages hold."""
+        """Download what the step needs into `folder`, and return the paths that those packages will write.
+
+        The environment is not changed.
+        """
         return ()
 
     def footprint(self, inventory: Inventory) -> Footprint:
-        """The step's other paths, as the environment is just before it."""
-        return Footprint(inventory.files_of(change.old for change in self.changes if change.old))
+        """The paths that the step may touch besides those from `fetch`, in the environment as it is just before."""
+        return Footprint(unlinked=inventory.files_of(change.old for change in self.changes if change.old))
 
     @abstractmethod
-    def run(self, folder: str) -> None: ...
+    def run(self, folder: str) -> None:
+        """Change the environment. `folder` holds what `fetch` downloaded."""
+
+
+class InstallerSteps(NamedTuple):
+    """One installer's part of a plan."""
+
+    removals: list[Step]
+    installs: list[Step]
+
+
+def changes_of(steps: Iterable[Step]) -> list[Change]:
+    """Every change to a package that these steps make."""
+    return [change for step in steps for change in step.changes]

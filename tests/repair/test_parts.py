@@ -10,7 +10,7 @@ from conda_gpu_env.installers.packages import Change, Package
 from conda_gpu_env.repair import backup
 from conda_gpu_env.repair.edits import without_lines
 from conda_gpu_env.repair.guard import Refused, harmful_moves
-from conda_gpu_env.repair.pip_steps import as_constraint
+from conda_gpu_env.repair.pinned import as_constraint
 from conda_gpu_env.repair.pixi import manifest_change
 from conda_gpu_env.repair.request import Request
 
