@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Callable, Iterator
 
 from .activation.installation import install_hooks
+from .activation.posix.ownership import nearest_existing
 from .errors import GpuEnvError, InputError
 from .installers.conda import Conda
 from .installers.pip_tools import find_pip
@@ -18,40 +19,45 @@ from .posix.claims import claim
 from .posix.signals import interruptible, uninterrupted
 
 CHANNEL = "conda-forge"
+_RESERVED_NAMES = ("", "base", "root", ".", "..")
+_FORBIDDEN_IN_NAME = re.compile(r"[/\s:#]")
 
 
 def prefix_for_name(conda: Conda, name: str) -> str:
     """Where this installer would put an environment of that name, and find it again."""
-    if not name or name in ("base", "root", ".", "..") or re.search(r"[/\s:#]", name):
+    if name in _RESERVED_NAMES or _FORBIDDEN_IN_NAME.search(name):
         raise InputError(f"{name!r} can't be a new environment's name")
     folders = conda.environment_folders()
     if not folders:
         raise InstallerError(f"{conda.name} did not say where it keeps environments; give a folder with -p")
     paths = [os.path.join(folder, name) for folder in folders]
-    usable = [*filter(os.path.lexists, paths), *(path for path in paths if os.access(_existing_parent(path), os.W_OK))]
-    if not usable:
-        raise GpuEnvError(f"none of {', '.join(folders)} can be written; give a folder with -p")
-    return usable[0]
-
-
-def _existing_parent(path: str) -> str:
-    return path if os.path.lexists(path) else _existing_parent(os.path.dirname(path))
+    for path in paths:
+        if os.path.lexists(path):  # The installer would find this one by that name, so the name is taken.
+            return path
+    for path in paths:
+        if os.access(nearest_existing(path), os.W_OK):
+            return path
+    raise GpuEnvError(f"none of {', '.join(folders)} can be written; give a folder with -p")
 
 
 def require_vacant(prefix: str) -> None:
+    """Raise InputError if anything is at that path."""
     if os.path.lexists(prefix):
         raise InputError(f"{prefix} exists already; create makes only new environments")
 
 
 def _channel_options(conda: Conda) -> list[str]:
-    """conda-forge alone, from the user's mirror of it if the settings list one.
+    """The flags for conda-forge alone, from the user's mirror of it if the settings list one.
 
     A configured `defaults` is not needed, and would stop the run at its terms of service.
     """
     settings = conda.channel_settings()
     mirror = next((url for url in settings.searched if url.endswith(f"/{CHANNEL}")), None)
-    channel = CHANNEL if mirror is None or CHANNEL in settings.channels else settings.argument_for(mirror)
-    if channel is None:  # only the settings hold the mirror's login
+    if mirror is None or CHANNEL in settings.channels:
+        channel: str | None = CHANNEL
+    else:
+        channel = settings.argument_for(mirror)
+    if channel is None:  # Only the settings hold the mirror's login, so they must be left to name it.
         return []
     if not settings.may_override:
         return [f"--channel={channel}"]
@@ -59,23 +65,29 @@ def _channel_options(conda: Conda) -> list[str]:
 
 
 def create_environment(conda: Conda, prefix: str, pins: Pins, tell: Callable[[str], None]) -> None:
+    """Make the environment, with the pinned packages and the hooks. After a failure, nothing is left of it."""
     with _reserved(prefix), _removed_on_failure(conda, prefix):
         tell(f"{conda.name} is making {prefix}")
         conda.create(prefix, pins.conda, (), *_channel_options(conda))
         if pins.pip:
-            pip = find_pip(conda.runner, os.path.join(prefix, "bin", "python"))
-            tell(f"{pip.name} is installing {' '.join(pins.pip)}")
-            options = [option.split() for option in pins.pip_options]
-            indexes = [url for flag, url in options if flag == "--extra-index-url"]
-            pip.install(pins.pip, indexes, *(f"{flag}={url}" for flag, url in options if url not in indexes))
+            _install_wheels(conda, prefix, pins, tell)
         tell("adding the hooks")
         install_hooks(prefix, conda.runner.environ)
+
+
+def _install_wheels(conda: Conda, prefix: str, pins: Pins, tell: Callable[[str], None]) -> None:
+    pip = find_pip(conda.runner, os.path.join(prefix, "bin", "python"))
+    tell(f"{pip.name} is installing {' '.join(pins.pip)}")
+    options = [option.split() for option in pins.pip_options]
+    indexes = [url for flag, url in options if flag == "--extra-index-url"]
+    other_flags = [f"{flag}={url}" for flag, url in options if url not in indexes]
+    pip.install(pins.pip, indexes, *other_flags)
 
 
 @contextlib.contextmanager
 def _reserved(prefix: str) -> Iterator[None]:
     """Keep other runs of `create` away from a vacant prefix, because one that failed would delete this one's work."""
-    first_existing = _existing_parent(prefix)
+    first_existing = nearest_existing(prefix)
     parent, name = os.path.split(prefix)
     os.makedirs(parent, exist_ok=True)
     try:
@@ -105,7 +117,8 @@ def _removed_on_failure(conda: Conda, prefix: str) -> Iterator[None]:
 
 
 def _remove(conda: Conda, prefix: str) -> None:
-    if os.path.isdir(os.path.join(prefix, "conda-meta")):  # the installer also takes it off its list
+    """Remove a half-made environment."""
+    if os.path.isdir(os.path.join(prefix, "conda-meta")):  # Only the installer can take it off its own list.
         with contextlib.suppress(InstallerError):
             conda.remove_environment(prefix)
     shutil.rmtree(prefix, ignore_errors=True)

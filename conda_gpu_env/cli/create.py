@@ -9,6 +9,7 @@ import shlex
 from ..create import create_environment, prefix_for_name, require_vacant
 from ..errors import GpuEnvError, InputError
 from ..findings import exit_code
+from ..host.model import Host
 from ..installers.conda import Conda, find_conda
 from ..installers.process import InstallerError, Runner
 from ..pins.specs import Pins
@@ -24,6 +25,7 @@ from .pins import add_spec_arguments, choose_pins
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options to the parser."""
     add_spec_arguments(parser)
     group = parser.add_mutually_exclusive_group()
     group.add_argument("-n", "--name", metavar="NAME", help="the new environment's name")
@@ -33,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """Choose the versions, make the environment and check it, and return the exit code."""
     require_linux()
     if not options.name and not options.prefix:
         raise InputError("name the new environment with -n NAME, or give its folder with -p PATH")
@@ -41,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
     host = pending_host()
     if pins is None:
         return 1
-    conda = _installer(find_conda(Runner(os.environ, quiet=options.quiet, relay=warn), host), pins, host.cuda is None)
+    conda = _installer(options, host, pins)
     target = _target(options, conda)
     require_vacant(target.prefix)
     if not options.json and not options.quiet:
@@ -52,10 +55,28 @@ def run(options: argparse.Namespace) -> int:
         return 0
     if not consented(options, "Create it?"):
         raise GpuEnvError("nothing was created; --yes goes ahead without asking")
+    _create(options, conda, target.prefix, pins)
+    code = _check(options, target, host, pins)
+    if not options.json:
+        say(f"Run: {conda.name} activate {shlex.quote(options.name or target.prefix)}")
+    return code
+
+
+def _create(options: argparse.Namespace, conda: Conda, prefix: str, pins: Pins) -> None:
+    """Make the environment, and show the progress."""
+
+    def tell(progress: str) -> None:
+        if not options.quiet:
+            warn(f"> {progress}")
+
     try:
-        create_environment(conda, target.prefix, pins, lambda step: None if options.quiet else warn(f"> {step}"))
+        create_environment(conda, prefix, pins, tell)
     except InstallerError as error:
-        raise InstallerError(f"{error}\nNothing is left at {target.prefix}.") from None
+        raise InstallerError(f"{error}\nNothing is left at {prefix}.") from None
+
+
+def _check(options: argparse.Namespace, target: Target, host: Host, pins: Pins) -> int:
+    """Check the new environment, print the report, and return the exit code."""
     from ..diagnosis import diagnose
     from ..observe.coverage import coverage_of
 
@@ -64,22 +85,26 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         print_document(findings, **pins._asdict(), prefix=target.prefix, created=True, **coverage.as_json())
     else:
-        print_findings(findings, options.quiet)
+        print_findings(findings, quiet=options.quiet)
         coverage = coverage.leaving_open(*question_of_running(coverage, target))
         result = f"Created {target.prefix}. {check_result(findings, coverage)}"
         print_verdict(result, findings, coverage, changes=[target.prefix])
-        say(f"Run: {conda.name} activate {shlex.quote(options.name or target.prefix)}")
     return exit_code(findings)
 
 
-def _installer(conda: Conda, pins: Pins, no_driver: bool) -> Conda:
-    """With no driver to ask, the solver is told the CUDA that was chosen, or it would refuse every GPU build."""
-    if not no_driver or "CONDA_OVERRIDE_CUDA" in os.environ:
+def _installer(options: argparse.Namespace, host: Host, pins: Pins) -> Conda:
+    """The tool that makes the environment.
+
+    With no driver to ask, its solver is told the CUDA that was chosen, or it would refuse every GPU build.
+    """
+    conda = find_conda(Runner(os.environ, quiet=options.quiet, relay=warn), host)
+    if host.cuda is not None or "CONDA_OVERRIDE_CUDA" in os.environ:
         return conda
     return Conda(conda.name, conda.command, conda.runner.with_variables(CONDA_OVERRIDE_CUDA=pins.cuda))
 
 
 def _target(options: argparse.Namespace, conda: Conda) -> Target:
+    """The environment that is to be made, from -n or -p."""
     if options.name:
         return Target(prefix_for_name(conda, options.name), f"-n {shlex.quote(options.name)}", options.program)
     prefix = os.path.abspath(os.path.expanduser(options.prefix))

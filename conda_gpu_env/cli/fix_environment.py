@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 from ..coverage import Coverage
 from ..diagnosis import Diagnosis, rediagnoser
-from ..findings import Finding, error_ids, exit_code
+from ..findings import error_ids, exit_code
 from ..installers.process import Runner
 from ..observe.coverage import coverage_of
 from ..repair.plan import Plan
 from ..repair.request import changes_packages
 from ..repair.revert import Reversal
 from ..repair.rounds import Outcome, Repair
-from ..repair.steps import Action
+from ..repair.steps import APPLIED, Action
 from ..report import plans
 from ..report.document import print_document
 from ..report.terminal import say, warn
@@ -29,6 +29,8 @@ from .host_options import host_from
 
 @dataclass
 class _Terminal:
+    """The `User` of a repair: it prints what is proposed, and asks for consent."""
+
     options: argparse.Namespace
     consent: Consent
 
@@ -52,9 +54,10 @@ class _Terminal:
 
 
 def fix_environment(target: Target, options: argparse.Namespace) -> int:
+    """Repair the environment, print the report, and return the exit code."""
     host = host_from(options)
     consent = Consent(options, target.prefix)
-    diagnose_again = rediagnoser(target, host, os.environ, options.require_gpu)
+    diagnose_again = rediagnoser(target, host, os.environ, require_gpu=options.require_gpu)
     diagnoses: list[Diagnosis] = []
 
     def diagnose() -> Diagnosis:
@@ -70,36 +73,47 @@ def fix_environment(target: Target, options: argparse.Namespace) -> int:
             host=host,
             packages=not options.no_packages,
         ).run()
-        coverage = coverage_of(diagnoses[-1].snapshot, host)
-    seen = [finding for diagnosis in diagnoses for finding in diagnosis.findings]
+    coverage = coverage_of(diagnoses[-1].snapshot, host)
     if options.json:
         _print_json(outcome, coverage)
     else:
         _print_problems(outcome, options)
-        result = _result(outcome, seen, coverage, consent)
-        questions = [f"the interrupted step that had to stay ({step})" for step in _left_standing(outcome)]
-        coverage = coverage.leaving_open(*questions, *question_of_running(coverage, target))
-        print_verdict(result, outcome.findings, coverage, _changes(outcome))
-        _print_next_step(outcome, target, may_help=bool(coverage.judged or error_ids(seen)))
-    return 1 if outcome.failure or outcome.half_changed else exit_code(outcome.findings)
+        # Every round's findings count, because a cure can uncover the next error.
+        errors_seen = error_ids([finding for diagnosis in diagnoses for finding in diagnosis.findings])
+        _print_verdict(outcome, _result(outcome, errors_seen, coverage, consent), coverage, target)
+        _print_next_step(outcome, target, may_help=bool(coverage.judged or errors_seen))
+    if outcome.failure or outcome.half_changed:
+        return 1
+    return exit_code(outcome.findings)
 
 
 def _print_json(outcome: Outcome, coverage: Coverage) -> None:
-    actions = plans.reversal_as_json(*outcome.recovery) if outcome.recovery else []
-    actions += [row for plan, status in outcome.plans for row in plans.plan_as_json(plan, status)]
+    actions = []
+    if outcome.recovery:
+        reversal, status = outcome.recovery
+        actions += plans.reversal_as_json(reversal, status)
+    notes: list[str] = []
+    for plan, status in outcome.plans:
+        actions += plans.plan_as_json(plan, status)
+        notes += plan.notes
     refused = [{"id": finding.id, "reason": reason} for finding, reason in outcome.refused]
-    notes = [note for plan, _ in outcome.plans for note in plan.notes]
-    optional = {"manifest_change": outcome.manifest_change, "error": outcome.failure}
-    given = {key: value for key, value in optional.items() if value}
-    print_document(outcome.findings, actions=actions, refused=refused, notes=notes, **coverage.as_json(), **given)
+    optional = {}
+    if outcome.manifest_change:
+        optional["manifest_change"] = outcome.manifest_change
+    if outcome.failure:
+        optional["error"] = outcome.failure
+    print_document(outcome.findings, actions=actions, refused=refused, notes=notes, **coverage.as_json(), **optional)
 
 
 def _print_problems(outcome: Outcome, options: argparse.Namespace) -> None:
-    shown = [finding for plan, status in outcome.plans if status != "applied" for finding in plan.cured]
+    """Print the findings that are left, why cures were refused, and why a plan failed."""
+    unapplied = [plan for plan, status in outcome.plans if status != APPLIED]
+    shown_with_a_plan = [finding for plan in unapplied for finding in plan.cured]
     refused = [finding for finding, _ in outcome.refused]
-    left = [finding for finding in outcome.findings if finding not in shown]
+    left = [finding for finding in outcome.findings if finding not in shown_with_a_plan]
     # The remedy of a finding with cures is to run fix, which is no advice once fix has refused it.
-    print_findings([finding._replace(remedy="") if finding in refused else finding for finding in left], options.quiet)
+    to_print = [finding._replace(remedy="") if finding in refused else finding for finding in left]
+    print_findings(to_print, quiet=options.quiet)
     for finding, reason in outcome.refused:
         plans.print_refusal(finding.id, reason)
     if outcome.manifest_change:
@@ -108,7 +122,14 @@ def _print_problems(outcome: Outcome, options: argparse.Namespace) -> None:
         warn(f"{options.program}: {outcome.failure}")
 
 
-def _result(outcome: Outcome, seen: Sequence[Finding], coverage: Coverage, consent: Consent) -> str:
+def _print_verdict(outcome: Outcome, result: str, coverage: Coverage, target: Target) -> None:
+    """Print the result, with what was changed, what was judged, and what is still open."""
+    questions = [f"the interrupted step that had to stay ({step})" for step in _left_standing(outcome)]
+    questions += question_of_running(coverage, target)
+    print_verdict(result, outcome.findings, coverage.leaving_open(*questions), _changes(outcome))
+
+
+def _result(outcome: Outcome, errors_seen: Sequence[str], coverage: Coverage, consent: Consent) -> str:
     """The sentence that sums up the run."""
     if outcome.failure:
         earlier = " The plans before it stand." if outcome.applied else ""
@@ -118,7 +139,7 @@ def _result(outcome: Outcome, seen: Sequence[Finding], coverage: Coverage, conse
     if outcome.pending:
         what = "The last plan was not applied" if _changes(outcome) else "Nothing was changed"
         return f"{what}. {consent.why_not}"
-    errors = error_ids(seen)
+    errors = list(errors_seen)
     if outcome.recovery and not _left_standing(outcome):
         errors.insert(0, "fix-unfinished")
     return fix_result(errors, outcome.findings, coverage, changed=bool(_changes(outcome)))
@@ -129,26 +150,33 @@ def _left_standing(outcome: Outcome) -> list[str]:
     if not outcome.recovery:
         return []
     reversal, _ = outcome.recovery
-    return [summary for entry, _ in reversal.kept for summary in entry.summaries]
+    return reversal.kept_summaries
 
 
 def _changes(outcome: Outcome) -> list[str]:
     """A name for each thing that this run changed."""
-    actions = [action for plan, status in outcome.plans if status == "applied" for action in plan.actions]
-    changes = [*map(_changed_by, actions), *outcome.kept]
+    applied = [plan for plan, status in outcome.plans if status == APPLIED]
+    changes = [_changed_by(action) for plan in applied for action in plan.actions]
+    changes += outcome.kept
     if outcome.recovery and not outcome.half_changed:
         changes.insert(0, "what the interrupted run had left")
     return changes
 
 
 def _changed_by(action: Action) -> str:
+    """The name of the package or file that an action changes."""
     if action.change:
         return action.change.package.name
-    return "the hooks" if action.kind == "hooks" else action.path or action.summary
+    if action.kind == "hooks":
+        return "the hooks"
+    return action.path or action.summary
 
 
-def _print_next_step(outcome: Outcome, target: Target, may_help: bool) -> None:
-    """`may_help` is false where nothing was judged and no error was seen, so that no cure may be hinted at."""
+def _print_next_step(outcome: Outcome, target: Target, *, may_help: bool) -> None:
+    """Print what the user can do next.
+
+    `may_help` is false where nothing was judged and no error was seen, so that no cure may be hinted at.
+    """
     if outcome.applied:
         way_back = f"To take it back: {target.command('undo')}"
         say(f"Activate the environment again for this to take effect. {way_back}" if may_help else way_back)

@@ -6,7 +6,8 @@ import argparse
 
 from ..repair import journal as journals
 from ..repair.inventory import read_inventory
-from ..repair.revert import plan_reversal, revert
+from ..repair.revert import Reversal, plan_reversal, revert
+from ..repair.steps import APPLIED, PLANNED
 from ..report.document import print_document
 from ..report.plans import print_reversal, reversal_as_json
 from ..report.terminal import say
@@ -15,11 +16,13 @@ from .options import add_consent_options, add_target_options, target_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options to the parser."""
     add_target_options(parser)
     add_consent_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    """Take the last fix back, and return the exit code: 1 if any of it stands, unless only because of --dry-run."""
     prefix = target_from(options).prefix
     consent = Consent(options, prefix)
     with consent.locked():
@@ -37,13 +40,22 @@ def run(options: argparse.Namespace) -> int:
         if agreed:
             revert(prefix, journal, reversal)
     if options.json:
-        actions = reversal_as_json(reversal, "applied" if agreed else "planned")
+        actions = reversal_as_json(reversal, APPLIED if agreed else PLANNED)
         print_document(actions=actions, changed_since=reversal.since)
-    elif agreed:
-        advice = "If the environment is active in this shell, activate it again; replace other shells that have it."
-        say(f"{'Undone in part' if reversal.kept else 'Undone'}. {advice}")
     else:
-        say(f"Nothing was changed. {consent.why_not if reversal.entries else ''}".rstrip())
-    if reversal.kept and not options.json:
-        say(f"To give up on what stays, and reach an earlier fix, delete {journal.folder}.")
-    return int(bool(reversal.kept) or not (agreed or options.dry_run))
+        say(_result(reversal, consent, agreed=agreed))
+        if reversal.kept:
+            say(f"To give up on what stays, and reach an earlier fix, delete {journal.folder}.")
+    did_as_asked = agreed or options.dry_run
+    return 0 if did_as_asked and not reversal.kept else 1
+
+
+def _result(reversal: Reversal, consent: Consent, *, agreed: bool) -> str:
+    """The sentences that sum up the run."""
+    if agreed:
+        undone = "Undone in part" if reversal.kept else "Undone"
+        advice = "If the environment is active in this shell, activate it again; replace other shells that have it."
+        return f"{undone}. {advice}"
+    if reversal.entries:
+        return f"Nothing was changed. {consent.why_not}"
+    return "Nothing was changed."

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import sys
 from typing import Any, get_args
 
 from ..activation.reading.versions import dotted
@@ -13,13 +12,17 @@ from ..schema import SCHEMA
 from ..table.versions import pair
 from ..text.embedded_json import json_object_in
 from ..text.encoding import decode_leniently
+from ..text.sources import read_start
 from .model import DriverLibrary, DriverState, Gpu, Host
 
 LARGEST_FILE = 1 << 20
-_PAIR, _VERSION = r"[0-9]{1,3}\.[0-9]{1,2}", r"[0-9]{1,6}(\.[0-9]{1,6})*"
+_LONGEST_QUOTATION = 60
+_PAIR = r"[0-9]{1,3}\.[0-9]{1,2}"
+_VERSION = r"[0-9]{1,6}(\.[0-9]{1,6})*"
 
 
 def host_as_json(host: Host) -> dict[str, object]:
+    """The value of the JSON key `host`."""
     return {
         "state": host.state,
         "detail": host.detail,
@@ -40,9 +43,9 @@ def host_as_json(host: Host) -> dict[str, object]:
 
 
 def read_host_file(path: str) -> Host:
+    """The host that a file, or standard input, describes. Raises InputError, with the reason, if it is unusable."""
     try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
-            content = file.read(LARGEST_FILE + 1)
+        content = read_start(path, LARGEST_FILE + 1)
     except OSError as error:
         raise InputError(f"can't read the host file {path}: {error.strerror}") from None
     try:
@@ -54,6 +57,7 @@ def read_host_file(path: str) -> Host:
 
 
 def _document(content: bytes) -> dict[str, Any]:
+    """The file's JSON object, once its schema is known to be one that this version reads."""
     document = json_object_in(decode_leniently(content), preferred_key="schema")
     schema = _field(document, "schema", int)
     if schema is not None and schema > SCHEMA:
@@ -64,18 +68,40 @@ def _document(content: bytes) -> dict[str, Any]:
 
 
 def _field(record: object, key: str, kind: type, pattern: str = "") -> Any:
+    """A record's value for the key, or None if it has none. Raises ValueError for the wrong type or form."""
     if not isinstance(record, dict):
-        raise ValueError(f"{json.dumps(record)[:60]} should be an object")
+        raise ValueError(f"{_quoted(record)} should be an object")
     value = record.get(key)
-    if value is not None and (type(value) is not kind or (pattern and not re.fullmatch(pattern, str(value)))):
-        hint = ' (write a version in quotes, as "8.9")' if pattern and isinstance(value, (int, float)) else ""
-        raise ValueError(f'"{key}" can\'t be {json.dumps(value)[:60]}{hint}')
-    return value
+    if value is None:
+        return None
+    if type(value) is kind and (not pattern or re.fullmatch(pattern, str(value))):
+        return value
+    message = f'"{key}" can\'t be {_quoted(value)}'
+    if pattern and isinstance(value, (int, float)):
+        message += ' (write a version in quotes, as "8.9")'
+    raise ValueError(message)
+
+
+def _quoted(value: object) -> str:
+    return json.dumps(value)[:_LONGEST_QUOTATION]
 
 
 def _pair(record: object, key: str) -> tuple[int, int] | None:
+    """A field such as "8.9", as two numbers."""
     text = _field(record, key, str, _PAIR)
     return pair(text) if text else None
+
+
+def _gpu(record: object) -> Gpu:
+    return Gpu(
+        name=_field(record, "name", str) or "unnamed GPU",
+        capability=_pair(record, "capability"),
+        uuid=_field(record, "uuid", str) or "",
+    )
+
+
+def _driver_library(record: object) -> DriverLibrary:
+    return DriverLibrary(path=_field(record, "path", str) or "", version=_field(record, "version", str, _VERSION))
 
 
 def _host(document: dict[str, Any]) -> Host:
@@ -86,15 +112,10 @@ def _host(document: dict[str, Any]) -> Host:
         detail=_field(record, "detail", str) or "",
         driver=_field(record, "driver", str, _VERSION),
         cuda=_pair(record, "cuda"),
-        gpus=tuple(
-            Gpu(_field(gpu, "name", str) or "unnamed GPU", _pair(gpu, "capability"), _field(gpu, "uuid", str) or "")
-            for gpu in _field(record, "gpus", list) or ()
-        ),
+        gpus=tuple(_gpu(gpu) for gpu in _field(record, "gpus", list) or ()),
         declared=True,
         kernel_module=_field(record, "kernel_module", str, _VERSION),
-        libcuda=DriverLibrary(_field(libcuda, "path", str) or "", _field(libcuda, "version", str, _VERSION))
-        if libcuda
-        else None,
+        libcuda=_driver_library(libcuda) if libcuda else None,
         wsl=bool(_field(record, "wsl", bool)),
         wsl_libcuda=_field(record, "wsl_libcuda", str),
         container=bool(_field(record, "container", bool)),

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,6 +18,7 @@ from .trial import COMPUTING_STEPS, Trial, TrialStep
 
 _PROBE = Path(__file__).with_name("probe.py")
 _MOST_OUTPUT = 1 << 20
+_HASH_IN_NAME = re.compile(r"-[0-9a-f]{8}\.")  # A wheel adds one to the name of each library that it bundles.
 _SETTINGS = {
     # The GPU may be shared: take no more of its memory than these small steps need.
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",
@@ -25,7 +26,7 @@ _SETTINGS = {
     # TensorFlow names a missing library only when asked to.
     "TF_CPP_MIN_LOG_LEVEL": "0",
     "TF_CPP_VMODULE": "dso_loader=3",
-    # No look for a cloud's metadata server, and no write into the environment.
+    # Nothing may look for a cloud's metadata server, or write into the environment.
     "NO_GCE_CHECK": "true",
     "TPU_SKIP_MDS_QUERY": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
@@ -33,60 +34,85 @@ _SETTINGS = {
 
 
 def run_trial(python: str, framework: str, variables: Mapping[str, str], seconds: float) -> Trial:
-    """A step that kills Python doesn't spare the later ones: they get a new child."""
+    """Take the framework through every step. If one step kills Python, the later ones get a new child."""
     trial = _one_child(python, framework, COMPUTING_STEPS, variables, seconds)
-    while trial.steps[-1].outcome == "crashed" and trial.steps[-1].name in COMPUTING_STEPS[:-1]:
-        rest = COMPUTING_STEPS[COMPUTING_STEPS.index(trial.steps[-1].name) + 1 :]
-        again = _one_child(python, framework, rest, variables, seconds)
-        later = tuple(step for step in again.steps if step.name in rest)
-        if not later:
+    while remaining := _steps_after_crash(trial):
+        retrial = _one_child(python, framework, remaining, variables, seconds)
+        later_steps = tuple(step for step in retrial.steps if step.name in remaining)
+        if not later_steps:
             break
-        trial = trial._replace(steps=trial.steps + later, libraries=tuple(sorted({*trial.libraries, *again.libraries})))
+        libraries = tuple(sorted({*trial.libraries, *retrial.libraries}))
+        trial = trial._replace(steps=trial.steps + later_steps, libraries=libraries)
     return trial
+
+
+def _steps_after_crash(trial: Trial) -> Sequence[str]:
+    """The computing steps that were not reached because an earlier one crashed."""
+    last = trial.steps[-1]
+    if last.outcome != "crashed" or last.name not in COMPUTING_STEPS:
+        return ()
+    return COMPUTING_STEPS[COMPUTING_STEPS.index(last.name) + 1 :]
 
 
 def _one_child(
     python: str, framework: str, steps: Sequence[str], variables: Mapping[str, str], seconds: float
 ) -> Trial:
+    """Run the probe once. It imports the framework and lists the GPUs, and then takes these steps."""
     with tempfile.TemporaryDirectory(prefix="gpu-env-") as folder, tempfile.TemporaryFile(dir=folder) as log:
         report = Path(folder, "report")
         report.touch()
         # A kernel from an earlier run's cache would prove nothing about the compiler.
-        settings = {**variables, **_SETTINGS, "CUPY_CACHE_DIR": folder, "PYTORCH_KERNEL_CACHE_PATH": folder}
+        environ = {**variables, **_SETTINGS, "CUPY_CACHE_DIR": folder, "PYTORCH_KERNEL_CACHE_PATH": folder}
+        command = [python, str(_PROBE), framework, str(report), *steps]
         try:
-            code = run_in_own_group(
-                [python, str(_PROBE), framework, str(report), *steps], settings, folder, log, seconds
-            )
+            code = run_in_own_group(command, environ, folder=folder, log=log, seconds=seconds)
         except OSError as error:
             return Trial(framework, (TrialStep("import", "failed", f"{python} can't be run: {error.strerror}"),))
-        records = [json.loads(line) for line in report.read_bytes().split(b"\n")[:-1]]
-        if not records or records[-1]["outcome"] == "started":
-            records.append({"step": records[-1]["step"] if records else "import", **_sudden_end(code, seconds)})
+        *whole_lines, _unfinished = report.read_bytes().split(b"\n")
+        records = [json.loads(line) for line in whole_lines]
+        if not records:
+            records.append(_sudden_end("import", code, seconds))
+        elif records[-1]["outcome"] == "started":
+            records.append(_sudden_end(records[-1]["step"], code, seconds))
         return _trial(framework, records, log)
 
 
-def _sudden_end(code: int | None, seconds: float) -> dict[str, str]:
+def _sudden_end(step: str, code: int | None, seconds: float) -> dict[str, str]:
+    """The record for a step that the child did not live to report. A `code` of None means the time limit."""
     if code is None:
-        return {"outcome": "timed-out", "error": f"no answer in {seconds:g} s"}
+        return {"step": step, "outcome": "timed-out", "error": f"no answer in {seconds:g} s"}
     how = f"signal {-code} ({signal_description(-code)})" if code < 0 else f"exit code {code}"
-    return {"outcome": "crashed", "error": f"Python ended with {how}"}
+    return {"step": step, "outcome": "crashed", "error": f"Python ended with {how}"}
 
 
-def _is_nvidias(name: str) -> bool:
-    return name.startswith("libcuda.so") or bool(
-        component_of(re.sub(r"-[0-9a-f]{8}\.", ".", name))
-    )  # wheels add a hash
+def _is_nvidia_library(path: str) -> bool:
+    name = os.path.basename(path)
+    return name.startswith("libcuda.so") or bool(component_of(_HASH_IN_NAME.sub(".", name)))
 
 
 def _trial(framework: str, records: list[dict[str, Any]], log: IO[bytes]) -> Trial:
-    facts = {key: value for record in records for key, value in record.items()}
-    steps, start = [], 0
-    for record in (record for record in records if record["outcome"] != "started"):
+    """The trial that the probe's records describe. Of each fact, the last record that has it counts."""
+    facts: dict[str, Any] = {}
+    for record in records:
+        facts.update(record)
+    return Trial(
+        framework=framework,
+        steps=tuple(_steps(records, log)),
+        version=facts.get("version", ""),
+        devices=tuple(facts.get("devices", ())),
+        libraries=tuple(path for path in facts.get("libraries", ()) if _is_nvidia_library(path)),
+    )
+
+
+def _steps(records: list[dict[str, Any]], log: IO[bytes]) -> Iterator[TrialStep]:
+    """Each step that has ended, with what was printed between the last failure and the step's end."""
+    start = 0
+    for record in records:
+        if record["outcome"] == "started":
+            continue
         end = record.get("log_size", os.fstat(log.fileno()).st_size)
         length = max(0, min(end - start, _MOST_OUTPUT))
         output = read_at(log, end - length, length).decode(errors="replace")
-        steps.append(TrialStep(record["step"], record["outcome"], record.get("error", ""), output))
+        yield TrialStep(name=record["step"], outcome=record["outcome"], error=record.get("error", ""), output=output)
         if record["outcome"] == "failed":
             start = end
-    libraries = [path for path in facts.get("libraries", ()) if _is_nvidias(os.path.basename(path))]
-    return Trial(framework, tuple(steps), facts.get("version", ""), tuple(facts.get("devices", ())), tuple(libraries))

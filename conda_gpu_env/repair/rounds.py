@@ -21,12 +21,9 @@ from .journal import Entry, Journal
 from .plan import Plan, Planner
 from .request import Request, changes_packages
 from .revert import Reversal, plan_reversal, revert
+from .steps import APPLIED, PLANNED, ROLLED_BACK
 
 MOST_ROUNDS = 4
-# These are the statuses of a plan or a recovery, as the JSON spells them.
-PLANNED = "planned"
-APPLIED = "applied"
-ROLLED_BACK = "rolled-back"
 
 
 class Diagnosed(Protocol):

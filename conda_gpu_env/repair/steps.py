@@ -9,6 +9,11 @@ from typing import NamedTuple
 from ..installers.packages import Change
 from .inventory import Inventory
 
+# These are the statuses of a plan or a reversal, as the JSON spells them.
+PLANNED = "planned"
+APPLIED = "applied"
+ROLLED_BACK = "rolled-back"
+
 
 class Action(NamedTuple):
     """One line of a plan."""

@@ -13,38 +13,60 @@ from ..errors import InputError
 from .conda_spec import PACKAGE_NAME, split_conda_spec
 from .constraint import ANY, Constraint
 
+# The path or URL of a conda package's file: CHANNEL/PLATFORM/NAME-VERSION-BUILD.conda, perhaps with a hash after "#".
 _CONDA_ARCHIVE = re.compile(r"(?:(.*)/[^/]+/)?([^/]+)-([^/-]+)-([^/-]+?)\.(?:conda|tar\.bz2)(?:#\S*)?")
+_ANY_CONDA_VERSION = re.compile(r"[<>=!~]{0,2}\s*[\w.*+!]+(?:\s*[,|]\s*[<>=!~]{0,2}\s*[\w.*+!]+)*")
 _PIP = re.compile(rf"(?P<name>{PACKAGE_NAME})\s*(?:\[(?P<extras>[^\]]*)\])?\s*(?P<rest>.*)", re.DOTALL)
-_WHEEL = re.compile(r"([^/\\-]+)-([0-9][^/\\-]*)-[^/\\]*\.whl(?:[#?]\S*)?$")
-# Forms that pip takes or once took, and no framework uses: ==v1.0, ==1!2.0, ===abc, >=1.0.*
+_PIP_OPTION_OR_COMMENT = re.compile(r"\s(?:--?[a-zA-Z]|#)")
+_PATH_OR_VARIABLE = re.compile(r"[/\\]|\$\{|\.(?:zip|gz)$")
+_WHEEL = re.compile(r"(?P<name>[^/\\-]+)-(?P<version>[0-9][^/\\-]*)-[^/\\]*\.whl(?:[#?]\S*)?$")
+# pip takes or once took these forms, which no framework uses: ==v1.0, ==1!2.0, ===abc and >=1.0.*
 _ODD_PIP_VERSION = re.compile(r"(?:(?:===?|[<>!~]=|[<>])\s*[\w.*+!-]+\s*(?:,\s*|$))+")
-_LOCAL = re.compile(r"\+([A-Za-z0-9._]+)")
+_LOCAL_VERSION = re.compile(r"\+([A-Za-z0-9._]+)")
+# A line's head is all that stands before its version.
+_CONDA_HEAD = re.compile(rf"(?:\S+::)?{PACKAGE_NAME}\s*")
+_PIP_HEAD = re.compile(rf"{PACKAGE_NAME}\s*(?:\[[^\]]*\])?\s*(?=[<>=!~;]|$)")
 
 
 class Location(NamedTuple):
+    """Where in a file a requirement stands. `start` and `end` are the offsets of its own text in the decoded file."""
+
     path: str
     line: int
-    start: int  # offsets of the line's own text in the decoded file
+    start: int
     end: int
 
 
+class _PipParts(NamedTuple):
+    """A line for pip in parts, with its version still as text."""
+
+    name: str
+    extras: frozenset[str]
+    version: str = ""
+    url: str = ""
+
+
 class Requirement(NamedTuple):
+    """A request for one package. `name` is canonical, and `text` is the line as it was written."""
+
     installer: Installer
     name: str
     text: str
     version: Constraint = ANY
     extras: frozenset[str] = frozenset()
-    build: str = ""  # conda's build string, or pip's local version: "cu117"
+    build: str = ""  # This is conda's build string, or pip's local version such as "cu117".
     channel: str = ""
     url: str = ""
     marker: str = ""
     place: Location | None = None
-    installs: bool = True  # False in a constraints file
+    installs: bool = True  # A line of a constraints file only limits versions, and installs nothing.
 
     def cited(self) -> str:
+        """The line's text, after its file and line number if those are known."""
         return f"{self.place.path}:{self.place.line}: {self.text}" if self.place else self.text
 
     def marker_holds(self, environment: Mapping[str, str]) -> bool:
+        """Whether the line applies where the markers have these values. Raises InputError for a malformed marker."""
         if not self.marker:
             return True
         from packaging.markers import Marker
@@ -56,71 +78,95 @@ class Requirement(NamedTuple):
 
 
 def parse(installer: Installer, text: str) -> Requirement | None:
-    """None for a path or repository that names no package. ValueError says what is wrong with a line."""
+    """The requirement in a line for this installer, as `parse_conda` or `parse_pip` reads it."""
     return parse_conda(text) if installer == "conda" else parse_pip(text)
 
 
 def parse_conda(text: str) -> Requirement:
+    """The requirement in a conda spec, or in the URL of a package's file. ValueError says what is wrong with it."""
     archive = _CONDA_ARCHIVE.fullmatch(text)
     if archive:
         channel, name, version, build = archive.groups("")
-        return Requirement(
-            "conda", canonical(name), text, _conda_version(version), build=build, channel=channel, url=text
-        )
+        allowed = _conda_version(version)
+        return Requirement("conda", canonical(name), text, version=allowed, build=build, channel=channel, url=text)
     spec = split_conda_spec(text)
     name = canonical(spec.name)
     build = spec.build.lower()
-    if build == "pypi_0":  # how `conda list --export` writes what pip installed
+    if build == "pypi_0":  # This is how `conda list --export` writes what pip installed.
         return parse_pip(f"{spec.name}=={spec.version}", text) or Requirement("pip", name, text)
     allowed = _conda_version(spec.version)
     return Requirement("conda", name, text, version=allowed, build=build, channel=spec.channel.lower())
 
 
 def _conda_version(text: str) -> Constraint:
-    """conda allows versions that PEP 440 doesn't ("2023c", "9e"). None of them is a GPU package's."""
+    """The versions that a spec allows.
+
+    conda has versions that PEP 440 lacks, such as "2023c". No GPU package has one, so such a spec allows any.
+    """
     try:
         return Constraint.from_conda(text)
     except ValueError:
-        if re.fullmatch(r"[<>=!~]{0,2}\s*[\w.*+!]+(?:\s*[,|]\s*[<>=!~]{0,2}\s*[\w.*+!]+)*", text):
+        if _ANY_CONDA_VERSION.fullmatch(text):
             return ANY
         raise
 
 
 def parse_pip(spec: str, text: str | None = None) -> Requirement | None:
+    """The requirement in a line for pip, or None for a path or repository that names no package.
+
+    `text` is the line as it was written, if that differs from `spec`. ValueError says what is wrong with a line.
+    """
     text = spec if text is None else text
-    spec = re.split(r"\s(?:--?[a-zA-Z]|#)", spec)[0]
-    spec, marker = [*re.split(r"\s;|;\s" if "://" in spec else ";", spec, maxsplit=1), ""][:2]
-    found = _PIP.fullmatch(spec.strip())
-    rest = found["rest"] if found else spec.strip()
-    extras = frozenset(canonical(extra) for extra in re.findall(PACKAGE_NAME, (found and found["extras"]) or ""))
-    wheel = _WHEEL.search(unquote(spec.strip()).rpartition("@")[2].strip())
-    url = spec.strip() if wheel or rest.startswith("@") else ""
-    if wheel:
-        name, rest = wheel[1], f"=={wheel[2]}"
-    elif found and rest.startswith("@"):
-        name, rest = found["name"], ""
-    elif not found or re.search(r"[/\\]|\$\{|\.(?:zip|gz)$", spec):
+    wanted, marker = _split_marker(_PIP_OPTION_OR_COMMENT.split(spec)[0])
+    parts = _pip_parts(wanted)
+    if parts is None:
         return None
-    else:
-        name = found["name"]
-    local = _LOCAL.search(rest)
+    requirement = Requirement("pip", canonical(parts.name), text, extras=parts.extras, marker=marker)
     try:
-        version = Constraint.from_pip(_LOCAL.sub("", rest).strip("() ").replace(" ", ""))
+        version = Constraint.from_pip(_LOCAL_VERSION.sub("", parts.version).strip("() ").replace(" ", ""))
     except ValueError:
-        if _ODD_PIP_VERSION.fullmatch(rest):
-            return Requirement("pip", canonical(name), text, extras=extras, marker=marker.strip())
-        hint = "; pip writes == where conda writes =" if re.match(r"=[^=]", rest) else ""
+        if _ODD_PIP_VERSION.fullmatch(parts.version):
+            return requirement
+        hint = "; pip writes == where conda writes =" if re.match(r"=[^=]", parts.version) else ""
         raise ValueError(f"{text!r} is not a pip requirement{hint}") from None
-    build = local[1].lower() if local else ""
-    return Requirement("pip", canonical(name), text, version, extras, build, url=url, marker=marker.strip())
+    local = _LOCAL_VERSION.search(parts.version)
+    return requirement._replace(version=version, build=local[1].lower() if local else "", url=parts.url)
+
+
+def _split_marker(spec: str) -> tuple[str, str]:
+    """What stands before the ";", and the marker after it. Beside a URL, only a ";" with a space next to it counts."""
+    separator = re.search(r"\s;|;\s" if "://" in spec else ";", spec)
+    if not separator:
+        return spec, ""
+    return spec[: separator.start()], spec[separator.end() :].strip()
+
+
+def _pip_parts(wanted: str) -> _PipParts | None:
+    """Split a requirement that has no marker. A wheel's name and version are read from its file's name."""
+    spec = wanted.strip()
+    found = _PIP.fullmatch(spec)
+    extras: frozenset[str] = frozenset()
+    if found and found["extras"]:
+        extras = frozenset(canonical(extra) for extra in re.findall(PACKAGE_NAME, found["extras"]))
+    wheel = _WHEEL.search(unquote(spec).rpartition("@")[2].strip())
+    if wheel:
+        return _PipParts(name=wheel["name"], extras=extras, version=f"=={wheel['version']}", url=spec)
+    if found and found["rest"].startswith("@"):
+        return _PipParts(name=found["name"], extras=extras, url=spec)
+    if not found or _PATH_OR_VARIABLE.search(wanted):
+        return None
+    return _PipParts(name=found["name"], extras=extras, version=found["rest"])
 
 
 def rewritten(old: Requirement, version: str, package: str = "") -> str:
-    """The line with another version ("=11.2", "==2.1.0"), and all else that can stay: channel, spacing, marker."""
+    """The line with another version, such as "=11.2" or "==2.1.0". Its channel, spacing and marker stay.
+
+    For pip, `package` takes the place of the name and the extras.
+    """
+    head_pattern = _CONDA_HEAD if old.installer == "conda" else _PIP_HEAD
+    found = head_pattern.match(old.text)
+    head = found[0] if found and not old.url else old.name
     if old.installer == "conda":
-        head = re.match(rf"(?:\S+::)?{PACKAGE_NAME}\s*", old.text)
-        return (head[0] if head and not old.url else old.name) + version
-    head = re.match(rf"{PACKAGE_NAME}\s*(?:\[[^\]]*\])?\s*(?=[<>=!~;]|$)", old.text)
-    kept = head[0] if head and not old.url else old.name
+        return head + version
     marker = re.search(r"\s*;.*", old.text) if old.marker else None
-    return (package or kept) + version + (marker[0] if marker else "")
+    return (package or head) + version + (marker[0] if marker else "")

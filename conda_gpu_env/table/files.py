@@ -17,8 +17,10 @@ from .rows import LISTED_FRAMEWORKS
 
 FORMAT = 1
 SHIPPED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data", "table")
+_DELIMITERS = ",;\t"  # A spreadsheet saves with one of these, depending on its locale.
 
 _BUILD_KEY = ("first", "variant")
+# Each file's name, with the columns that tell its rows apart. An override's row amends the row with the same key.
 KEYS: dict[str, tuple[str, ...]] = {
     "cuda": ("cuda",),
     "sonames": ("soname",),
@@ -37,11 +39,20 @@ KEYS: dict[str, tuple[str, ...]] = {
 
 
 def load_table(overrides: Sequence[str] | None = None) -> Table:
-    """Each file is read when it is first needed. `overrides` stands in for the config folders; the last one wins."""
-    return Table(functools.cache(lambda name: _merged(name, config_folders() if overrides is None else overrides)))
+    """The table, each of whose files is read when it is first needed.
+
+    `overrides` takes the place of the config folders. Of several folders, the last one wins.
+    """
+
+    @functools.cache
+    def rows_of(name: str) -> list[PlacedRow]:
+        return _merged(name, config_folders() if overrides is None else overrides)
+
+    return Table(rows_of)
 
 
 def config_folders() -> list[str]:
+    """The folders in which the site and then the user may keep overrides."""
     import platformdirs
 
     dirs = platformdirs.PlatformDirs("conda-gpu-env", appauthor=False, multipath=True)
@@ -50,20 +61,34 @@ def config_folders() -> list[str]:
 
 
 def _merged(name: str, overrides: Sequence[str]) -> list[PlacedRow]:
+    """The rows of one of our files, amended by the file of that name in each of these folders."""
     columns, shipped = read_rows(os.path.join(SHIPPED, f"{name}.csv"))
-    key = functools.partial(_key, name)
-    rows = {key(row): (place, row) for place, row in shipped}
-    for path in filter(os.path.isfile, (os.path.join(folder, f"{name}.csv") for folder in overrides)):
-        given, added = read_rows(path)
-        unknown = [column for column in given if column not in columns]
-        missing = [column for column in KEYS[name] if column not in given]
-        if unknown or missing:
-            fault = f"an unknown column, {unknown[0]!r}" if unknown else f"no {missing[0]!r} column"
-            raise InputError(f"{path} has {fault}; its columns may be {', '.join(columns)}")
+    rows = {_key(name, row): (place, row) for place, row in shipped}
+    for folder in overrides:
+        path = os.path.join(folder, f"{name}.csv")
+        if not os.path.isfile(path):
+            continue
+        given_columns, added = read_rows(path)
+        _check_columns(path, given_columns, allowed=columns, required=KEYS[name])
         for place, row in added:
-            _, earlier = rows.get(key(row), ("", dict.fromkeys(columns, "")))
-            rows[key(row)] = (place, amended(earlier, row))
+            key = _key(name, row)
+            if key in rows:
+                _, earlier = rows[key]
+            else:
+                earlier = dict.fromkeys(columns, "")
+            rows[key] = (place, amended(earlier, row))
     return list(rows.values())
+
+
+def _check_columns(path: str, given: Sequence[str], allowed: Sequence[str], required: Sequence[str]) -> None:
+    """Raise InputError if an override has a column that ours lacks, or lacks one of the key's."""
+    advice = f"its columns may be {', '.join(allowed)}"
+    for column in given:
+        if column not in allowed:
+            raise InputError(f"{path} has an unknown column, {column!r}; {advice}")
+    for column in required:
+        if column not in given:
+            raise InputError(f"{path} has no {column!r} column; {advice}")
 
 
 def _key(name: str, row: dict[str, str]) -> tuple[str, ...]:
@@ -82,21 +107,32 @@ def read_rows(path: str) -> tuple[list[str], list[PlacedRow]]:
         elif any(cells[len(columns) :]):
             raise InputError(f"{place}: more cells than columns; quote a cell that holds a comma")
         else:
-            rows.append((place, dict(zip(columns, cells + [""] * len(columns)))))
+            padding = [""] * (len(columns) - len(cells))
+            rows.append((place, dict(zip(columns, cells + padding))))
     return columns, rows
 
 
 def _lines(path: str, text: str) -> Iterator[tuple[str, list[str]]]:
+    """The cells of each row that is not empty or a comment, with the row's place as "PATH:LINE". The header is one."""
     source = io.StringIO(text, newline=None)
     header = next((line for line in source if line.strip() and not line.startswith("#")), "")
     source.seek(0)
-    reader = csv.reader(source, delimiter=max(",;\t", key=header.count), skipinitialspace=True)
+    delimiter = max(_DELIMITERS, key=header.count)
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if cells and cells[0].startswith("# format ") and cells[0] != f"# format {FORMAT}":
-                raise InputError(f"{path} is in {cells[0][2:]}, and this conda-gpu-env reads format {FORMAT}")
-            if any(cells) and not cells[0].startswith("#"):
+            if not any(cells):
+                continue
+            if cells[0].startswith("#"):
+                _check_format(path, comment=cells[0])
+            else:
                 yield f"{path}:{reader.line_num}", cells
     except csv.Error as error:
         raise InputError(f"{path}:{reader.line_num}: {error}") from None
+
+
+def _check_format(path: str, comment: str) -> None:
+    """Raise InputError if the comment declares another format than the one that we read."""
+    if comment.startswith("# format ") and comment != f"# format {FORMAT}":
+        raise InputError(f"{path} is in {comment.removeprefix('# ')}, and this conda-gpu-env reads format {FORMAT}")

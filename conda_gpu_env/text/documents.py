@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
-import sys
 from typing import NamedTuple
 
 from ..errors import GpuEnvError, InputError
 from ..posix.files import replace_file
 from .encoding import exact_encoding, marked_encoding
+from .sources import STANDARD_INPUT as STANDARD_INPUT
+from .sources import read_start
 
 MAX_BYTES = 5_000_000
-STANDARD_INPUT = "-"
 LINE_END = re.compile(r"\r\n|\n|\r")
 
 
 class Document(NamedTuple):
+    """A file's text, with the encoding and the byte order mark that it was saved with."""
+
     path: str
     text: str
     encoding: str = "utf-8"
@@ -25,14 +26,15 @@ class Document(NamedTuple):
 
     @property
     def newline(self) -> str:
+        """The line end that the text uses first, or a line feed if it has none."""
         found = LINE_END.search(self.text)
         return found[0] if found else "\n"
 
 
 def read_document(path: str) -> Document:
+    """Read a file, or standard input. Raises InputError if it can't be read, is too large, or is not text."""
     try:
-        with contextlib.nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else open(path, "rb") as file:
-            raw = file.read(MAX_BYTES + 1)
+        raw = read_start(path, MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(raw) > MAX_BYTES:
@@ -41,6 +43,7 @@ def read_document(path: str) -> Document:
 
 
 def decode(path: str, raw: bytes) -> Document:
+    """The document that these bytes hold. Raises InputError, which names `path`, if they are not text."""
     encoding = exact_encoding(raw)
     if encoding:
         return Document(path=path, text=encoding.decode(raw), encoding=encoding.name, mark=encoding.mark)
@@ -51,14 +54,16 @@ def decode(path: str, raw: bytes) -> Document:
 
 
 def write_document(document: Document, text: str) -> None:
-    """All or nothing, through a link, and never over what someone saved since it was read."""
+    """Replace the document's file with this text in one step, following a link.
+
+    Raises GpuEnvError, and writes nothing, if the file is read-only or someone has saved it since it was read.
+    """
     path = os.path.realpath(document.path)
-    exists = os.path.exists(path)
-    if exists and read_document(path).text != document.text:
-        raise GpuEnvError(f"{document.path} changed after it was read, so it was left alone")
-    if exists and not os.access(path, os.W_OK):
-        raise GpuEnvError(f"{document.path} is read-only")
-    if not exists:
+    if not os.path.exists(path):
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        open(path, "xb").close()  # gives the new file the user's usual mode
+        open(path, "xb").close()  # This gives the new file the user's usual mode.
+    elif read_document(path).text != document.text:
+        raise GpuEnvError(f"{document.path} changed after it was read, so it was left alone")
+    elif not os.access(path, os.W_OK):
+        raise GpuEnvError(f"{document.path} is read-only")
     replace_file(path, document.mark + text.encode(document.encoding))

@@ -84,7 +84,7 @@ class ScriptedDiagnosis:
 def drive(script, arguments):
     """Run the command with the script's faults as its diagnosis, and return its exit code."""
 
-    def rediagnoser(target, *others):
+    def rediagnoser(target, host, environ, require_gpu):
         return lambda: ScriptedDiagnosis(script.faults, target)
 
     stand_in = types.SimpleNamespace(Diagnosis=ScriptedDiagnosis, rediagnoser=rediagnoser)
