@@ -30,21 +30,26 @@ class Fault(NamedTuple):
     hidden_by: "Fault | None" = None
 
     def present(self):
+        """Whether the fault is still uncured."""
         return not (self.path.exists() and self.text in self.path.read_text(errors="replace"))
 
     def hidden(self):
+        """Whether another fault, still uncured, keeps this one from being reported."""
         return self.hidden_by is not None and self.hidden_by.present()
 
 
 class Script(NamedTuple):
+    """What one run is told, and what is done to it."""
+
     faults: list
     prefix: Path
-    log: Path  # gets a line for each change
-    breakage: str = ""  # "disk-full", or one of SIGNALS
-    at: int = 0
+    log: Path  # This file gets a line for each change.
+    breakage: str = ""  # It is "disk-full", or one of SIGNALS.
+    at: int = 0  # The breakage comes at the change with this number, counted from 1.
 
 
 def _watch(script):
+    """Log each change that this process makes to the environment, and cause the script's breakage at the right one."""
     log = os.open(script.log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     count = 0
 
@@ -53,9 +58,8 @@ def _watch(script):
         writing = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if not (writing or event in _CHANGES) or str(script.prefix) not in str(arguments[:2]):
             return
-        if decisions.FOLDER in str(
-            arguments[:2]
-        ):  # a stamp for each distinct time, so their number varies between runs
+        # The cache has a stamp for each distinct time, so the number of its files varies between runs.
+        if decisions.FOLDER in str(arguments[:2]):
             return
         count += 1
         os.write(log, f"{event} {arguments[:2]}\n".encode())

@@ -13,7 +13,7 @@ def _sha256(content):
 
 
 def add_conda_package(channel, name, version, files=None, build="0", depends=(), entry_points=None):
-    """With `entry_points`, even none, it is a noarch Python package."""
+    """Add a package to the channel, and return its file. With `entry_points`, even none, it is noarch Python."""
     files = {path: text.encode() for path, text in (files or {f"share/{name}": f"{version} {build}"}).items()}
     index = {"name": name, "version": version, "build": build, "build_number": 0, "depends": list(depends)}
     index |= {"subdir": "noarch", "noarch": "generic" if entry_points is None else "python"}
@@ -26,21 +26,32 @@ def add_conda_package(channel, name, version, files=None, build="0", depends=(),
         info["link.json"] = {"noarch": {"type": "python", "entry_points": entry_points}, "package_metadata_version": 1}
     members = {f"info/{file}": json.dumps(document).encode() for file, document in info.items()}
     archive = channel / "noarch" / f"{name}-{version}-{build}.tar.bz2"
+    _write_tar(archive, members | {"info/files": "\n".join(files).encode()} | files)
+    _add_to_repodata(archive, index)
+    return archive
+
+
+def _write_tar(archive, members):
     archive.parent.mkdir(parents=True, exist_ok=True)
     with tarfile.open(archive, "w:bz2") as tar:
-        for path, content in (members | {"info/files": "\n".join(files).encode()} | files).items():
+        for path, content in members.items():
             member = tarfile.TarInfo(path)
-            member.size, member.mode = len(content), 0o755 if path.startswith("bin/") else 0o644
+            member.size = len(content)
+            member.mode = 0o755 if path.startswith("bin/") else 0o644
             tar.addfile(member, io.BytesIO(content))
-    content, listing = archive.read_bytes(), archive.parent / "repodata.json"
+
+
+def _add_to_repodata(archive, index):
+    content = archive.read_bytes()
+    listing = archive.parent / "repodata.json"
     repodata = json.loads(listing.read_text()) if listing.exists() else {"info": {"subdir": "noarch"}, "packages": {}}
     checks = {"md5": hashlib.md5(content).hexdigest(), "sha256": _sha256(content), "size": len(content)}
     repodata["packages"][archive.name] = index | checks
     listing.write_text(json.dumps(repodata))
-    return archive
 
 
 def add_wheel(index, name, version, files=None, requires=(), scripts=()):
+    """Add a wheel to the index, and return its file."""
     module = name.replace("-", "_")
     info = f"{module}-{version}.dist-info"
     headers = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {line}" for line in requires)]
