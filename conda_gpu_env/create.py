@@ -26,7 +26,9 @@ _FORBIDDEN_IN_NAME = re.compile(r"[/\s:#]")
 def prefix_for_name(conda: Conda, name: str) -> str:
     """Where this installer would put an environment of that name, and find it again."""
     if name in _RESERVED_NAMES or _FORBIDDEN_IN_NAME.search(name):
-        raise InputError(f"{name!r} can't be a new environment's name")
+        raise InputError(
+            f"{name!r} can't be a new environment's name, because it is reserved or has a space, '/', ':' or '#'"
+        )
     folders = conda.environment_folders()
     if not folders:
         raise InstallerError(f"{conda.name} did not say where it keeps environments; give a folder with -p")

@@ -142,5 +142,6 @@ def test_nothing_is_made_without_consent_and_nothing_is_overwritten(site):
     site.prefix.mkdir(parents=True)
     (site.prefix / "thesis.tex").touch()
     assert site.create("-n", "gpu", "--yes")[0] == 2
-    assert site.create("-n", "../up", "--yes")[0] == 2
+    code, answer, _ = site.create("-n", "../up", "--yes")
+    assert code == 2 and answer["error"].endswith("because it is reserved or has a space, '/', ':' or '#'")
     assert os.listdir(site.prefix) == ["thesis.tex"]

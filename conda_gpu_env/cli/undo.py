@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
             return 0
         reversal = plan_reversal(journal, journal.entries, read_inventory(prefix))
         if not options.json:
-            print_reversal(f"To take back in {prefix}:", reversal)
+            print_reversal(f"These steps of the last fix of {prefix} can be taken back:", reversal)
         agreed = bool(reversal.entries) and consent.given("Take these back?")
         if agreed:
             revert(prefix, journal, reversal)
@@ -54,8 +54,10 @@ def _result(reversal: Reversal, consent: Consent, *, agreed: bool) -> str:
     """The sentences that sum up the run."""
     if agreed:
         undone = "Undone in part" if reversal.kept else "Undone"
-        advice = "If the environment is active in this shell, activate it again; replace other shells that have it."
-        return f"{undone}. {advice}"
+        return (
+            f"{undone}. If the environment is active in this shell, activate it again.\n"
+            "Any other shell in which it is active keeps the hooks' variables, so close it and open a new one."
+        )
     if reversal.entries:
         return f"Nothing was changed. {consent.why_not}"
     return "Nothing was changed."

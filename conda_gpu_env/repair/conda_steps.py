@@ -108,7 +108,7 @@ def _solve(
         changes = paired(solution.outgoing, solution.incoming)
         for change in changes:
             if change.name in request.removals("conda") - request.named("conda"):
-                raise Refused(f"{change.package} would come back, for another package needs it")
+                raise Refused(f"{change.package} would come back, because another package needs it")
         refuse_any(harmful_moves(changes, frameworks, request))
         return changes
 
@@ -152,6 +152,6 @@ def _reinstall(inventory: Inventory, spec: str) -> Change:
     """The change that writes an installed package again, from the channel that it came from."""
     present = inventory.named("conda", {spec_name(spec)})
     if not present:
-        raise Refused(f"conda has no {spec} here to write again")
+        raise Refused(f"{spec} can't be reinstalled, because conda has not installed it here")
     installed = present[0]
     return Change(old=installed.package, new=installed.package, size=None, source=installed.source)

@@ -42,7 +42,10 @@ def _acquire(descriptor: int, prefix: str, tell: Callable[[str], None] | None, *
     try:
         is_held = try_lock(descriptor, shared=shared)
     except OSError as error:
-        raise GpuEnvError(f"{prefix} is on a file system that gives no locks ({error.strerror})") from error
+        raise GpuEnvError(
+            f"{prefix} is on a file system that gives no locks ({error.strerror}), so it can't be changed safely; "
+            "work on a clone of the environment on another disk"
+        ) from error
     if not is_held:
         if tell:
             tell(f"Waiting for another fix or undo of {prefix} to end ...")

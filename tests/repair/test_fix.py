@@ -110,7 +110,9 @@ def test_each_round_asks_and_one_undo_takes_back_all(shop):
     shop.run("undo", "--yes")
 
     assert "Repaired" in typed(shop, b"y\ny\n", expect=0)
-    shop.run("undo", "--yes")
+    heading, *_, advice = shop.run("undo", "--yes").stdout.splitlines()
+    assert heading == f"These steps of the last fix of {shop.prefix} can be taken back:"
+    assert advice == "Any other shell in which it is active keeps the hooks' variables, so close it and open a new one."
     assert shop.tree() == tree
     assert "no fix to undo" in shop.run("undo", "--yes").stdout
 
