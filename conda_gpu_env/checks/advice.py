@@ -39,8 +39,8 @@ def _without_cures_hidden_by_user_site(finding: Finding, snapshot: Snapshot) -> 
     if not any(item and item.site == environment.user_site for item in installed):
         return finding
     remedy = (
-        f"Run: export PYTHONNOUSERSITE=1     (to ignore {environment.user_site}; or to change it there: "
-        f"python -m pip install --user {shlex.join(specs)})"
+        f"Run: export PYTHONNOUSERSITE=1     (makes Python ignore {environment.user_site}; "
+        f"to change the package there instead: python -m pip install --user {shlex.join(specs)})"
     )
     return finding._replace(remedy=remedy, cures=())
 

@@ -24,10 +24,11 @@ def cpu_build(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             id="cuda-virtual-package-missing",
             severity="warning",
-            summary=f"conda installed the CPU build of {build.label}, as it does when it sees no __cuda, and {why}.",
+            summary=f"conda installed the CPU build of {build.label}, "
+            f"as it does when it detects no NVIDIA driver (the virtual package __cuda). Here, {why}.",
             consequence="It will use no GPU, on any host.",
-            remedy="The fix command installs a GPU build once it knows the host: use it where the GPU is, "
-            "or describe that host to it with --driver and --gpu.",
+            remedy="The fix command installs a GPU build once it knows the host. Use it on the machine with the GPU, "
+            "or describe that machine with --driver and --gpu.",
         )
         if not has_gpu:
             return
@@ -42,7 +43,7 @@ def cpu_build(subject: Subject) -> Iterator[Finding]:
         remedy=subject.ask_pins,
     )
     if excuse or not has_gpu:
-        remedy = "Nothing needs doing if that is meant. Otherwise, the pins command names a GPU build."
+        remedy = "If you meant to install the CPU build, do nothing. Otherwise, the pins command names a GPU build."
         yield finding._replace(severity="note", remedy=remedy)
     elif subject.table.is_newer(build.key, build.version):
         yield finding  # It has no cure, because every listed release would be a step back.
@@ -67,7 +68,7 @@ def _excuse_for_cpu_build(subject: Subject) -> str:
     if dependants := _dependants_of_cpu_wheel(subject):
         return f", which is what {' and '.join(dependants)} asked for"
     if titles := _titles_of_gpu_builds(subject):
-        return f", which may be deliberate, for {' and '.join(titles)} can use the GPU"
+        return f", which may be deliberate, because {' and '.join(titles)} can use the GPU"
     return ""
 
 

@@ -70,8 +70,9 @@ def sparing_other_builds(finding: Finding, subject: Subject, copy: Copy) -> Find
         if other != subject.build and _must_keep(other, copy, subject):
             command = subject.snapshot.target.command(f"pins {subject.build.key} {other.key}")
             return finding._replace(
-                evidence=(*finding.evidence, f"{other.label} needs that very cuDNN"),
-                remedy=f"Run: {command}     (gives releases that can share one), or keep them in two environments",
+                evidence=(*finding.evidence, f"{other.label} needs the cuDNN that is installed now"),
+                remedy=f"Run: {command}     (names releases that can share one cuDNN), "
+                "or keep the two frameworks in two environments",
                 cures=(),
             )
     return finding

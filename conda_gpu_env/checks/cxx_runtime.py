@@ -47,8 +47,8 @@ def libstdcxx(subject: Subject) -> Iterator[Finding]:
         id="glibcxx-too-old",
         severity="error",
         summary=f"{subject.build.label} needs GLIBCXX_{dotted(wanted)}, "
-        f"and would load a libstdc++ with {dotted(offered)}.",
-        evidence=(f"{wanted_by} needs it", f"{runtime.path} wins, by way of {runtime.winner.via}"),
+        f"and would load a libstdc++ that has only up to {dotted(offered)}.",
+        evidence=(f"{wanted_by} needs it", f"{runtime.path} would be loaded, by way of {runtime.winner.via}"),
         consequence=f'Its import will fail with "version `GLIBCXX_{dotted(wanted)}\' not found".',
         cures=cures,
     )

@@ -30,8 +30,8 @@ def _stale_records(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(
             id="duplicate-distributions",
             severity="warning",
-            summary=f"{stale.name} is recorded twice, as {stale.version} and {live.version}; "
-            f"the files are {live.version}'s.",
+            summary=f"{stale.name} is recorded twice, as {stale.version} and {live.version}. "
+            f"The installed files belong to {live.version}.",
             evidence=(stale.path, live.path),
             consequence="pip, and any program that asks for its version, may get the wrong answer.",
             remedy=f"Remove {stale.path}.",
@@ -51,7 +51,7 @@ def _hidden_by_user_site(snapshot: Snapshot) -> Iterator[Finding]:
         severity="warning",
         summary=f"Packages in {user_site} hide the environment's own.",
         evidence=tuple(f"{label_of(used)} hides {hidden.version}" for hidden, used in pairs),
-        consequence="Python imports those, whatever is installed in the environment.",
+        consequence="Python imports the packages in that folder, whatever is installed in the environment.",
         remedy=f"Run: export PYTHONNOUSERSITE=1     (or remove them from there: python -m pip uninstall {names})",
     )
 

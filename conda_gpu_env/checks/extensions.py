@@ -76,7 +76,7 @@ def _no_nvcc(subject: Subject, toolkits: _Toolkits) -> Finding:
     if chosen:
         summary = f"{chosen.via} is {chosen.path}, which has no bin/nvcc."
     elif toolkits.home:
-        summary = "CUDA_HOME names no compiler."
+        summary = f"The CUDA toolkit that {subject.build.label} would compile with has no bin/nvcc."
     else:
         summary = "CUDA_HOME is not set, and no nvcc is on PATH."
     evidence = evidence_of(source)

@@ -51,14 +51,18 @@ def invalid(snapshot: Snapshot) -> Iterator[Finding]:
 def _bad_flags(flags: XlaFlags, snapshot: Snapshot) -> Iterator[_BadFlag]:
     """All that is wrong with the value, the errors first."""
     if flags.file_name and not snapshot.disk.is_file(flags.file_name):
-        summary = f"XLA_FLAGS is {flags.file_name!r}. With no leading dash that names a file, and there is none."
+        summary = (
+            f"XLA_FLAGS is {flags.file_name!r}. "
+            "XLA takes a value with no leading dash for a file's name, and there is no such file."
+        )
         yield _BadFlag(flags.file_name, summary)
     yield from _misspelt_flags(flags)
     yield from _flags_of_other_releases(flags, snapshot)
     if flags.ignored:
         yield _BadFlag(
             text=flags.ignored,
-            summary=f"XLA stops reading XLA_FLAGS at {flags.ignored!r}, which has no dash. Quote a value with spaces.",
+            summary=f"XLA stops reading XLA_FLAGS at {flags.ignored!r}, "
+            "because that does not start with a dash. Put quotes around a value that has spaces.",
             severity="warning",
             consequence="The flags from there on are silently ignored.",
         )
@@ -67,12 +71,12 @@ def _bad_flags(flags: XlaFlags, snapshot: Snapshot) -> Iterator[_BadFlag]:
 def _misspelt_flags(flags: XlaFlags) -> Iterator[_BadFlag]:
     """The flags that no release of XLA would take."""
     for name, value in flags.flags:
-        summary = f"XLA_FLAGS has {name}, which is no flag of XLA's."
+        summary = f"XLA_FLAGS has {name}, which is not one of XLA's flags."
         if name == DATA_DIR:
             if not value and flags.ignored:
-                yield _BadFlag(name, f"XLA_FLAGS has {name} with a space before its folder, where = belongs.")
+                yield _BadFlag(name, f"XLA_FLAGS has {name} followed by a space, but XLA needs = there.")
         elif "cuda" in name and "dir" in name:
-            yield _BadFlag(name, f"{summary} It may be meant for {DATA_DIR}.")
+            yield _BadFlag(name, f"{summary} Perhaps {DATA_DIR} was meant.")
         elif not name.startswith(_FLAG_PREFIXES):
             yield _BadFlag(name, summary)
 

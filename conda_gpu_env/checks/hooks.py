@@ -30,8 +30,8 @@ def activation(snapshot: Snapshot) -> Iterator[Finding]:
             id="not-activated",
             severity="note",
             summary="The package gpu-env-hooks is older than this plugin, "
-            "and may set other variables than were judged.",
-            consequence="For one, it can point CUDA_HOME at a folder without nvcc, which stops PyTorch's builds.",
+            "so it may set the variables differently from what this check assumed.",
+            consequence="For example, it can point CUDA_HOME at a folder without nvcc, which stops PyTorch's builds.",
             remedy=f"Run: conda update -p {shlex.quote(snapshot.target.prefix)} gpu-env-hooks",
         )
     elif not snapshot.startup_present:
@@ -48,8 +48,9 @@ def activation(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(
             id="not-activated",
             severity="note",
-            summary=f"This shell was activated before the last change, so it lacks the present {', '.join(stale)}.",
-            consequence="Python is set up as it starts; others are not.",
+            summary="The environment has changed since this shell activated it, "
+            f"so these variables are out of date: {', '.join(stale)}.",
+            consequence="Python corrects them as it starts, but other programs get the old values.",
             remedy="Activate the environment again.",
         )
 

@@ -78,7 +78,7 @@ def _not_on_path(subject: Subject, names: list[str]) -> Finding:
     libraries = f"{len(names)} libraries that are" if len(names) > 1 else "a library that is"
     evidence = [describe_file(subject.hooked.loads[name].path, snapshot) for name in names]
     if subject.row:
-        evidence += [f"known of this release: {fault.summary}" for fault in subject.row.faults]
+        evidence += [f"known fault of this release: {fault.summary}" for fault in subject.row.faults]
     return Finding(
         id="library-not-on-path",
         # A script that can't be followed may put them on the path.
@@ -115,7 +115,7 @@ def _missing(subject: Subject, names: list[str]) -> Finding:
         severity="error",
         summary=f"{subject.build.label} is built for {subject.cuda_label}, and needs {', '.join(names)}. "
         "Neither the environment nor the system has a fitting copy.",
-        evidence=tuple(f"not a fit: {describe_file(copy.path, subject.snapshot)}" for copy in misfits),
+        evidence=tuple(f"does not fit this build: {describe_file(copy.path, subject.snapshot)}" for copy in misfits),
         consequence=NO_GPU,
         cures=subject.install(*components),
     )
@@ -143,7 +143,7 @@ def damaged(subject: Subject) -> Iterator[Finding]:
                 summary=f"{build.label} needs {load.name}, and the copy that it finds can't be loaded: {load.problem}.",
                 evidence=(describe_file(load.path, snapshot),),
                 consequence=NO_GPU,
-                remedy=f"Replace {load.path} with a whole copy, or remove it.",
+                remedy=f"Replace {load.path} with an undamaged copy, or remove it.",
                 cures=reinstall_copy(copy_at(load.path, snapshot)),
             )
         elif load.path == build.binary:
@@ -179,6 +179,6 @@ def too_old(subject: Subject) -> Iterator[Finding]:
         summary=f"{build.label} needs CUDA {dotted(oldest)} or later, and finds {dotted(version)}.",
         evidence=(describe_file(runtime.path, snapshot),),
         consequence="It will refuse to start on the GPU.",
-        remedy=f"Install the libraries of CUDA {dotted(oldest)} or a later {oldest[0]}.",
+        remedy=f"Install the libraries of CUDA {dotted(oldest)}, or of a later release of CUDA {oldest[0]}.",
         cures=(upgrade,) if copy and copy.origin == "conda" else (),
     )

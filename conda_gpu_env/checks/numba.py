@@ -78,7 +78,7 @@ def ptx_version(subject: Subject) -> Iterator[Finding]:
         id="ptx-newer-than-driver",
         severity="error" if build.is_plain_numba else "note",  # numba-cuda can link with nvJitLink instead.
         summary=f"{build.label} hands the driver PTX from CUDA {dotted(nvvm.cuda)}, "
-        f"and this one compiles up to {dotted(driver_cuda)}.",
+        f"and this driver compiles PTX only up to CUDA {dotted(driver_cuda)}.",
         evidence=(describe_file(nvvm.path, subject.snapshot),),
         consequence='Kernels will fail with "CUDA_ERROR_UNSUPPORTED_PTX_VERSION".',
         remedy=f"Upgrade the driver, or install CUDA {dotted(driver_cuda)}.",

@@ -36,7 +36,7 @@ def linker_too_old(subject: Subject) -> Iterator[Finding]:
             id="library-missing",
             severity="error",
             summary=f"The cuSPARSE that {subject.build.label} loads needs nvJitLink {dotted(needed)} or later.",
-            evidence=(f"not a fit: {describe_file(linker.path, snapshot)}",),
+            evidence=(f"too old: {describe_file(linker.path, snapshot)}",),
             consequence=f'It will fail with "undefined symbol: {symbol}".',
             remedy=f"Install nvJitLink {dotted(needed)} or later.",
             cures=(upgrade,) if copy.package else (),

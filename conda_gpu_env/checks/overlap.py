@@ -25,8 +25,8 @@ def overlap(snapshot: Snapshot) -> Iterator[Finding]:
         finding = Finding(
             id="wheels-overlap",
             severity="error",
-            summary=f"Files that {build.label} needs are overwritten or gone: "
-            "wheels for two CUDA majors share their paths.",
+            summary=f"Files that {build.label} needs are overwritten or gone, "
+            "because wheels for two major versions of CUDA install files at the same paths.",
             evidence=tuple(_describe_loss(wheel, files[0]) for wheel, files in lost.items()),
             consequence="It will fail with an undefined symbol or a missing library, "
             "though pip lists the right package.",
@@ -36,7 +36,7 @@ def overlap(snapshot: Snapshot) -> Iterator[Finding]:
             finding = finding._replace(
                 severity="warning",
                 consequence=f"It runs on copies made for {rival.label}'s CUDA, and may fail in them.",
-                remedy="Install builds for one CUDA major, or keep the two frameworks in two environments.",
+                remedy="Install builds for one major version of CUDA, or keep the two frameworks in two environments.",
                 cures=(),
             )
         yield finding
@@ -56,8 +56,8 @@ def _lost_files(build: Build, snapshot: Snapshot) -> _LostFiles:
 
 
 def _describe_loss(wheel: Distribution, file: WheelFile) -> str:
-    fate = f"now {label_of(file.on_disk)}'s" if file.on_disk else "gone"
-    return f"{file.path} of {label_of(wheel)} is {fate}"
+    fate = f"was overwritten by {label_of(file.on_disk)}" if file.on_disk else "is gone"
+    return f"{file.path} of {label_of(wheel)} {fate}"
 
 
 def _build_served_instead(lost: _LostFiles, snapshot: Snapshot) -> Build | None:

@@ -42,6 +42,6 @@ def unreadable(snapshot: Snapshot) -> Iterator[Finding]:
             severity="warning",
             summary="Some folders can't be read, so what is in them was not checked.",
             evidence=packages.unreadable,
-            consequence="A framework can't load it either.",
+            consequence="A framework that you run can't load anything from those folders either.",
             remedy="Ask the environment's owner to make them readable.",
         )

@@ -119,9 +119,11 @@ def _check_build(subject: Subject) -> list[Finding]:
 
     others = [finding for finding in others if not repeats(finding, misfits)]
     if any(map(_replaces_build, misfits)):
-        others = _postponed(others, "Replace the build first: the next one may need other packages.")
+        others = _postponed(others, "Replace the build first, because the new one may need other packages.")
     elif subject.snapshot.packages.unreadable:
-        others = _postponed(others, "Make the folders readable first: what is missed may be in them.")
+        others = _postponed(
+            others, "Make the unreadable folders readable first, because the missing files may be in them."
+        )
     return misfits + others
 
 
@@ -139,7 +141,7 @@ def _run(checks: Iterable[Callable[[_Argument], Iterable[Finding]]], argument: _
                 severity="warning",
                 summary=f"The check {check.__name__!r} could not run.",
                 evidence=(repr(error),),
-                remedy="Please report this.",
+                remedy="Please report this as a bug in conda-gpu-env.",
             )
             findings.append(crash)
     return findings

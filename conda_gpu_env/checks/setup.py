@@ -37,11 +37,11 @@ def environment_lib(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(
             id="env-lib-on-path",
             severity="warning",
-            summary=f"{LIBRARY_PATH} holds {folder}, the whole of {which} conda environment's lib.",
+            summary=f"{LIBRARY_PATH} holds {folder}, which is the whole lib folder of {which} conda environment.",
             evidence=evidence_of(source),
             consequence="ssh, git and other system programs load its libraries instead of their own, "
             "and some of them break.",
-            remedy=by_hand(source, f"Take it off {LIBRARY_PATH} (the hooks expose NVIDIA's libraries alone)"),
+            remedy=by_hand(source, f"Take it off {LIBRARY_PATH} (the hooks add only NVIDIA's libraries)"),
             cures=_replace_with_hooks(source, snapshot) if source and is_own else (),
         )
 
@@ -83,7 +83,7 @@ def stub_driver(snapshot: Snapshot) -> Iterator[Finding]:
         summary=f"{path} is the toolkit's stub, which is for linking only, "
         "and it would be loaded in the driver's place.",
         evidence=evidence_of(source),
-        consequence=f"{victim} will fail with error 34.",
+        consequence=f"{victim} will fail with error 34 (CUDA_ERROR_STUB_LIBRARY).",
         remedy=by_hand(source, f"Take {folder} off {LIBRARY_PATH}")
         if "stubs" in folder
         else f"Remove the link {path}.",
@@ -124,6 +124,6 @@ def unread_scripts(snapshot: Snapshot) -> Iterator[Finding]:
             severity="note",
             summary="An activate.d script may set a variable in a way that only running it would show.",
             evidence=tuple(dict.fromkeys(lines)),
-            consequence="The check took no account of it.",
+            consequence="The check ignored those lines, so its findings may not hold once they have run.",
             remedy="Activate the environment, and check again from inside it.",
         )

@@ -51,9 +51,9 @@ def _shadowing_by_active_environment(subject: Subject) -> Iterator[Finding]:
     loads = resolve_libraries(subject.build, snapshot, subject.table, snapshot.caller)
     for finding in _shadowing_in(subject, loads):
         if snapshot.hooks_act:
-            consequence = "That is so only in this shell, and the hooks put the right copy first."
+            consequence = "This affects only this shell, and the hooks load the right copy first."
             finding = finding._replace(severity="note", consequence=consequence)
-        yield finding._replace(remedy="Activate this environment before you start it.")
+        yield finding._replace(remedy="Activate this environment before you start its Python.")
 
 
 def _shadowing_in(subject: Subject, loads: dict[str, Load]) -> Iterator[Finding]:
@@ -70,7 +70,10 @@ def _shadowing_in(subject: Subject, loads: dict[str, Load]) -> Iterator[Finding]
     via = worst.load.winner.via if worst.load.winner else ""
     source = snapshot.user.blame(LIBRARY_PATH, worst.folder)
     hooks_suffice = not snapshot.hooks_act and not _intruders(subject, subject.hooked.loads)
-    contests = [f"{describe_file(load.path, snapshot)} beats {describe_file(own, snapshot)}" for load, own in intruders]
+    contests = [
+        f"{describe_file(load.path, snapshot)} is found before {describe_file(own, snapshot)}"
+        for load, own in intruders
+    ]
     yield Finding(
         id="library-shadowed",
         severity="error" if harm else "warning",
