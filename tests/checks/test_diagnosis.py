@@ -23,9 +23,15 @@ def ids(findings):
 
 
 def packages(findings):
-    return {
-        (cure.installer, *cure.specs) for item in findings for cure in item.cures if isinstance(cure, InstallPackages)
-    }
+    """Each install among the findings' cures, as its installer followed by its specs."""
+    cures = [cure for finding in findings for cure in finding.cures]
+    return {(cure.installer, *cure.specs) for cure in cures if isinstance(cure, InstallPackages)}
+
+
+def shell_that_activated(prefix):
+    """The variables that activating this environment adds to a shell."""
+    settings = preview_activation(str(prefix), os.environ).decision.settings
+    return record.applied({"CONDA_PREFIX": str(prefix)}, settings, str(prefix))
 
 
 def test_independent_faults_all_show_with_their_paths(tmp_path):
@@ -55,9 +61,7 @@ def test_old_jaxlib_on_a_system_toolkit_without_cudnn(tmp_path, system_root):
 @pytest.mark.parametrize(("hooks", "severity"), [(False, "error"), (True, "note")])
 def test_another_environments_view_is_named(tmp_path, hooks, severity):
     other = Prefix(tmp_path / "other").tensorflow("2.16.1", "12.3").wheels("12.3").fixed()
-    shell = record.applied(
-        {"CONDA_PREFIX": str(other)}, preview_activation(str(other), os.environ).decision.settings, str(other)
-    )
+    shell = shell_that_activated(other)
     prefix = torch25(tmp_path / "env")
     (finding,) = findings_in(prefix.fixed() if hooks else prefix, **shell)
     assert (finding.id, finding.severity) == ("library-shadowed", severity)
@@ -167,9 +171,7 @@ def test_a_check_that_breaks_is_reported_and_the_rest_run(tmp_path, monkeypatch)
 
 def test_another_active_environment_lends_nothing(tmp_path):
     other = tf211(tmp_path / "other").fixed()
-    shell = record.applied(
-        {"CONDA_PREFIX": str(other)}, preview_activation(str(other), os.environ).decision.settings, str(other)
-    )
+    shell = shell_that_activated(other)
     prefix = tf211(tmp_path / "env", ptxas=False)
     assert ids(findings_in(prefix, **shell)) == [*ids(findings_in(prefix)), "library-shadowed"]
 
@@ -207,6 +209,7 @@ def test_the_hooks_cure_an_old_libstdcxx_where_the_environment_has_a_new_one(tmp
 
 
 def cpu_verdict(prefix):
+    """Each finding as its id, its severity, and whether it has a cure."""
     return [(finding.id, finding.severity, bool(finding.cures)) for finding in findings_in(prefix)]
 
 

@@ -12,7 +12,7 @@ ELSEWHERE |= {"driver-not-on-path", "load-failed", "fix-unfinished", *FAMILIES["
 
 @pytest.mark.parametrize(("finding_id", "severity", "scenario"), CASES)
 def test_the_fault_gives_its_finding_alone(tmp_path, finding_id, severity, scenario):
-    findings = scenario(tmp_path, True)
+    findings = scenario(tmp_path, faulty=True)
     assert [(finding.id, finding.severity) for finding in findings] == [(finding_id, severity)]
     assert findings[0].consequence
     assert findings[0].remedy
@@ -20,7 +20,7 @@ def test_the_fault_gives_its_finding_alone(tmp_path, finding_id, severity, scena
 
 @pytest.mark.parametrize(("finding_id", "severity", "scenario"), CASES)
 def test_the_near_miss_gives_none(tmp_path, finding_id, severity, scenario):
-    assert scenario(tmp_path, False) == []
+    assert scenario(tmp_path, faulty=False) == []
 
 
 def test_every_finding_has_a_case():

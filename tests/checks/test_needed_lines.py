@@ -42,7 +42,8 @@ def disables_the_setting(finding):
 @pytest.mark.parametrize("search", ["-s", RPATH, RUNPATH], ids=["no-rpath", "rpath", "runpath"])
 @pytest.mark.parametrize("way", ["linked", "through-another-library", "dlopen"])
 def test_the_line_stays_exactly_where_the_program_would_stop_working(tmp_path, way, search):
-    prefix, lib = tf211(tmp_path).script(EXPORT), tmp_path / "lib"
+    prefix = tf211(tmp_path).script(EXPORT)
+    lib = tmp_path / "lib"
     plugin = library(lib / "libplugin.so.1")
     outer = library(lib / "libouter.so.1", needed=[plugin.name])
     program = tmp_path / "bin/simulate"
@@ -71,7 +72,8 @@ def test_a_program_that_the_hooks_serve_does_not_keep_the_line(tmp_path):
 
 @pytest.mark.parametrize("other_copy_has", ["SSL_3.0", "SSL_3.2"])
 def test_another_copy_serves_only_if_it_has_the_symbol_versions(tmp_path, other_copy_has):
-    prefix, other = tf211(tmp_path / "env").script(EXPORT.rstrip() + ":$LD_LIBRARY_PATH\n"), tmp_path / "other"
+    prefix = tf211(tmp_path / "env").script(EXPORT.rstrip() + ":$LD_LIBRARY_PATH\n")
+    other = tmp_path / "other"
     own = library(prefix.path / "lib/libsecure.so.3", versions=["SSL_3.2"])
     library(other / own.name, versions=[other_copy_has])
     program = build_program(prefix.path / "bin/fetch", own, code="extern int present; int main() { return present; }")

@@ -6,6 +6,7 @@ from tests.support.prefixes import Prefix
 
 
 def candidates(finding):
+    """The builds that the finding's cure would try to install, in order."""
     (best,) = [cure for cure in finding.cures if isinstance(cure, InstallPackages)]
     return [best, *(cures[-1] for cures in best.fallbacks)]
 

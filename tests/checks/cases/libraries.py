@@ -8,7 +8,8 @@ from tests.support.prefixes import Prefix, library, system_toolkit, torch25, wri
 @case("glibcxx-too-old")
 def old_libstdcxx(path, faulty):
     prefix = torch25(path)
-    library(path / "old/libstdc++.so.6", versions=["GLIBCXX_3.4.19", *["GLIBCXX_3.4.30"] * (not faulty)])
+    offered = ["GLIBCXX_3.4.19"] if faulty else ["GLIBCXX_3.4.19", "GLIBCXX_3.4.30"]
+    library(path / "old/libstdc++.so.6", versions=offered)
     library(
         prefix.site / "torch/lib/libtorch_cuda.so",
         needed=["libstdc++.so.6@GLIBCXX_3.4.29"],
@@ -20,7 +21,8 @@ def old_libstdcxx(path, faulty):
 
 @case("library-shadowed")
 def old_nvjitlink_on_the_path(path, faulty):
-    prefix, stale = torch25(path / "env"), system_toolkit(path / "cuda", "12.1")
+    prefix = torch25(path / "env")
+    stale = system_toolkit(path / "cuda", "12.1")
     return findings_in(prefix if faulty else prefix.fixed(), LD_LIBRARY_PATH=stale / "lib64")
 
 
@@ -56,7 +58,8 @@ def toolkit_of_another_major(path, faulty):
 def truncated_library(path, faulty):
     prefix = torch25(path)
     file = prefix.site / "nvidia/cublas/lib/libcublas.so.12"
-    write(file, file.read_bytes()[: 1000 if faulty else None])
+    if faulty:
+        write(file, file.read_bytes()[:1000])
     return findings_in(prefix)
 
 

@@ -41,7 +41,8 @@ def jax_plugin_of_another_release(path, faulty):
 @case("version-skew")
 def jax_ahead_of_jaxlib(path, faulty):
     prefix = jax_on_wheels(path)
-    write(prefix.site / "jax-0.4.34.dist-info/METADATA", f"Version: 1\nRequires-Dist: jaxlib>=0.4.{34 + faulty}\n")
+    floor = "0.4.35" if faulty else "0.4.34"
+    write(prefix.site / "jax-0.4.34.dist-info/METADATA", f"Version: 1\nRequires-Dist: jaxlib>={floor}\n")
     (prefix.site / "jax-0.4.34.dist-info").rename(prefix.site / "jax-0.4.36.dist-info")
     return findings_in(prefix)
 
@@ -63,7 +64,8 @@ def torchvision_for_another_cuda(path, faulty):
 @case("wheels-overlap")
 def overwritten_by_another_major(path, faulty):
     prefix = Prefix(path).torch()
-    for cuda in ("12.4", "13.0") if faulty else ("13.0", "12.4"):
+    order_of_install = ("12.4", "13.0") if faulty else ("13.0", "12.4")
+    for cuda in order_of_install:
         prefix.wheels(cuda, "9.1.0")
     return findings_in(prefix)
 
@@ -99,7 +101,7 @@ def jax_0_4_35(path, faulty):
 
 
 def as_jax_0_4_35_installs(path, plugins=">=0.4.34,<=0.4.35"):
-    """Its extra brings the jaxlib of the release before."""
+    """The environment that jax[cuda12]==0.4.35 makes. That extra brings the jaxlib of the release before."""
     prefix = jax_on_wheels(path, plugin_version="0.4.35")
     shutil.rmtree(prefix.site / "jax-0.4.34.dist-info")
     return prefix.distribution("jax", "0.4.35", ["jaxlib>=0.4.34", f"jax-cuda12-plugin{plugins}; extra == 'cuda12'"])
@@ -113,4 +115,5 @@ def jax_0_4_35_on_an_older_jaxlib(path, faulty):
 
 @case("version-skew")
 def plugin_one_release_ahead(path, faulty):
-    return findings_in(as_jax_0_4_35_installs(path, *["==0.4.35"] * faulty).fixed())
+    prefix = as_jax_0_4_35_installs(path, plugins="==0.4.35") if faulty else as_jax_0_4_35_installs(path)
+    return findings_in(prefix.fixed())

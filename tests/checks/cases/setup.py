@@ -52,12 +52,13 @@ def nvcc_of_another_major(path, faulty):
 
 @case("xla-flags-invalid")
 def flags_without_dashes(path, faulty):
-    return findings_in(jax_on_wheels(path), XLA_FLAGS="--" * (not faulty) + "xla_dump_to=/tmp")
+    return findings_in(jax_on_wheels(path), XLA_FLAGS="xla_dump_to=/tmp" if faulty else "--xla_dump_to=/tmp")
 
 
 @case("xla-flags-invalid")
 def misspelt_flag(path, faulty):
-    return findings_in(jax_on_wheels(path), XLA_FLAGS=f"--xla_gpu_cuda_{'data_' * (not faulty)}dir=/x")
+    flag = "--xla_gpu_cuda_dir" if faulty else "--xla_gpu_cuda_data_dir"
+    return findings_in(jax_on_wheels(path), XLA_FLAGS=f"{flag}=/x")
 
 
 @case("xla-flags-invalid")
@@ -87,7 +88,8 @@ def unquoted_space(path, faulty):
 
 @case("env-lib-on-path", "warning")
 def the_usual_recipe(path, faulty):
-    return findings_in(tf211(path).fixed().script("#" * (not faulty) + "export LD_LIBRARY_PATH=$CONDA_PREFIX/lib\n"))
+    line = "export LD_LIBRARY_PATH=$CONDA_PREFIX/lib\n"
+    return findings_in(tf211(path).fixed().script(line if faulty else f"#{line}"))
 
 
 @case("not-activated", "warning")
