@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..activation import installation
 from ..activation.nvidia.system import Toolkit
-from ..activation.packages.consumers import Consumer
+from ..activation.packages.consumers import Consumer, dependency_closure
 from ..activation.packages.environment import Environment
 from ..activation.preview import Activation, Preview, on_this_machine, preview_activation, switched_off
 from ..activation.reading.ldcache import default_folders
@@ -55,6 +55,14 @@ class Snapshot(NamedTuple):
     def consumers(self) -> list[Consumer]:
         """The programs, other than frameworks, that want NVIDIA's libraries. Finding them reads every wheel."""
         return self.survey.consumers
+
+    def brought_by_frameworks(self) -> set[str]:
+        """The distributions that came with the frameworks. Finding them reads their requirements."""
+        return self.survey.brought
+
+    def brought_by(self, distribution: str) -> set[str]:
+        """A distribution and all that it may have brought. Finding them reads their requirements."""
+        return dependency_closure(self.survey.environment, [distribution], self.survey.cache)
 
     def toolkit_at(self, root: str) -> Toolkit | None:
         """The CUDA toolkit in this folder, if there is one."""
