@@ -3,7 +3,8 @@
 import pytest
 
 from conda_gpu_env.envfile.coverage import coverage_of
-from tests.support.pins import contents_of, findings_of, fixed, machine
+from conda_gpu_env.envfile.review.builds import Resolver
+from tests.support.pins import TABLE, contents_of, findings_of, fixed, machine
 
 AMPERE, BLACKWELL = machine(), machine("580.95.05", "RTX 5090")
 TF_220 = "tensorflow[and-cuda]==2.20.0"
@@ -49,5 +50,12 @@ def test_dependencies_keep_their_pins_if_the_release_stays():
     ],
 )
 def test_a_dependency_is_judged_only_if_the_row_has_a_figure_for_it(text, not_judged):
-    coverage = coverage_of(contents_of(text, AMPERE, "r.txt"), AMPERE, findings_of(text, AMPERE, "r.txt"))
+    coverage = coverage_of(contents_of(text, AMPERE, "r.txt"), AMPERE, findings_of(text, AMPERE, "r.txt"), TABLE)
     assert list(coverage.not_judged) == not_judged
+
+
+def test_the_coverage_reuses_the_builds_that_the_review_resolved(monkeypatch):
+    text = f"{TF_220}\nnumpy==2.1.3\ntqdm\n"
+    findings = findings_of(text, AMPERE, "r.txt")
+    monkeypatch.setattr(Resolver, "resolve", lambda self: pytest.fail("resolved again"))
+    assert list(coverage_of(contents_of(text, AMPERE, "r.txt"), AMPERE, findings, TABLE).not_judged) == ["tqdm"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 
@@ -57,8 +58,12 @@ def ranged_dependencies(table: Table, listing: Listing, machine: Machine) -> set
     return names
 
 
+@functools.lru_cache(maxsize=32)
 def _settle(table: Table, listing: Listing, use: Use, machine: Machine) -> Settled | FileFinding:
-    """The framework with the builds that the installer could take, or the finding that rules them out."""
+    """The framework with the builds that the installer could take, or the finding that rules them out.
+
+    It is cached because `ranged_dependencies` and the first round of `corrected` ask what `review` has just asked.
+    """
     resolved = Resolver(table, listing, use, machine).resolve()
     return resolved if isinstance(resolved, FileFinding) else Settled(use, resolved)
 
