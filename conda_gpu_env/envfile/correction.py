@@ -53,7 +53,7 @@ def findings_in(table: Table, contents: EnvFile, machine: Machine) -> list[Findi
         else:
             findings.append(finding)
     if contents.unread:
-        summary = "An included file is not here, so what it asks for was not checked."
+        summary = "An included file was not found, so its packages were not checked."
         findings.append(Finding("check-skipped", "note", summary, evidence=tuple(contents.unread)))
     return findings
 

@@ -211,3 +211,29 @@ def test_cudatoolkit_selects_no_recent_build_of_pytorchs_channel(lines, found):
 def test_what_can_work_as_it_is_gets_only_a_warning(conda, pip, finding):
     findings = findings_of(environment(conda, pip, channel="pytorch"), AMPERE)
     assert [(each.id, each.severity) for each in findings] == [(finding, "warning")]
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        (
+            "toolkit too old",
+            "TensorFlow 2.11.1 needs CUDA 11.2 or a later 11, and the file gives another version. "
+            "It will not find its CUDA libraries. Change cudatoolkit=10.1 to cudatoolkit=11.2.",
+        ),
+        (
+            "Python too new",
+            "TensorFlow 2.11.1 is built only for Python 3.8 to 3.10, which the file rules out. "
+            "pip will not find that release, and will stop with an error. Change python=3.12 to python=3.10.",
+        ),
+        (
+            "JAX for the CPU",
+            "Without a CUDA extra or plugin, pip installs JAX for the CPU. If you want that, write jax[cpu]. "
+            "JAX will not use the GPU. Change jax==0.6.2 to jax[cuda12]==0.6.2.",
+        ),
+    ],
+)
+def test_a_finding_gives_the_fact_the_consequence_and_the_cure(case, words):
+    conda, pip, _ = FAULTY[case]
+    findings = findings_of(environment(conda, pip), AMPERE)
+    assert [f"{each.summary} {each.consequence} {each.remedy}" for each in findings] == [words]

@@ -104,17 +104,19 @@ class Resolver:
                 "cpu-build",
                 f"These lines give no GPU build of {use.record.title} on {self.machine.platform}.",
                 use.lines,
-                consequence="It will run on the CPU.",
+                consequence=f"{use.record.title} will run on the CPU.",
                 edits=self._move_near(lowest),
-                remedy="Use WSL2." if self.machine.windows else "",
+                remedy="Create the environment in WSL2, where the builds for Linux run."
+                if self.machine.windows
+                else "",
             )
         has_release = any(build.covers(use.releases.pinned or lowest) for build in self.table.builds(use.framework))
         lacking = "variant" if has_release and use.origin == "pypi" else "build"
         return file_finding(
             "not-verified",
-            f"The table does not have this {lacking} of {use.record.title}, so it was not checked.",
+            f"The table does not list this {lacking} of {use.record.title}, so it was not checked.",
             use.lines,
-            remedy="Check the environment once it is made.",
+            remedy="Create the environment, and then run the check command on it.",
             severity="note",
         )
 
@@ -137,6 +139,7 @@ class Resolver:
             "cpu-build",
             summary,
             self.use.lines,
+            consequence=f"{self.use.record.title} will not use the GPU.",
             edits=self._move_near(chosen.version) if gpu_is_meant else (),
             remedy=f"For the GPU, ask for {chosen.build.package}.",
             severity="error" if gpu_is_meant else "warning",
@@ -152,7 +155,7 @@ class Resolver:
             "cpu-build",
             f"{chosen.label} is not on PyPI, and the file names no index on a line of its own.",
             self.use.lines,
-            consequence="pip will not find it, unless its own settings name that index.",
+            consequence="pip will not find this build, unless pip's own settings name the index that has it.",
             edits=[Edit("pip", index_option(chosen.build.index_url))],
             severity="warning",
         )

@@ -89,10 +89,12 @@ def _out_of_range(own: Settled, name: str, lines: list[Requirement]) -> Finding:
     floor = needed.boundary_versions()[0]
     too_old = not satisfiable(allowed_by(lines).both(Constraint.from_pip(f">={floor}")))
     finding_id = "version-skew" if too_old else "dependency-too-new"
-    summary = f"{own.chosen.title} needs {name}{needed}."
+    summary = f"{own.chosen.title} needs {name}{needed}, which the file rules out."
     if own.use.installer == "pip" and all(line.installer == "conda" for line in lines):
-        return Finding(finding_id, "warning", summary, consequence="pip will overwrite conda's package.")
-    return Finding(finding_id, "error", summary, consequence="The installer will refuse the two.")
+        return Finding(
+            finding_id, "warning", summary, consequence=f"pip will overwrite the {name} that conda installs."
+        )
+    return Finding(finding_id, "error", summary, consequence="The installer will refuse to install them together.")
 
 
 def _edits_into_range(own: Settled, name: str, lines: list[Requirement]) -> list[Edit]:

@@ -30,7 +30,7 @@ def hook_notes(table: Table, own: Settled, listing: Listing | None = None) -> It
     """Yields the known faults that the hooks cure. They are warnings, because the environment may get the hooks."""
     for fault, finding in known_faults_of(table, own.use, own.chosen):
         if fault.hooks_cure and (not fault.beside or _gets_wheel(own, listing, fault.beside)):
-            remedy = "Once the environment is made, run fix on it, which adds the hooks."
+            remedy = "Create the environment, and then run the fix command on it, which adds the hooks."
             yield in_file(finding._replace(severity="warning", remedy=remedy), own.use.lines)
 
 

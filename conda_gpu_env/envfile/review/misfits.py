@@ -25,7 +25,7 @@ def misfit(table: Table, listing: Listing, use: Use, chosen: Candidate, machine:
         return None
     remedy = (
         pytorch.remedy_at_end_of_channel(use)
-        or f"No {use.record.title} in the table fits this host and Python; the pins command shows what would."
+        or f"No {use.record.title} in the table fits this host and this Python. The pins command shows what would fit."
     )
     edits = move_to_nearest(table, listing, use, chosen.version, machine)
     return in_file(_naming_pypi(errors[0]._replace(remedy=remedy), use, chosen), use.lines, edits)
@@ -56,5 +56,5 @@ def _host_findings(table: Table, use: Use, chosen: Candidate, machine: Machine) 
 def _naming_pypi(finding: Finding, use: Use, chosen: Candidate) -> Finding:
     """The finding, with evidence that the build is PyPI's if it is, because the lines don't show that."""
     if use.installer == "pip" and not chosen.build.index_url:
-        return finding._replace(evidence=("this is the build on PyPI", *finding.evidence))
+        return finding._replace(evidence=("pip takes this build from PyPI", *finding.evidence))
     return finding

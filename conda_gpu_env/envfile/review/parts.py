@@ -18,11 +18,13 @@ def parts_disagree(table: Table, use: Use) -> FileFinding | None:
             "version-skew",
             "error",
             f"The lines for {use.record.title} ask for different versions.",
-            consequence="The installer will refuse them, or the GPU will not be used.",
+            consequence="The installer will refuse these lines, or the GPU will not be used.",
         )
     if not finding:
         return None
-    return in_file(finding._replace(remedy="Give them one version."), use.lines, _to_one_version(use))
+    return in_file(
+        finding._replace(remedy="Give all of these lines the same version."), use.lines, _to_one_version(use)
+    )
 
 
 def _to_one_version(use: Use) -> list[Edit]:

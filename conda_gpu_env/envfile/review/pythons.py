@@ -22,11 +22,11 @@ def wrong_python(table: Table, listing: Listing, use: Use, wanted: Candidate, ma
     shared = _shared_pythons(table, listing, wanted, machine)
     return file_finding(
         "version-skew",
-        f"{wanted.title} is built for {python_span(wanted.pythons)} only.",
+        f"{wanted.title} is built only for {python_span(wanted.pythons)}, which the file rules out.",
         [*use.lines, *lines],
-        consequence="pip will find no such release.",
+        consequence="pip will not find that release, and will stop with an error.",
         edits=[set_exactly(line, dotted(max(shared))) for line in lines] if shared else (),
-        remedy="No Python suits all of the file's frameworks; the pins command finds versions that share one.",
+        remedy="No Python suits all of the file's frameworks. The pins command finds versions that share one.",
     )
 
 
@@ -61,7 +61,7 @@ def open_python(table: Table, listing: Listing, own: Settled) -> Iterator[FileFi
         "version-skew",
         f"{own.chosen.title} has no build after Python {last}, and conda is free to install a later one.",
         [*own.use.lines, *lines],
-        consequence="pip would then find no such release.",
+        consequence="With a later Python, pip will not find that release.",
         edits=[set_exactly(line, last) for line in lines] or [Edit("conda", f"python={last}")],
         severity="warning",
     )

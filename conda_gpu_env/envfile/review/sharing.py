@@ -31,16 +31,16 @@ def pair_fault(table: Table, listing: Listing, ours: Settled, theirs: Settled, m
             "wheels-overlap",
             "error",
             f"{ours.chosen.label} and {theirs.chosen.label} bring NVIDIA wheels that write the same files.",
-            consequence="One will load the other's libraries.",
+            consequence="One of the two frameworks will load the other's CUDA libraries.",
         )
     else:
         finding = Finding(
             "cudnn-version-mismatch" if subject == "cudnn" else "version-skew",
             "error",
             f"{_need(table, ours, subject)}, and {_need(table, theirs, subject)}.",
-            consequence="They can't share an environment.",
+            consequence="These two releases can't share an environment.",
         )
-    finding = finding._replace(remedy="Give them separate environments.")
+    finding = finding._replace(remedy="Put the two frameworks in separate environments.")
     edits = _reconciling_edits(table, listing, ours, theirs, machine)
     return in_file(finding, [*ours.use.lines, *theirs.use.lines], edits)
 

@@ -20,13 +20,13 @@ def missing_libraries(context: BuildContext) -> FileFinding | None:
         return None
     listing = context.listing
     if not _allows_serving_cuda(context):
-        return _not_given(context, given="another", consequence="It will not find its libraries.")
+        return _not_given(context, given="another version", consequence="It will not find its CUDA libraries.")
     if context.conda_builds:
         return None  # a conda build of the same major brings the libraries
     if listing.named("conda", *_CONDA_SOURCES):
         return _toolkit_left_open(context)
-    consequence = "It will not find its libraries, unless the system has that CUDA."
-    return _not_given(context, given="none", consequence=consequence)
+    consequence = "It will not find its CUDA libraries, unless the system has that version."
+    return _not_given(context, given="no CUDA", consequence=consequence)
 
 
 def _gets_other_wheels(context: BuildContext) -> bool:
@@ -77,9 +77,9 @@ def _toolkit_left_open(context: BuildContext) -> FileFinding | None:
     version = dotted(context.best_toolkit())
     return file_finding(
         "library-missing",
-        f"{_need(context)}, and conda is free to install {dotted(allowed[-1])}.",
+        f"{_need(context)}, and conda is free to install CUDA {dotted(allowed[-1])}.",
         [*context.lines, *lines],
-        consequence="It will not find its libraries.",
+        consequence="It will not find its CUDA libraries.",
         edits=[set_exactly(line, version) for line in lines] or [Edit("conda", f"cuda-version={version}")],
     )
 

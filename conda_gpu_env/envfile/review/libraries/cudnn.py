@@ -86,9 +86,9 @@ def _against_own_pin(context: BuildContext, lines: list[Requirement]) -> FileFin
     specifier = f"=={version}" if is_whole_version else f"=={version}.*"
     return file_finding(
         "cudnn-version-mismatch",
-        f"{context.title} pins cuDNN {version}, and the file asks for another.",
+        f"{context.title} pins cuDNN {version}, and the file asks for another version.",
         [*context.lines, *lines],
-        consequence="pip will refuse the two.",
+        consequence="pip will refuse to install them together.",
         edits=[set_version(line, specifier) for line in lines],
     )
 
@@ -122,8 +122,8 @@ def _ruled_out(context: BuildContext, lines: list[Requirement]) -> Finding:
     return Finding(
         "cudnn-version-mismatch",
         "error",
-        f"{_need(context)}, and the lines rule out each release that its metadata allows.",
-        consequence="The installer will refuse them.",
+        f"{_need(context)}, and the file rules out every cuDNN that the metadata allows.",
+        consequence="The installer will refuse these lines.",
     )
 
 
@@ -132,9 +132,9 @@ def _missing(context: BuildContext) -> FileFinding:
     finding = Finding(
         "cudnn-missing",
         context.severity_if_missing,
-        f"{_need(context)}, and the file gives none.",
+        f"{_need(context)}, and the file gives no cuDNN.",
         consequence="It will ignore the GPU or fail at its first convolution, unless the system has that cuDNN.",
-        remedy="Install that cuDNN.",
+        remedy=f"Install {wanted_cudnn(context.build.cudnn)}.",
     )
     neighbours = [settled.chosen.build for settled in context.same_major]
     finding = onnxruntime.softened_beside_torch(finding, context.build, neighbours)

@@ -63,7 +63,7 @@ def why_cpu_only(use: Use) -> str:
     """A sentence for pip's lines that ask for JAX with no GPU code; else empty."""
     if use.framework != "jax" or use.cuda or "cuda" in use.extras:
         return ""
-    return "Without a CUDA extra or plugin, JAX is for the CPU. If that is meant, write jax[cpu]."
+    return "Without a CUDA extra or plugin, pip installs JAX for the CPU. If you want that, write jax[cpu]."
 
 
 def other_extra_brings_wheels(use: Use, chosen: Candidate) -> bool:

@@ -24,5 +24,5 @@ def softened_beside_torch(cudnn_missing: Finding, build: BuildRow, neighbours: I
         return cudnn_missing
     if not any(other.framework == "torch" and other.cudnn[:1] == build.cudnn[:1] for other in neighbours):
         return cudnn_missing
-    consequence = "It will find PyTorch's own only if torch is imported first."
+    consequence = "ONNX Runtime will find PyTorch's cuDNN only if your program imports torch first."
     return cudnn_missing._replace(severity="warning", consequence=consequence)

@@ -75,7 +75,7 @@ def remedy_at_end_of_channel(use: Use) -> str:
     """The remedy where no build of the pytorch channel fits, if the use is from there; else empty."""
     if not use.pytorch_channel:
         return ""
-    return "The pytorch channel ended at 2.5.1 with no build that fits; the pins command shows what would."
+    return "The pytorch channel ended at 2.5.1, and none of its builds fits. The pins command shows what would fit."
 
 
 def outgrown_toolkit(table: Table, listing: Listing, use: Use, machine: Machine) -> FileFinding | None:

@@ -23,7 +23,8 @@ def retired_name(table: Table, use: Use, move_near: MoveNear) -> FileFinding | N
     newest = max(build.last for build in table.builds("tensorflow"))
     return file_finding(
         "known-bad-release",
-        f"tensorflow-gpu {_EMPTY_RELEASE} is an empty package that fails on purpose; the GPU build is now tensorflow.",
+        f"tensorflow-gpu {_EMPTY_RELEASE} is an empty package that fails on purpose. "
+        "The GPU build is now in the tensorflow package.",
         lines,
         consequence="pip will stop with an error.",
         edits=move_near(allowed_by(lines).pinned or dotted(newest)),
@@ -34,7 +35,7 @@ def why_cpu_only(use: Use, chosen: Candidate) -> str:
     """A sentence for pip's lines that name tensorflow where only tensorflow-gpu has the GPU code; else empty."""
     if chosen.build.package != _GPU_PACKAGE or use.named(_GPU_PACKAGE) or chosen.version == _GPU_UNDER_BOTH_NAMES:
         return ""
-    return f"The tensorflow package of {chosen.title} is for the CPU; its GPU build is tensorflow-gpu."
+    return f"The tensorflow package of {chosen.title} is for the CPU. The GPU build is in tensorflow-gpu."
 
 
 def new_package(line: Requirement, build: BuildRow) -> str:
