@@ -6,7 +6,8 @@ from conda_gpu_env.envfile.coverage import coverage_of
 from conda_gpu_env.envfile.review.builds import Resolver
 from tests.support.pins import TABLE, contents_of, findings_of, fixed, machine
 
-AMPERE, BLACKWELL = machine(), machine("580.95.05", "RTX 5090")
+AMPERE = machine()
+BLACKWELL = machine("580.95.05", "RTX 5090")
 TF_220 = "tensorflow[and-cuda]==2.20.0"
 
 

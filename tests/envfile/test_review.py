@@ -4,11 +4,14 @@ import pytest
 
 from tests.support.pins import environment, errors_of, findings_of, fixed, machine
 
-AMPERE, VOLTA = machine(), machine("580.95.05", "V100")
+AMPERE = machine()
+VOLTA = machine("580.95.05", "V100")
+BLACKWELL = machine("580.95.05", "RTX 5090")
 TORCH = "https://download.pytorch.org/whl"
 TF_211 = ["tensorflow==2.11.1", "numpy<2", "nvidia-cuda-nvcc-cu11"]
 CUDA_11 = ["python=3.9", "cudatoolkit=11.2", "cudnn=8.1"]
 
+# Each case is conda's lines, pip's lines, and the ids of the errors on AMPERE.
 FAULTY = {
     "toolkit too old": (["python=3.9", "cudatoolkit=10.1", "cudnn=8.1"], TF_211, ["library-missing"]),
     "toolkit left open": (
@@ -61,6 +64,7 @@ FAULTY = {
         ["gpu-too-new"],
     ),
 }
+# Each case is conda's lines and pip's lines.
 HEALTHY = {
     "TensorFlow's recipe": (CUDA_11, TF_211),
     "no NumPy 2 on this Python": (["python=3.8", *CUDA_11[1:]], [TF_211[0], TF_211[2]]),
@@ -165,21 +169,20 @@ def test_frameworks_that_no_edit_reconciles_are_left_as_they_are():
         "onnxruntime-gpu==1.18.0\n--extra-index-url https://a.example/onnxruntime-cuda-12/pypi/simple/\n",
     ],
 )
-def test_a_build_of_unknown_make_is_neither_judged_nor_replaced(text):
+def test_a_build_outside_the_table_is_neither_judged_nor_replaced(text):
     assert [each.id for each in findings_of(text, AMPERE, "r.txt")] == ["not-verified"]
     assert fixed(text, AMPERE, "r.txt") == text
 
 
 def test_a_move_frees_what_an_export_pinned_for_the_old_build():
-    blackwell, kept = machine("580.95.05", "RTX 5090"), ["nvidia-ml-py==12.535.133", "nvidia-cuda-nvcc-cu12==12.9.86"]
+    kept = ["nvidia-ml-py==12.535.133", "nvidia-cuda-nvcc-cu12==12.9.86"]
     old = ["torch==2.4.1", "triton==3.0.0", *kept, "nvidia-cublas-cu12==12.1.3.1  # why"]
     new = ["torch==2.7.1+cu128", "triton", *kept, f"# {old[-1]}", f"--extra-index-url {TORCH}/cu128"]
-    assert fixed("\n".join(old), blackwell, "r.txt") == "\n".join(new)
-    assert fixed(environment(["python=3.11"], old), blackwell) == environment(["python=3.11"], new).replace(
-        "- #", "# -"
-    )
+    assert fixed("\n".join(old), BLACKWELL, "r.txt") == "\n".join(new)
+    as_yaml = environment(["python=3.11"], new).replace("- #", "# -")
+    assert fixed(environment(["python=3.11"], old), BLACKWELL) == as_yaml
     in_brackets = "dependencies: [python=3.11, {pip: [torch==2.4.1, nvidia-cublas-cu12==12.1.3.1]}]\n"
-    assert fixed(in_brackets, blackwell) == in_brackets
+    assert fixed(in_brackets, BLACKWELL) == in_brackets
 
 
 def test_a_move_frees_tensorflows_own_packages():
