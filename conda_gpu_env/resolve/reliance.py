@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..activation.packages.consumers import dependency_closure
 from ..activation.posix.paths import LIBRARY_PATH, join_path, libraries_folder, split_path
 from ..activation.reading.elf import expand_origin
 from ..activation.reading.files import is_within
@@ -148,7 +147,7 @@ class _SearchWithout:
         return self._folders <= {self._disk.real(folder) for folder in (*own, *inherited)}
 
     def _came_with_a_framework(self, path: str) -> bool:
-        return path in self._wheel_of and self._wheel_of[path] in self._snapshot.survey.brought
+        return path in self._wheel_of and self._wheel_of[path] in self._snapshot.brought_by_frameworks()
 
     def _is_loaded_already(self, name: str, library: str) -> bool:
         """Whether the process has the named library by the time that it loads this one.
@@ -159,8 +158,7 @@ class _SearchWithout:
             return self._came_with_a_framework(library)
         if library not in self._wheel_of or name not in self._wheels_bundling:
             return False
-        survey = self._snapshot.survey
-        brought = dependency_closure(survey.environment, [self._wheel_of[library]], survey.cache)
+        brought = self._snapshot.brought_by(self._wheel_of[library])
         return bool(self._wheels_bundling[name] & brought)
 
     def _opened_by_name(self, path: str) -> list[str]:

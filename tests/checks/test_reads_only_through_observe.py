@@ -69,10 +69,7 @@ def test_no_case_bypasses_observe(tmp_path, finding_id, severity, scenario, faul
     assert [finding.id for finding in findings] == ([finding_id] if faulty else [])  # No check crashed half-way.
 
 
-RELIANCE_ASKS_THE_SURVEY = pytest.mark.xfail(strict=True, reason="resolve/reliance.py reads requirements by itself")
-
-
-@pytest.mark.parametrize("has_hooks", [False, pytest.param(True, marks=RELIANCE_ASKS_THE_SURVEY)])
+@pytest.mark.parametrize("has_hooks", [False, True])
 def test_the_search_for_binaries_that_rely_on_a_line_does_not_bypass_observe(tmp_path, has_hooks):
     """It follows the requirements of wheels with binaries. With the hooks, no earlier check has read those."""
     prefix = tf211(tmp_path).script("export LD_LIBRARY_PATH=$CONDA_PREFIX/lib\n")
