@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ..activation.frameworks import FRAMEWORKS
 from ..activation.reading.versions import numbers
 from ..errors import GpuEnvError
 from ..rules.candidates import Candidate, Obstacle, candidates, driver_obstacle, fault_obstacle, gpu_obstacle, nearest
@@ -140,8 +141,9 @@ class Sieve:
             why = f"The table lists no such GPU build of {title} for {platform}"
             return NoPins(demand.text, f"platform {platform}", why=why, way_out=way_out, finding="cpu-build")
         why = f"The table lists no such GPU build of {title}"
-        if demand.name == "jax":
-            why += " (it lists JAX by the version of jaxlib)"
+        framework = FRAMEWORKS[demand.name]
+        if framework.front_end:
+            why += f" (it lists {title} by the version of {framework.pip_names[0]})"
         return NoPins(demand.text, "the table", why=why, way_out=way_out, finding="not-verified")
 
     def _is_listed_for_linux(self, demand: Demand) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..activation.frameworks import FRAMEWORKS
-from ..activation.nvidia.components import COMPONENTS
 from ..activation.nvidia.supply import wheel_name
 from ..activation.reading.versions import dotted, numbers
 from ..rules.candidates import Candidate, faults_of, needs_ptx
@@ -36,12 +35,6 @@ from ..table.versions import Pair
 from .choose import Choice, choose
 from .demands import Demands
 from .supply import plan_supply
-
-# What a framework's wheel needs from conda-forge besides CONDA_LIBRARIES.
-_EXTRA_CONDA_LIBRARIES = {
-    "cupy": ["cuda-cudart-dev"],
-    "tensorflow": [COMPONENTS[name].conda[0] for name in ("cupti", "nvjitlink")],
-}
 
 
 class Pins(NamedTuple):
@@ -125,8 +118,8 @@ class _SpecWriter:
         specs = self.conda if build.origin == "conda" else self.pip
         package = build.package if candidate in self.supply.suppliers else build.package.partition("[")[0]
         specs.append(package + version_spec(candidate))
-        if build.origin == "conda" and build.framework == "jax":
-            specs.append("jax")  # jaxlib limits its version, but does not install it.
+        if build.origin == "conda" and framework.front_end:
+            specs.append(framework.front_end)  # The main package limits its version, but does not install it.
         for name, demand in self.demands.companions.items():
             if name in framework.companions:
                 version = companion_version(self.table, candidate, name, demand.version)
@@ -136,7 +129,7 @@ class _SpecWriter:
 
     def _add_cuda(self) -> Pair:
         """Add the CUDA libraries that no supplier installs. Returns the version of CUDA."""
-        if any(each.build.framework != "tensorflow" for each in self.supply.borrowers):
+        if any(FRAMEWORKS[each.build.framework].needs_curand for each in self.supply.borrowers):
             self.pip.append(wheel_name("curand", self.cuda_major))  # Not every supplier installs it.
         if self.supply.on_conda:
             return self._add_conda_cuda()
@@ -154,7 +147,7 @@ class _SpecWriter:
         if wheels and self.cuda_major >= FIRST_SPLIT_CUDA:
             self.conda += CONDA_LIBRARIES
             for key in sorted(wheels):
-                self.conda += _EXTRA_CONDA_LIBRARIES.get(key, ())
+                self.conda += FRAMEWORKS[key].extra_conda_libraries
         titles = " and ".join(each.title for each in self.supply.on_conda)
         self.reasons.append(f"conda-forge supplies CUDA {dotted(cuda)} for {titles}.")
         return cuda

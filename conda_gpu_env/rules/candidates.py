@@ -21,7 +21,7 @@ from .host_fit import driver_too_old, missing_kernels, ptx_too_new
 from .known_faults import faults_that_show, known_fault
 from .machine import Machine
 
-TORCH_INDEX = "https://download.pytorch.org/whl/"
+TORCH_INDEX = FRAMEWORKS["torch"].own_index
 USES_XLA = tuple(key for key, framework in FRAMEWORKS.items() if framework.uses_xla)
 _COMPILES_AT_RUN_TIME = (*USES_XLA, *(key for key, framework in FRAMEWORKS.items() if framework.uses_nvrtc))
 # The libraries that frameworks open by soname. Another CUDA serves a build only if it has the same sonames for all.
@@ -95,11 +95,12 @@ def candidates(table: Table, framework: str, origin: Origin, machine: Machine) -
 def on_platform(build: BuildRow, machine: Machine) -> BuildRow:
     """The build as it is for the machine's platform.
 
-    On Windows, PyPI's torch is for the CPU, and the CUDA builds carry their libraries inside.
+    On Windows, a framework with its own index has its CUDA builds only there, and they bundle their libraries.
     """
     build = build.edition(machine.platform)
-    if machine.windows and build.framework == "torch" and build.origin == "pypi":
-        return build._replace(index_url=TORCH_INDEX + build.variant, libraries="bundled")
+    own_index = FRAMEWORKS[build.framework].own_index
+    if machine.windows and own_index and build.origin == "pypi":
+        return build._replace(index_url=own_index + build.variant, libraries="bundled")
     return build
 
 
@@ -107,7 +108,7 @@ def from_torch_index(build: BuildRow) -> BuildRow:
     """The build as PyTorch's own index has it. That also has PyPI's variant, though not always the same wheel."""
     if build.index_url:
         return build
-    return build.edition(OWN_INDEX)._replace(index_url=TORCH_INDEX + build.variant)
+    return build.edition(OWN_INDEX)._replace(index_url=FRAMEWORKS[build.framework].own_index + build.variant)
 
 
 def _rank(table: Table, candidate: Candidate, machine: Machine) -> tuple[Version, str, bool, bool, bool, Pair]:

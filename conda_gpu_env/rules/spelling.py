@@ -35,7 +35,7 @@ def toolkit_name(cuda: Pair) -> str:
 
 def local_tag(build: BuildRow) -> str:
     """The suffix of a version, such as "+cu118", that makes pip take the build from its own index; else empty."""
-    return f"+{build.variant}" if build.framework == "torch" and build.index_url else ""
+    return f"+{build.variant}" if FRAMEWORKS[build.framework].own_index and build.index_url else ""
 
 
 def version_spec(candidate: Candidate) -> str:

@@ -81,5 +81,6 @@ FRAMEWORK = Framework(
     variants=variants,
     uses_nvrtc=True,
     conda_build_names_cuda=False,
+    extra_conda_libraries=("cuda-cudart-dev",),
     watched_modules=(CORE_MODULE,),
 )

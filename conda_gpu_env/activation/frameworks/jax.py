@@ -162,6 +162,7 @@ FRAMEWORK = Framework(
     pip_names=("jaxlib", "jax"),
     conda_names=("jaxlib",),
     plugins=("jax-cuda<cuda>-plugin", "jax-cuda<cuda>-pjrt"),
+    front_end="jax",
     depends_on=("ml-dtypes", "numpy", "scipy"),
     variants=plugins,
     uses_xla=True,

@@ -30,6 +30,8 @@ class Framework(NamedTuple):
     conda_switches: tuple[str, ...] = ()  # empty packages that choose a build, such as pytorch-gpu
     plugins: tuple[str, ...] = ()  # packages that add the GPU code to it, and must match its release
     related: tuple[str, ...] = ()  # its other packages, which move with it but which the table does not describe
+    front_end: str = ""  # the package that users import, if the table's versions are those of the main one
+    own_index: str = ""  # with a variant appended, the index of wheels that have that local tag, as in 2.5.1+cu118
     aliases: tuple[str, ...] = ()  # other words that people type for it
     cpu_twins: Mapping[str, str] = MappingProxyType({})  # a CPU-only wheel, and the GPU wheel with the same files
     companions: Mapping[str, str] = MappingProxyType(
@@ -49,6 +51,8 @@ class Framework(NamedTuple):
     builds_extensions: bool = False  # it compiles users' code with $CUDA_HOME/bin/nvcc
     keeps_its_wheels: bool = False  # it can't be installed without NVIDIA's wheels, even beside another framework's
     conda_build_names_cuda: bool = True  # conda-forge's build strings hold the CUDA version, as in cuda126_py312
+    needs_curand: bool = True  # it needs cuRAND's wheel added, where it uses another framework's NVIDIA wheels
+    extra_conda_libraries: tuple[str, ...] = ()  # what its wheel needs from conda-forge besides the usual libraries
     watched_modules: tuple[str, ...] = ()  # submodules before whose import the start-up hook has more to do
 
     def is_named(self, package: str) -> bool:

@@ -166,6 +166,8 @@ FRAMEWORK = Framework(
         *("libclang", "ml-dtypes", "numpy", "opt-einsum", "protobuf", "requests", "six", "termcolor"),
         *("tensorflow-io-gcs-filesystem", "typing-extensions", "wrapt"),
     ),
+    needs_curand=False,
+    extra_conda_libraries=(COMPONENTS["cupti"].conda[0], COMPONENTS["nvjitlink"].conda[0]),
     uses_xla=True,
     always_compiles_from=(2, 11),  # its optimisers began to use XLA then
 )

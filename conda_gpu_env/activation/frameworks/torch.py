@@ -88,6 +88,7 @@ FRAMEWORK = Framework(
     pip_names=("torch",),
     conda_names=("pytorch",),
     conda_switches=("pytorch-gpu", "pytorch-cpu"),
+    own_index="https://download.pytorch.org/whl/",
     related=("libtorch", "pytorch-cuda"),
     companions={"torchvision": "operator torchvision::nms does not exist", "torchaudio": "undefined symbol"},
     released_with=("triton", "torchtriton", "xformers", "torchtext"),
