@@ -23,11 +23,7 @@ _PARAMETERS = {"witness": "inputs"}
 @functools.cache
 def _table() -> dict[str, str]:
     """Each old place with the present one. A place is "package.module" or "package.module:name"."""
-    lines = [
-        line
-        for path in Path(__file__).with_name("data").glob("moved-names*.txt")
-        for line in path.read_text().splitlines()
-    ]
+    lines = (Path(__file__).with_name("data") / "moved-names.txt").read_text().splitlines()
     rows = [line.split() for line in lines if line.strip() and not line.startswith("#")]
     return {f"{__package__}.{old}": f"{__package__}.{new}" for old, new in rows}
 

@@ -11,9 +11,10 @@ from tests.support.tools import ROOT, tool
 PACKAGE = ROOT / "conda_gpu_env"
 ENGINE = sorted((PACKAGE / "activation").rglob("*.py"))
 PURE = [
-    *(path for folder in ("checks", "resolve") for path in sorted((PACKAGE / folder).glob("*.py"))),
+    *(path for folder in ("checks", "resolve", "rules") for path in sorted((PACKAGE / folder).glob("*.py"))),
     *(PACKAGE / name for name in ("findings.py", "cures.py", "report/redact.py", "report/status.py")),
-    *(PACKAGE / name for name in ("table/fit.py", "table/lookup.py", "table/rows.py", "observe/shell_text.py")),
+    *(PACKAGE / name for name in ("report/status_text.py", "table/fit.py", "table/lookup.py", "table/rows.py")),
+    *(PACKAGE / "observe" / name for name in ("shell_text.py", "shell_lines.py", "shell_words.py")),
 ]
 STRING_FUNCTIONS = {f"os.path.{name}" for name in ("basename", "dirname", "join", "normpath")} | {"os.path"}
 IMPURE_MODULES = {"ctypes", "glob", "pathlib", "shutil", "socket", "subprocess", "sys", "tempfile", "time"}
@@ -50,7 +51,7 @@ def test_pure_layers(path):
 
 
 def test_every_module_imports_on_python_3_9():
-    scripts = ("__main__", "probe", "nvml_child")  # importing these would run them
+    scripts = ("__main__",)  # importing it would run it
     paths = (path.relative_to(ROOT).with_suffix("") for path in PACKAGE.rglob("*.py") if path.stem not in scripts)
     code = "; ".join(f"import {'.'.join(path.parts)}" for path in paths)
     result = subprocess.run([tool("python3.9"), "-B", "-c", code], cwd=ROOT, capture_output=True, text=True)

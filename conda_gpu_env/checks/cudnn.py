@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..activation.frameworks.build import Build
-from ..activation.nvidia.copies import Copy
+from ..activation.nvidia.copy import Copy
 from ..cures import InstallPackages
 from ..findings import Finding
 from ..resolve.resolution import copy_at, describe_file, version_at

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ..activation.nvidia.copies import Copy
+from ..activation.nvidia.copy import Copy
 from ..activation.reading.versions import dotted, numbers
-from ..activation.variables.decision import view_for_cupy
+from ..activation.variables.cuda_home import view_for_cupy
 from ..cures import Cure, InstallPackages
 from ..findings import Finding
 from ..resolve.compiler import find_cuda_home

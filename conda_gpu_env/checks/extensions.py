@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..activation.nvidia.copies import Copy
+from ..activation.nvidia.copy import Copy
 from ..activation.nvidia.system import is_view
 from ..activation.posix.paths import programs_folder
 from ..activation.reading.versions import Version, dotted

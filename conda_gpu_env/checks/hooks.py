@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 
-from ..activation.variables.decision import Setting
+from ..activation.variables.setting import Setting
 from ..cures import InstallHooks
 from ..findings import Finding
 from ..observe.snapshot import Snapshot

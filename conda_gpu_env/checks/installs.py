@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..activation.nvidia.copies import Copy
+from ..activation.nvidia.copy import Copy
 from ..activation.packages.environment import Distribution
 from ..cures import Cure, Installer, InstallPackages
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from ..activation.nvidia.components import COMPONENTS
-from ..activation.nvidia.copies import Copy
+from ..activation.nvidia.copy import Copy
 from ..activation.posix.libraries import library_name
 from ..activation.reading.versions import dotted
 from ..cures import InstallPackages

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .. import table as tables
 from ..activation.frameworks import FRAMEWORKS
 from ..activation.frameworks.build import Build
-from ..activation.nvidia.copies import Copy
+from ..activation.nvidia.copy import Copy
 from ..activation.nvidia.supply import merge, supply
 from ..activation.posix.libraries import is_version_of
 from ..activation.reading.versions import Version, dotted

@@ -16,6 +16,7 @@ from ..report.text import print_findings
 from ..report.verdict import check_result, fix_result, print_verdict
 from ..table import Table, load_table
 from ..table.rows import PLATFORMS
+from ..text.sources import STANDARD_INPUT
 from .host_options import begin_host
 from .options import StoreOnce, command_line, consented, host_words
 from .redaction import file_redactor_from
@@ -78,7 +79,7 @@ def check_file(options: argparse.Namespace) -> int:
     print_findings(review.findings, options.quiet)
     if not options.quiet:
         print_verdict(check_result(review.findings, review.coverage), review.findings, review.coverage)
-        if options.file != "-" and any(finding.cures for finding in review.findings):
+        if options.file != STANDARD_INPUT and any(finding.cures for finding in review.findings):
             say(redactor.text(f"Run: {_fix_command(options)}"))
     return exit_code(review.findings)
 
@@ -86,7 +87,7 @@ def check_file(options: argparse.Namespace) -> int:
 def fix_file(options: argparse.Namespace) -> int:
     """Run `fix -f`: show the corrections as a diff, and write them if the user agrees. Returns the exit code."""
     from ..envfile.correction import correct
-    from ..text.documents import STANDARD_INPUT, write_document
+    from ..text.documents import write_document
 
     if options.file == STANDARD_INPUT:
         raise InputError("fix needs a file to write; standard input can only be checked")
@@ -188,7 +189,7 @@ def _review(subject: _Subject, options: argparse.Namespace, redactor: Redactor) 
 
     table, contents, machine = subject
     findings = root_cause_first([*findings_in(table, contents, machine), *_host_gaps(options, machine)])
-    return _Review([redactor.finding(finding) for finding in findings], coverage_of(contents, machine, findings))
+    return _Review([redactor.finding(finding) for finding in findings], coverage_of(contents, machine, findings, table))
 
 
 def _print_json(review: _Review, redactor: Redactor, **keys: object) -> None:

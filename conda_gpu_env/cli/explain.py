@@ -22,6 +22,7 @@ from ..report.document import print_document
 from ..report.terminal import say, styled, warn
 from ..report.text import print_findings
 from ..report.verdict import print_verdict, question_of_running
+from ..text.sources import STANDARD_INPUT
 from .diagnosing import diagnose_target
 from .host_options import add_host_options
 from .options import add_target_options, names_environment, target_from
@@ -35,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "subject",
         nargs="?",
-        default="-",
+        default=STANDARD_INPUT,
         metavar="FILE|-|ID",
         help="a log file, - for standard input (the default), or the id of a finding",
     )
@@ -75,7 +76,7 @@ def _explain_alone(options: argparse.Namespace) -> int:
 
 def _explain_with_environment(options: argparse.Namespace) -> int:
     """Explain the log, and let the diagnosis of the named environment choose among its causes."""
-    if options.subject == options.host == "-":
+    if options.subject == options.host == STANDARD_INPUT:
         raise InputError("the log and --host can't both come from standard input")
     target = target_from(options)
     hits = _scan_log(options.subject)
@@ -139,7 +140,7 @@ def _closing_sentence(findings: list[Finding], program: str) -> str:
 
 def _scan_log(subject: str) -> list[Hit]:
     """The known messages in the file of this name, or on standard input for "-"."""
-    if subject != "-":
+    if subject != STANDARD_INPUT:
         if not os.path.lexists(subject):
             raise InputError(_neither_file_nor_id(subject))
         with open(subject, "rb") as log:

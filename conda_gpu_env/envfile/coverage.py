@@ -8,7 +8,7 @@ from ..coverage import Coverage, host_questions
 from ..findings import Finding
 from ..rules.machine import Machine
 from ..rules.spelling import CONDA_NVIDIA
-from ..table import Table, load_table
+from ..table import Table
 from .correction import listing_of
 from .reading import EnvFile
 from .review.listing import Listing
@@ -19,9 +19,7 @@ from .review.toolkit import TOOLKITS
 _NEVER_LISTED = ("python", "pip")
 
 
-def coverage_of(
-    env_file: EnvFile, machine: Machine, findings: Sequence[Finding], table: Table | None = None
-) -> Coverage:
+def coverage_of(env_file: EnvFile, machine: Machine, findings: Sequence[Finding], table: Table) -> Coverage:
     """What the review that gave these findings, by this table, judged in the file, and what it left out."""
     listing = listing_of(env_file).on(machine)
     installed = [line.name for line in listing.requirements if line.installs]
@@ -29,7 +27,7 @@ def coverage_of(
     not_judged = [name for name in installed if name not in judged and name not in _NEVER_LISTED]
     questions = []
     if judged:
-        ranged = ranged_dependencies(table or load_table(), listing, machine)
+        ranged = ranged_dependencies(table, listing, machine)
         not_judged = [name for name in not_judged if name not in ranged and not _is_part_of_cuda(name)]
         questions += host_questions(has_driver=bool(machine.driver), has_gpu=bool(machine.gpus))
     if env_file.unnamed:

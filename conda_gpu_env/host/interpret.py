@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ..activation.reading.versions import cuda_from_number
 from .model import DriverState, Gpu, Host
 from .nvml import Answer
 
@@ -60,11 +61,10 @@ def _state(answer: Answer, seconds: float) -> tuple[DriverState, str]:
 
 
 def _cuda_version(text: str) -> tuple[int, int] | None:
-    """(12, 2) for "12020", because the driver gives 1000 * major + 10 * minor. None if it gave nothing or zero."""
+    """The version that the driver gave as one number. None if it gave nothing or zero."""
     if not text.isdecimal() or int(text) == 0:
         return None
-    major, rest = divmod(int(text), 1000)
-    return major, rest // 10
+    return cuda_from_number(int(text))
 
 
 def _gpu(name: str, capability: str, uuid: str) -> Gpu:

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping
 
+from ..activation.nvidia.driver import WSL_FOLDER
 from ..activation.posix.paths import LIBRARY_PATH, join_path
 from ..errors import InputError
 from ..table import load_table
@@ -13,7 +14,7 @@ from .compat import libcuda_is_newer, libcuda_version, refuses_newer_libcuda
 from .interpret import value_of, with_answer
 from .model import Host
 from .nvml import Answer, NvmlQuery
-from .system import WSL_FOLDER, driver_library, driver_off_path, first_copy, library_folders, read_system, system_root
+from .system import driver_library, driver_off_path, first_copy, library_folders, read_system, system_root
 
 NVML = "libnvidia-ml.so.1"
 TIMEOUT_VARIABLE = "GPU_ENV_DRIVER_TIMEOUT"

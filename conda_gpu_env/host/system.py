@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ..activation.cache.inputs import Inputs
-from ..activation.nvidia.driver import KERNEL_MODULE_FILES, find_driver, version_in_name, version_in_text
-from ..activation.nvidia.driver import WSL_FOLDER as WSL_FOLDER
+from ..activation.nvidia.driver import KERNEL_MODULE_FILES, WSL_FOLDER, find_driver, version_in_name, version_in_text
 from ..activation.posix.paths import LIBRARY_PATH
 from .model import DriverLibrary, Host
 

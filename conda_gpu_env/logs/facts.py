@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..activation.frameworks import FRAMEWORKS
 from ..activation.posix.libraries import library_name
-from ..activation.reading.versions import dotted, numbers
+from ..activation.reading.versions import cuda_from_number, dotted, numbers
 from ..rules.host_fit import cudas_for_gpu, is_gpu_too_old, limits_of_driver
 from ..table import LISTED_FRAMEWORKS, Architectures, Table
 from ..table.versions import Pair, pair
@@ -118,8 +118,7 @@ def _about_driver(fields: Mapping[str, str], table: Table) -> str:
         return ""
     if len(given) > 1:
         return limits_of_driver(table, (given[0], given[1]))
-    major, rest = divmod(given[0], 1000)  # The driver's API writes CUDA 11.4 as 11040.
-    return limits_of_driver(table, (major, rest // 10))
+    return limits_of_driver(table, cuda_from_number(given[0]))
 
 
 def _about_libraries(libraries: Sequence[str], table: Table) -> str:

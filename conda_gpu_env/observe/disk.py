@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from ..activation.nvidia.components import COMPONENTS, parse_library
-from ..activation.packages.consumers import binaries_among, files_of
+from ..activation.packages.contents import binaries_among, files_of
 from ..activation.packages.environment import CondaPackage, Dependency, Distribution
 from ..activation.reading.elf import Elf, constants_range, read_elf, symbol_names
 from ..activation.reading.files import list_folder, open_regular, read_text

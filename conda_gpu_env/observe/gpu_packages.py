@@ -6,14 +6,16 @@ import json
 import re
 from collections.abc import Collection
 
-from ..activation.nvidia.components import COMPONENTS, WHEELS_FROM_13
+from ..activation.nvidia.components import COMPONENTS, WHEELS_FROM_13, wheel_stem
 from ..activation.packages.closure import closure_of
 from ..activation.packages.consumers import dependency_closure
 from ..activation.packages.environment import CondaPackage, Distribution, Environment, canonical
 from ..activation.reading.files import read_text
 from ..activation.survey import Survey
 
-_LIBRARY_WHEELS = {component.wheel for component in COMPONENTS.values()} | set(WHEELS_FROM_13.values())
+_LIBRARY_WHEELS = {component.wheel for component in COMPONENTS.values() if component.wheel} | set(
+    WHEELS_FROM_13.values()
+)
 _LIBRARY_CONDA_PACKAGES = {name for component in COMPONENTS.values() for name in component.conda}
 # A conda package that depends on one of these was built for CUDA.
 _CUDA_DEPENDENCIES = {"__cuda", "cuda-version", "cudatoolkit", *_LIBRARY_CONDA_PACKAGES}
@@ -43,8 +45,7 @@ def _gpu_wheels(survey: Survey, frameworks: Collection[str]) -> dict[str, str]:
 
 def _is_library_wheel(name: str) -> bool:
     """Whether this wheel is a part of NVIDIA's toolkit, or the metapackage for them."""
-    wheel = re.fullmatch(r"nvidia-(.+?)(?:-cu\d\d)?", name)
-    return name == "cuda-toolkit" or bool(wheel and wheel[1] in _LIBRARY_WHEELS)
+    return name == "cuda-toolkit" or wheel_stem(name) in _LIBRARY_WHEELS
 
 
 def _wheel_uses_gpu(distribution: Distribution, survey: Survey) -> bool:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from ..activation.frameworks import FRAMEWORKS
 from ..activation.frameworks.build import Build
 from ..activation.nvidia.components import component_of
-from ..activation.nvidia.copies import WheelOwners
+from ..activation.nvidia.owners import WheelOwners
 from ..activation.packages.environment import Dependency, Distribution, Environment
 from ..activation.posix.paths import libraries_folder, programs_folder
 from ..activation.reading.files import list_folder, open_regular, read_text
-from ..activation.reading.versions import Version
+from ..activation.reading.versions import Version, cuda_from_number
 from ..activation.survey import Survey
 from ..table.lookup import COMPANIONS
 
@@ -225,8 +225,7 @@ def _companion_cuda(distribution: Distribution) -> Version | None:
     """The CUDA that a package such as torchvision was built for. It is empty for a CPU build, and None if unknown."""
     text = read_text(f"{distribution.site}/{distribution.name}/version.py")
     if found := re.search(r"^cuda *= *(\d{4,5})\b", text, re.MULTILINE):
-        number = int(found[1])  # CUDA writes 12.4 as 12040.
-        return number // 1000, number % 1000 // 10
+        return cuda_from_number(int(found[1]))
     if found := re.search(r"\+cu(\d\d)(\d)\b", text or distribution.version):
         return int(found[1]), int(found[2])
     if "+cpu" in text or "+cpu" in distribution.version:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..activation import installation
-from ..activation.nvidia.system import Toolkit
+from ..activation.nvidia.toolkit import Toolkit
 from ..activation.packages.consumers import Consumer, dependency_closure
 from ..activation.packages.environment import Environment
 from ..activation.preview import Activation, Preview, on_this_machine, preview_activation, switched_off

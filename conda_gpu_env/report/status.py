@@ -8,7 +8,7 @@ from typing import Any
 
 from ..activation.frameworks.build import Build
 from ..activation.nvidia.components import component_of
-from ..activation.nvidia.copies import Copy
+from ..activation.nvidia.copy import Copy
 from ..activation.reading.versions import dotted
 from ..observe.snapshot import Snapshot
 from ..resolve.compiler import Search

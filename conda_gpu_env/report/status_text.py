@@ -6,7 +6,7 @@ import os
 
 from ..activation.nvidia.components import COMPONENTS
 from ..activation.preview import describe_settings
-from ..activation.variables.decision import Setting
+from ..activation.variables.setting import Setting
 from ..observe.snapshot import Snapshot
 from .status import WITHHELD, Json
 

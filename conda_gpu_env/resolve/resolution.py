@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..activation.frameworks.build import Build
-from ..activation.nvidia.copies import Copy
+from ..activation.nvidia.copy import Copy
 from ..activation.reading.versions import Version, dotted
 from ..observe.snapshot import Snapshot
 from ..table import Table

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..activation.reading.versions import dotted
 from ..host.model import Host
 from ..table import Table
-from ..table.platforms import this_platform as this_platform
+from ..table.platforms import this_platform
 from ..table.versions import Pair
 
 # With no GPU named, the first of these that the driver knows: old enough for old releases, new enough for new ones.

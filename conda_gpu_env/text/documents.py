@@ -9,7 +9,6 @@ from typing import NamedTuple
 from ..errors import GpuEnvError, InputError
 from ..posix.files import replace_file
 from .encoding import exact_encoding, marked_encoding
-from .sources import STANDARD_INPUT as STANDARD_INPUT
 from .sources import read_start
 
 MAX_BYTES = 5_000_000

@@ -16,11 +16,9 @@ from conda_gpu_env.activation.reading.ldcache import parse_cache
 from conda_gpu_env.activation.variables import xla_flags
 from conda_gpu_env.diagnosis import diagnose
 from conda_gpu_env.host.model import Host
-from conda_gpu_env.observe.shell_text import Expander, Files
 from conda_gpu_env.target import Target
 from tests.support.prefixes import library, tf211, write
 
-FILES = Files(os.path.exists, lambda path: "", lambda module: sys.executable)
 seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 # Most of what the readers look at lies in a file's first bytes.
 damage = st.tuples(
@@ -116,27 +114,5 @@ def test_damaged_metadata_leaves_every_check_running(tmp_path, data, how):
 
 @seeded
 @given(st.text("-=\"'\\ \nab$({}):+#~;"))
-def test_any_text_is_read_as_flags_and_as_a_script(text):
+def test_any_text_is_read_as_flags(text):
     assert all(name.startswith("-") for name, _ in xla_flags.parse(text).flags)
-    assert next(Expander({}, FILES).follow(f"X={text}")).name == "X"
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        "export X=$X:$P/lib/",
-        'export X="${X:+$X:}${P}/lib"  # a comment',
-        "X=${UNSET:-'a b'}:~/x; ",
-        "export X=$(dirname $(dirname $P))/y",
-        'Y=one\nif [ -n "$P" ]; then\n  export X=$Y\nelse\n  export X=two\nfi',
-        'if [ -z "$P" ]; then\nX=one\nelif [[ ! -d /nowhere ]] ; then  # why\nX=two\nelse\nX=three\nfi',
-        'if [ "$P" != /my/env ]\nthen\n  if [ -d / ]; then\n    X=one\n  fi\nelse\n  X="$X two"\nfi',
-        'export X="a\\"b\\n"\'$c\'',
-    ],
-)
-def test_scripts_are_followed_as_bash_would_run_them(script):
-    variables = {"X": "/old", "P": "/my/env", "HOME": "/home/me", "PATH": os.defpath}
-    expander = Expander(variables, FILES)
-    assert all(step.understood for step in expander.follow(script))
-    real = subprocess.run(["bash", "-c", f'{script}\nprintf %s "$X"'], env=variables, capture_output=True, text=True)
-    assert expander.variables["X"] == real.stdout

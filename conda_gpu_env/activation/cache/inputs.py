@@ -12,8 +12,7 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 
-from ..posix.paths import LIBRARY_PATH, programs_folder
-from ..posix.paths import split_path as split_path
+from ..posix.paths import LIBRARY_PATH, programs_folder, split_path
 from ..reading.files import list_folder, read_bytes
 from ..reading.ldcache import CACHE_FILE, parse_cache
 

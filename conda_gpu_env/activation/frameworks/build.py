@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from ..nvidia.components import COMPONENTS, parse_library
-from ..nvidia.copies import Copy
+from ..nvidia.copy import Copy
 from ..packages.environment import CondaPackage, Distribution, Environment
 from ..reading.versions import Version, cuda_from_tag, numbers
 

@@ -34,16 +34,15 @@ class Framework(NamedTuple):
     own_index: str = ""  # with a variant appended, the index of wheels that have that local tag, as in 2.5.1+cu118
     aliases: tuple[str, ...] = ()  # other words that people type for it
     cpu_twins: Mapping[str, str] = MappingProxyType({})  # a CPU-only wheel, and the GPU wheel with the same files
-    companions: Mapping[str, str] = MappingProxyType(
-        {}
-    )  # each is built for one release, and gives this error beside another
+    # Each of these is built for one release of the framework, and gives this error beside another.
+    companions: Mapping[str, str] = MappingProxyType({})
     released_with: tuple[str, ...] = ()  # packages whose version follows its own
     depends_on: tuple[str, ...] = ()  # packages that its wheels limit, in ways that change between releases
-    variants: Callable[[Environment], list[Distribution]] | None = (
-        None  # the installed packages, if each CUDA has its own
-    )
+    # Finds its installed packages, if each CUDA has its own.
+    variants: Callable[[Environment], list[Distribution]] | None = None
 
     # How it uses CUDA.
+    bundle_folders: tuple[str, ...] = ()  # folders under site-packages in which its wheels hold NVIDIA's libraries
     in_table: bool = True  # data/table has a file of its releases, named for its key
     uses_xla: bool = False  # it compiles with XLA, which needs libdevice and ptxas
     always_compiles_from: Version = ()  # earlier releases use XLA only for the functions that ask for it

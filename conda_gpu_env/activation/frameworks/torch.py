@@ -83,6 +83,7 @@ FRAMEWORK = Framework(
     key="torch",
     title="PyTorch",
     precedence=20,
+    bundle_folders=("torch/lib",),
     read=read,
     modules=("torch",),
     pip_names=("torch",),

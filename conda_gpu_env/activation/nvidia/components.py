@@ -169,3 +169,9 @@ def fullest_version(names: Iterable[str]) -> tuple[int, ...]:
     """The longest version in these file names: (12, 4, 127) for libcudart.so.12 and libcudart.so.12.4.127."""
     libraries = filter(None, map(parse_library, names))
     return max((library.version for library in libraries), key=len, default=())
+
+
+def wheel_stem(name: str) -> str:
+    """The middle of an NVIDIA wheel's name: "cublas" for nvidia-cublas-cu12. It is empty for any other name."""
+    found = re.fullmatch(r"nvidia-(.+?)(?:-cu\d\d)?", name)
+    return found[1] if found else ""

@@ -6,22 +6,22 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from ..frameworks import FRAMEWORKS
 from ..packages.environment import Environment
 from ..posix.libraries import is_version_of, library_name, processor
 from ..posix.paths import libraries_folder
 from ..reading.files import list_folder
 from ..reading.versions import Version
 from .components import COMPONENTS, parse_library
-from .copy import Copy as Copy
-from .owners import LOOSE_WHEEL_FOLDERS, label_conda_copies
-from .owners import WheelOwners as WheelOwners
+from .copy import Copy
+from .owners import LOOSE_WHEEL_FOLDERS, WheelOwners, label_conda_copies
 
 # The names that NVIDIA's toolkits give their folders under targets/, by processor.
 _TARGETS = {"x86_64": ("x86_64-linux",), "aarch64": ("sbsa-linux", "aarch64-linux"), "ppc64le": ("ppc64le-linux",)}
 # The components that are programs, each with all the programs that count as a part of it.
 _PROGRAMS = {"ptxas": ("ptxas", "nvlink", "fatbinary", "cuobjdump", "nvdisasm", "bin2c"), "nvcc": ("nvcc",)}
 # The folders under site-packages in which a framework bundles NVIDIA's libraries.
-_BUNDLES = ("torch/lib",)
+_BUNDLES = [folder for framework in FRAMEWORKS.values() for folder in framework.bundle_folders]
 # In NVIDIA's wheels, such a name is of a component that the catalogue lacks. The driver's libraries don't match.
 _UNLISTED_LIBRARY = re.compile(r"lib(cu|nv(?!idia-))(?!da\.so)")
 # CUPTI's real file is numbered by year, as in libcupti.so.2023.1.1. No soname has so large a number.

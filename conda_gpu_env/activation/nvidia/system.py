@@ -14,8 +14,7 @@ from ..reading.files import is_within, list_folder
 from ..reading.ldcache import CACHE_FILE, default_folders
 from ..reading.versions import Version, dotted, same_series
 from .components import parse_library
-from .toolkit import Toolkit as Toolkit
-from .toolkit import read_toolkit
+from .toolkit import Toolkit, read_toolkit
 
 # The minor versions whose folders are looked out for. No CUDA release has had a minor above 9.
 _MINORS = range(10)

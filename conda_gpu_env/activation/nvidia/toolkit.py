@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..cache.inputs import Inputs
 from ..posix.libraries import is_version_of, multiarch_name
 from ..reading.files import list_folder, read_text
-from ..reading.versions import Version, numbers, same_series
+from ..reading.versions import Version, cuda_from_number, numbers, same_series
 from .components import fullest_version
 from .copies import target_folders
 
@@ -87,8 +87,7 @@ def _header_version(root: str) -> Version:
     for folder in (root, *target_folders(root)):
         header = read_text(f"{folder}/include/cuda.h", _HEADER_LIMIT)
         if found := re.search(r"#define\s+CUDA_VERSION\s+(\d{4,5})\b", header):
-            major, rest = divmod(int(found[1]), 1000)
-            return major, rest // 10
+            return cuda_from_number(int(found[1]))
     return ()
 
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from ..cache.packages import PackageCache
 from ..frameworks.build import Build
-from ..nvidia.components import COMPONENTS, component_of
-from .contents import binaries_among, files_of
+from ..nvidia.components import COMPONENTS, component_of, wheel_stem
+from .closure import closure_of
 from .environment import Distribution, Environment
 
-__all__ = ["Consumer", "binaries_among", "dependency_closure", "files_of", "find_add_ons", "find_consumers"]
-
-_COMPONENTS_BY_WHEEL = {component.wheel: name for name, component in COMPONENTS.items() if component.lead}
+_COMPONENTS_BY_WHEEL = {
+    component.wheel: name for name, component in COMPONENTS.items() if component.lead and component.wheel
+}
 
 
 class Consumer(NamedTuple):
@@ -29,16 +29,15 @@ class Consumer(NamedTuple):
 
 def dependency_closure(environment: Environment, names: Iterable[str], cache: PackageCache | None = None) -> set[str]:
     """These distributions and all that they may have brought. That includes NVIDIA's wheels behind an extra."""
-    cache = cache or PackageCache(environment)
-    closure: set[str] = set()
-    waiting = list(names)
-    while waiting:
-        name = waiting.pop()
-        if name not in closure and name in environment.distributions:
-            closure.add(name)
-            wanted = cache.requirements(environment.distributions[name])
-            waiting += (item.name for item in wanted if not item.optional or item.name.startswith("nvidia-"))
-    return closure
+    packages = cache or PackageCache(environment)
+    installed = environment.distributions
+
+    def brought_by(name: str) -> list[str]:
+        wanted = packages.requirements(installed[name])
+        names = [item.name for item in wanted if not item.optional or item.name.startswith("nvidia-")]
+        return [name for name in names if name in installed]
+
+    return closure_of([name for name in names if name in installed], brought_by)
 
 
 def find_consumers(environment: Environment, builds: list[Build], cache: PackageCache | None = None) -> list[Consumer]:
@@ -76,9 +75,7 @@ def _is_nvidias(name: str) -> bool:
 
 def _wheel_component(name: str) -> str:
     """The component whose libraries this wheel holds. It is empty for any other distribution."""
-    if not name.startswith("nvidia-"):
-        return ""
-    return _COMPONENTS_BY_WHEEL.get(re.sub(r"^nvidia-|-cu\d\d$", "", name), "")
+    return _COMPONENTS_BY_WHEEL.get(wheel_stem(name), "")
 
 
 def _required_by(distribution: Distribution, cache: PackageCache) -> list[str]:

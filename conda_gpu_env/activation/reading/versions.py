@@ -32,3 +32,9 @@ def same_series(have: Version, want: Version) -> bool:
     significant = 1 if want >= (11,) else 2
     length = min(significant, len(have), len(want))
     return have[:length] == want[:length]
+
+
+def cuda_from_number(number: int) -> tuple[int, int]:
+    """The version that CUDA writes as one number: (12, 4) for 12040."""
+    major, rest = divmod(number, 1000)
+    return major, rest // 10

@@ -11,10 +11,8 @@ from ..nvidia.toolkit import Toolkit
 from ..posix.paths import LIBRARY_PATH
 from ..survey import Survey
 from .cuda_home import cuda_home_setting, cuda_path_setting
-from .cuda_home import view_for_cupy as view_for_cupy
-from .library_path import lacking as lacking
-from .library_path import library_folders, library_path_setting
-from .setting import Setting as Setting
+from .library_path import lacking, library_folders, library_path_setting
+from .setting import Setting
 from .xla_root import cuda_root_setting, xla_flags_setting
 
 

@@ -10,7 +10,8 @@ from ..nvidia.supply import merge, supply
 from ..nvidia.system import System
 from ..survey import Survey
 from . import xla_flags
-from .decision import Decision, lacking
+from .decision import Decision
+from .library_path import lacking
 from .xla_search import candidate_roots
 
 
