@@ -32,7 +32,8 @@ def framework_owning(package: str) -> Framework | None:
 
 def read_builds(environment: Environment) -> list[Build]:
     """The installed build of each framework that the environment has."""
-    found = (framework.read(environment) for framework in FRAMEWORKS.values())
+    frameworks = sorted(FRAMEWORKS.values(), key=lambda framework: framework.reading_order)
+    found = (framework.read(environment) for framework in frameworks)
     builds = [build for build in found if build]
     if len([build for build in builds if build.gpu]) < 2:
         return builds

@@ -73,6 +73,7 @@ FRAMEWORK = Framework(
     key="cupy",
     title="CuPy",
     precedence=50,
+    reading_order=40,
     read=read,
     modules=("cupy", "cupy_backends"),
     pip_names=("cupy", "cupy-cuda<cuda>"),

@@ -157,6 +157,7 @@ FRAMEWORK = Framework(
     key="jax",
     title="JAX",
     precedence=30,
+    reading_order=20,
     read=read,
     modules=("jax", "jaxlib"),
     pip_names=("jaxlib", "jax"),

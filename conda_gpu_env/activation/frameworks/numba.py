@@ -43,6 +43,7 @@ FRAMEWORK = Framework(
     key="numba",
     title="Numba",
     precedence=60,
+    reading_order=60,
     read=read,
     modules=("numba.cuda",),
     pip_names=("numba", "numba-cuda"),

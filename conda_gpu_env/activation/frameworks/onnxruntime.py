@@ -47,6 +47,7 @@ FRAMEWORK = Framework(
     key="onnxruntime",
     title="ONNX Runtime",
     precedence=40,
+    reading_order=50,
     read=read,
     modules=("onnxruntime",),
     pip_names=("onnxruntime-gpu", "onnxruntime"),

@@ -20,7 +20,7 @@ class Framework(NamedTuple):
 
     key: str  # its name on the command line, in JSON and in the table
     title: str
-    precedence: int  # the lowest is listed first, and gets its newest release first when `pins` must choose
+    precedence: int  # the lowest gets its newest release first when `pins` must choose
     read: Callable[[Environment], Build | None]  # describes the installed build, if there is one
     modules: tuple[str, ...]  # importing one of these needs NVIDIA's libraries
 
@@ -43,6 +43,7 @@ class Framework(NamedTuple):
 
     # How it uses CUDA.
     bundle_folders: tuple[str, ...] = ()  # folders under site-packages in which its wheels hold NVIDIA's libraries
+    reading_order: int = 100  # of installed builds, the lowest is listed first and wins a tie over the view
     in_table: bool = True  # data/table has a file of its releases, named for its key
     uses_xla: bool = False  # it compiles with XLA, which needs libdevice and ptxas
     always_compiles_from: Version = ()  # earlier releases use XLA only for the functions that ask for it

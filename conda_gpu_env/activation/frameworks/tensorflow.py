@@ -150,6 +150,7 @@ FRAMEWORK = Framework(
     key="tensorflow",
     title="TensorFlow",
     precedence=10,
+    reading_order=10,
     read=read,
     modules=("tensorflow",),
     pip_names=("tensorflow", "tensorflow-gpu", "tensorflow-cpu"),

@@ -83,6 +83,7 @@ FRAMEWORK = Framework(
     key="torch",
     title="PyTorch",
     precedence=20,
+    reading_order=30,
     bundle_folders=("torch/lib",),
     read=read,
     modules=("torch",),
