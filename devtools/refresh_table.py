@@ -115,7 +115,7 @@ def read_listing(package: str, files: Iterable[Record], oldest: str) -> Releases
 
 def _pythons_of(interpreter: str, abi: str, requires_python: str) -> set[Pair]:
     """The Pythons that a wheel's tag stands for. Requires-Python gives only the floor of a wheel for any Python."""
-    if "3" not in interpreter:
+    if not interpreter.startswith(("cp3", "py3")):  # PyPy's wheels, such as pp39, are not for CPython.
         return set()
     named = re.fullmatch(r"cp3(\d+)", interpreter)
     if named and abi != "abi3":

@@ -11,6 +11,7 @@ def test_releases_are_added_withdrawn_or_kept(tmp_path, folder, index, capsys):
     wheels = {
         "torch-9.0.0-cp312-cp312-manylinux_2_28_x86_64.whl": False,
         "torch-9.0.0-cp313-cp313-manylinux_2_28_x86_64.whl": False,
+        "torch-9.0.0-pp39-pypy39_pp73-manylinux_2_28_x86_64.whl": False,
         "torch-9.1.0rc1-cp313-cp313-manylinux_2_28_x86_64.whl": False,
         "torch-2.5.0-cp312-cp312-manylinux1_x86_64.whl": "broken",
     }
