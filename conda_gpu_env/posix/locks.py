@@ -23,7 +23,8 @@ def open_lock_file(path: str) -> int:
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
     except FileExistsError:
-        return os.open(path, os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY)
+        # A dangling link must not look like a file that its last holder has just deleted, which callers try again.
+        return os.open(path, os.O_NOFOLLOW | (os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY))
     inherit(path)
     with suppress(OSError):
         os.fchmod(descriptor, os.stat(os.path.dirname(path)).st_mode & _READ_AND_WRITE)

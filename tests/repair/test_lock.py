@@ -19,3 +19,11 @@ def test_without_locks_nothing_may_be_changed_and_check_is_not_held_up(tmp_path,
         pytest.fail("the block ran without the lock")
     with lock.if_idle(tmp_path) as idle:
         assert idle
+
+
+def test_a_dangling_link_in_the_lock_files_place_is_an_error_and_not_a_wait(tmp_path):
+    path = tmp_path / lock.LOCK_FILE
+    path.parent.mkdir(parents=True)
+    path.symlink_to("nowhere")
+    with pytest.raises(OSError, match=path.name), lock.changing(tmp_path):
+        pass
