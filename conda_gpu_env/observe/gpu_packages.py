@@ -13,9 +13,8 @@ from ..activation.packages.environment import CondaPackage, Distribution, Enviro
 from ..activation.reading.files import read_text
 from ..activation.survey import Survey
 
-_LIBRARY_WHEELS = {component.wheel for component in COMPONENTS.values() if component.wheel} | set(
-    WHEELS_FROM_13.values()
-)
+_LIBRARY_WHEELS = {component.wheel for component in COMPONENTS.values() if component.wheel}
+_LIBRARY_WHEELS.update(WHEELS_FROM_13.values())
 _LIBRARY_CONDA_PACKAGES = {name for component in COMPONENTS.values() for name in component.conda}
 # A conda package that depends on one of these was built for CUDA.
 _CUDA_DEPENDENCIES = {"__cuda", "cuda-version", "cudatoolkit", *_LIBRARY_CONDA_PACKAGES}

@@ -90,4 +90,4 @@ def test_plain_numba_is_a_gpu_build_only_beside_cuda_meant_for_it(tmp_path):
 
 def test_jax_is_read_before_pytorch_so_that_it_wins_a_tie_over_the_view(tmp_path):
     prefix = Prefix(tmp_path / "env").torch().jax()
-    assert [build.key for build in read_builds(Environment(str(prefix.path)))] == ["jax", "torch"]
+    assert [build.key for build in read_builds(Environment.at(prefix))] == ["jax", "torch"]
