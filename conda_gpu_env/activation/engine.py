@@ -18,7 +18,7 @@ from .setup import unowned, upgrade
 from .setup.scripts import FIX_HOME
 from .survey import Survey
 from .variables.cuda_home import view_for_cupy
-from .variables.preloads import plan_driver_preloads, plan_preloads
+from .variables.preloads import Preload, plan_driver_preloads, plan_preloads
 from .views import store
 from .views.layout import View
 
@@ -148,9 +148,14 @@ def _startup_lines(activation: Activation) -> list[Line]:
         for path in preload.files:
             words += [os.path.basename(path), os.path.realpath(path)]
         if not any("\t" in word or "\n" in word for word in words):
-            kind = "load-if-shadowed" if preload.only_if_shadowed else "load"
-            lines.append(Line(kind, preload.module, "\t".join(words)))
+            lines.append(Line(_line_kind(preload), preload.module, "\t".join(words)))
     return lines
+
+
+def _line_kind(preload: Preload) -> str:
+    if not preload.only_if_shadowed:
+        return "load"
+    return "load-if-embedded" if preload.or_if_embedded else "load-if-shadowed"
 
 
 def _cache_decision(

@@ -27,6 +27,7 @@ The shell reads no further. The rest is for the start-up hook:
     serve MODULE             Importing the module needs the variables.
     load MODULE NAME FILES   Load the library NAME before the module. FILES are pairs of a soname and a real path.
     load-if-shadowed MODULE NAME FILES    Do so only if the process's library path holds another file of that name.
+    load-if-embedded MODULE NAME FILES    Do so then, and also if the program is not the environment's Python, as in R.
     cupy-root MODULE PATH    Tell CuPy of this CUDA root before the module is imported.
     checksum NUMBER          This reveals damage to any line above.
 """

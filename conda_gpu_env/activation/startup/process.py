@@ -44,9 +44,12 @@ def set_up(prefix: str, module: str) -> bool:
     if lines is not None:
         _set_variables(lines, prefix)
         loader_path = _loader_path()
+        # A wheel finds conda's libraries through the RPATH of conda's Python. A program that embeds Python lacks it.
+        is_embedded = not recall.same_file("/proc/self/exe", prefix + "/bin/python")
+        only_if_shadowed = {"load": False, "load-if-shadowed": True, "load-if-embedded": not is_embedded}
         for kind, subject, detail in lines:
-            if kind in ("load", "load-if-shadowed") and subject == module:
-                _load(detail, loader_path, only_if_shadowed=kind == "load-if-shadowed")
+            if kind in only_if_shadowed and subject == module:
+                _load(detail, loader_path, only_if_shadowed[kind])
             elif kind == "cupy-root" and subject == module:
                 _tell_cupy(detail)
     return True

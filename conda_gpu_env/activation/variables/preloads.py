@@ -39,6 +39,7 @@ class Preload(NamedTuple):
     name: str  # what the module will ask the loader for
     files: tuple[str, ...]  # the paths of its dependencies, and then its own
     only_if_shadowed: bool = False  # the module finds it by itself, unless the process's path holds another
+    or_if_embedded: bool = False  # or unless the program is not Python itself, whose RPATH is how the module finds it
 
 
 class _Importer(NamedTuple):
@@ -47,6 +48,7 @@ class _Importer(NamedTuple):
     modules: Collection[str]
     used: Collection[str]  # the components that it uses
     not_found: Collection[str]  # the components that it can't find by itself
+    found_by_python: Collection[str]  # those that it finds only through the RPATH of the environment's Python
     named: Collection[str]  # the file names that its binaries ask for
     choose: Callable[[str], str | None]  # given an offered file: that file, another of its name, or None to load none
 
@@ -112,7 +114,8 @@ class _OfferedLibraries:
             if not own:
                 continue
             files = (*filter(None, dependencies), own)
-            yield Preload("", name, files, only_if_shadowed=name not in missing)
+            needs_python = name in asked_for and component_of(name) in importer.found_by_python
+            yield Preload("", name, files, only_if_shadowed=name not in missing, or_if_embedded=needs_python)
             plain_name = library_name(_stem(name))
             if name in missing and plain_name in importer.named and self._alias_leads_to(plain_name, own):
                 yield Preload("", plain_name, (*files, f"{self._view_path}/{alias_path(plain_name)}"))
@@ -186,7 +189,7 @@ def _build_as_importer(build: Build, survey: Survey, libraries: _OfferedLibrarie
     """What a framework wants. It gets its optional libraries only if activation would put them on the path."""
     used = [*build.needs, *build.may_use]
     wanted = used if sets_path else build.needs
-    not_found = [name for name in wanted if not _finds_component(survey, build, name)]
+    not_found = [name for name in wanted if not _origins_found(survey, build, name)]
     named = list(read_elf(build.binary).needed)
     if "cudnn" in not_found:
         not_found += _OPENED_BY_CUDNN
@@ -199,7 +202,10 @@ def _build_as_importer(build: Build, survey: Survey, libraries: _OfferedLibrarie
             return None
         return None if _would_displace_own_copy(survey, build, path) else path
 
-    return _Importer(build.modules, used=used, not_found=not_found, named=named, choose=choose)
+    found_by_python = [name for name in build.needs if _origins_found(survey, build, name) == {"conda"}]
+    return _Importer(
+        build.modules, used=used, not_found=not_found, found_by_python=found_by_python, named=named, choose=choose
+    )
 
 
 def _program_as_importer(program: Consumer, survey: Survey, libraries: _OfferedLibraries) -> _Importer:
@@ -224,7 +230,9 @@ def _program_as_importer(program: Consumer, survey: Survey, libraries: _OfferedL
             return None
         return frameworks_file if program in survey.add_ons else path
 
-    return _Importer(program.modules, used=components, not_found=components, named=named, choose=choose)
+    return _Importer(
+        program.modules, used=components, not_found=components, found_by_python=(), named=named, choose=choose
+    )
 
 
 def _frameworks_own_file(survey: Survey, path: str) -> str | None:
@@ -237,8 +245,9 @@ def _frameworks_own_file(survey: Survey, path: str) -> str | None:
     return None
 
 
-def _finds_component(survey: Survey, build: Build, component: str) -> bool:
-    return any(copy.component == component and loads_by_itself(build, copy) for copy in survey.copies)
+def _origins_found(survey: Survey, build: Build, component: str) -> set[str]:
+    """The origins, such as "conda", of the copies of the component that the build finds by itself."""
+    return {copy.origin for copy in survey.copies if copy.component == component and loads_by_itself(build, copy)}
 
 
 def _would_displace_own_copy(survey: Survey, build: Build, path: str) -> bool:
@@ -246,5 +255,5 @@ def _would_displace_own_copy(survey: Survey, build: Build, path: str) -> bool:
     folder, name = os.path.split(path)
     for copy in survey.selection.libraries:
         if copy.folder == folder and name in copy.names:
-            return not build.accepts(copy) and _finds_component(survey, build, copy.component)
+            return not build.accepts(copy) and bool(_origins_found(survey, build, copy.component))
     return False

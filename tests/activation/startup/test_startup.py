@@ -1,8 +1,11 @@
 """The start-up hook, in real Pythons that nobody activated."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +15,7 @@ from conda_gpu_env.activation.preview import OFF_VALUES
 from tests.support.prefixes import Prefix, cuda_library, library, tf211, torch25, write
 from tests.support.pythons import (
     FRAMEWORK,
+    REPORT,
     activated_once,
     assert_untouched,
     every_python,
@@ -244,3 +248,14 @@ def test_fix_puts_it_in_place_and_takes_it_out(tmp_path):
     assert python(prefix.fixed(), "import tensorflow", "-B")[1]
     installation.remove_hooks(prefix)
     assert set(prefix.path.rglob("*")) == before
+
+
+def test_a_wheel_gets_condas_libraries_where_another_program_runs_python(tmp_path):
+    prefix = Prefix(tmp_path / "env", **interpreter("own")).jax().conda_cuda("12.4").conda_cudnn("9.1.0")
+    activated_once(prefix)
+    assert python(prefix, "import jax")[1] == []  # Python's own RPATH serves it.
+
+    # Here the program is the loader, as it is R under reticulate.
+    (loader,) = set(re.findall(r"/\S+/ld-(?:linux|2)\S+", Path("/proc/self/maps").read_text()))
+    output = subprocess.check_output([loader, prefix.path / "bin/python", "-c", f"import jax\n{REPORT}"], text=True)
+    assert f"{prefix}/lib/libcudnn.so.9.1.0" in json.loads(output)[1]
