@@ -18,7 +18,8 @@ _NEWEST_GLIBCXX_OF_GCC: dict[Version, Version] = {
     (10,): (3, 4, 28),
     (11,): (3, 4, 29),
     (12,): (3, 4, 30),
-    (13,): (3, 4, 32),
+    (13,): (3, 4, 31),
+    (13, 2): (3, 4, 32),
     (14,): (3, 4, 33),
     (15,): (3, 4, 34),
 }
@@ -47,8 +48,8 @@ def libstdcxx(subject: Subject) -> Iterator[Finding]:
         id="glibcxx-too-old",
         severity="error",
         summary=f"{subject.build.label} needs GLIBCXX_{dotted(wanted)}, "
-        f"and would load a libstdc++ with {dotted(offered)}.",
-        evidence=(f"{wanted_by} needs it", f"{runtime.path} wins, by way of {runtime.winner.via}"),
+        f"and would load a libstdc++ that has only up to {dotted(offered)}.",
+        evidence=(f"{wanted_by} needs it", f"{runtime.path} would be loaded, by way of {runtime.winner.via}"),
         consequence=f'Its import will fail with "version `GLIBCXX_{dotted(wanted)}\' not found".',
         cures=cures,
     )

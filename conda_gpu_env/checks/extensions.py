@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..activation.nvidia.copies import Copy
+from ..activation.nvidia.copy import Copy
 from ..activation.nvidia.system import is_view
 from ..activation.posix.paths import programs_folder
 from ..activation.reading.versions import Version, dotted
@@ -76,7 +76,7 @@ def _no_nvcc(subject: Subject, toolkits: _Toolkits) -> Finding:
     if chosen:
         summary = f"{chosen.via} is {chosen.path}, which has no bin/nvcc."
     elif toolkits.home:
-        summary = "CUDA_HOME names no compiler."
+        summary = f"The CUDA toolkit that {subject.build.label} would compile with has no bin/nvcc."
     else:
         summary = "CUDA_HOME is not set, and no nvcc is on PATH."
     evidence = evidence_of(source)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from ..activation.nvidia.components import COMPONENTS
-from ..activation.nvidia.copies import Copy
+from ..activation.nvidia.copy import Copy
 from ..activation.posix.libraries import library_name
 from ..activation.reading.versions import dotted
 from ..cures import InstallPackages
@@ -78,7 +78,7 @@ def ptx_version(subject: Subject) -> Iterator[Finding]:
         id="ptx-newer-than-driver",
         severity="error" if build.is_plain_numba else "note",  # numba-cuda can link with nvJitLink instead.
         summary=f"{build.label} hands the driver PTX from CUDA {dotted(nvvm.cuda)}, "
-        f"and this one compiles up to {dotted(driver_cuda)}.",
+        f"and this driver compiles PTX only up to CUDA {dotted(driver_cuda)}.",
         evidence=(describe_file(nvvm.path, subject.snapshot),),
         consequence='Kernels will fail with "CUDA_ERROR_UNSUPPORTED_PTX_VERSION".',
         remedy=f"Upgrade the driver, or install CUDA {dotted(driver_cuda)}.",

@@ -73,6 +73,7 @@ FRAMEWORK = Framework(
     key="cupy",
     title="CuPy",
     precedence=50,
+    reading_order=40,
     read=read,
     modules=("cupy", "cupy_backends"),
     pip_names=("cupy", "cupy-cuda<cuda>"),
@@ -81,5 +82,6 @@ FRAMEWORK = Framework(
     variants=variants,
     uses_nvrtc=True,
     conda_build_names_cuda=False,
+    extra_conda_libraries=("cuda-cudart-dev",),
     watched_modules=(CORE_MODULE,),
 )

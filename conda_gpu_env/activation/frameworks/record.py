@@ -20,7 +20,7 @@ class Framework(NamedTuple):
 
     key: str  # its name on the command line, in JSON and in the table
     title: str
-    precedence: int  # the lowest is listed first, and gets its newest release first when `pins` must choose
+    precedence: int  # the lowest gets its newest release first when `pins` must choose
     read: Callable[[Environment], Build | None]  # describes the installed build, if there is one
     modules: tuple[str, ...]  # importing one of these needs NVIDIA's libraries
 
@@ -30,18 +30,20 @@ class Framework(NamedTuple):
     conda_switches: tuple[str, ...] = ()  # empty packages that choose a build, such as pytorch-gpu
     plugins: tuple[str, ...] = ()  # packages that add the GPU code to it, and must match its release
     related: tuple[str, ...] = ()  # its other packages, which move with it but which the table does not describe
+    front_end: str = ""  # the package that users import, if the table's versions are those of the main one
+    own_index: str = ""  # with a variant appended, the index of wheels that have that local tag, as in 2.5.1+cu118
     aliases: tuple[str, ...] = ()  # other words that people type for it
     cpu_twins: Mapping[str, str] = MappingProxyType({})  # a CPU-only wheel, and the GPU wheel with the same files
-    companions: Mapping[str, str] = MappingProxyType(
-        {}
-    )  # each is built for one release, and gives this error beside another
+    # Each of these is built for one release of the framework, and gives this error beside another.
+    companions: Mapping[str, str] = MappingProxyType({})
     released_with: tuple[str, ...] = ()  # packages whose version follows its own
     depends_on: tuple[str, ...] = ()  # packages that its wheels limit, in ways that change between releases
-    variants: Callable[[Environment], list[Distribution]] | None = (
-        None  # the installed packages, if each CUDA has its own
-    )
+    # Finds its installed packages, if each CUDA has its own.
+    variants: Callable[[Environment], list[Distribution]] | None = None
 
     # How it uses CUDA.
+    bundle_folders: tuple[str, ...] = ()  # folders under site-packages in which its wheels hold NVIDIA's libraries
+    reading_order: int = 100  # of installed builds, the lowest is listed first and wins a tie over the view
     in_table: bool = True  # data/table has a file of its releases, named for its key
     uses_xla: bool = False  # it compiles with XLA, which needs libdevice and ptxas
     always_compiles_from: Version = ()  # earlier releases use XLA only for the functions that ask for it
@@ -49,6 +51,8 @@ class Framework(NamedTuple):
     builds_extensions: bool = False  # it compiles users' code with $CUDA_HOME/bin/nvcc
     keeps_its_wheels: bool = False  # it can't be installed without NVIDIA's wheels, even beside another framework's
     conda_build_names_cuda: bool = True  # conda-forge's build strings hold the CUDA version, as in cuda126_py312
+    needs_curand: bool = True  # it needs cuRAND's wheel added, where it uses another framework's NVIDIA wheels
+    extra_conda_libraries: tuple[str, ...] = ()  # what its wheel needs from conda-forge besides the usual libraries
     watched_modules: tuple[str, ...] = ()  # submodules before whose import the start-up hook has more to do
 
     def is_named(self, package: str) -> bool:
