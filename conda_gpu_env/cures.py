@@ -27,6 +27,8 @@ class InstallPackages(NamedTuple):
     cuda: int = 0  # the CUDA major of the framework build that this installs, if it installs one
     # What to try if the solver refuses, in order. Each takes the place of all the finding's changes to packages.
     fallbacks: tuple[tuple[Cure, ...], ...] = ()
+    must_fit: str = ""  # a package whose release the solver chooses, and whose wheel is read before it is installed
+    otherwise: str = ""  # what to tell the user if no release of that package fits
 
 
 class RemovePackages(NamedTuple):

@@ -6,10 +6,12 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from .activation.frameworks import FRAMEWORKS
+from .checks.gpu_packages.run import objection_to
 from .checks.records import unfinished_fix
 from .checks.run import run_checks
 from .findings import Finding, root_cause_first
 from .host.model import Host
+from .observe.gpu_packages import unpacked_package
 from .observe.packages import framework_packages
 from .observe.snapshot import Snapshot, observe
 from .repair.state import unfinished
@@ -32,6 +34,17 @@ class Diagnosis(NamedTuple):
         for build in builds:
             plugins.update(name for name in build.packages if FRAMEWORKS[build.key].is_plugin(name))
         return [name for name in framework_packages(builds) if name not in plugins]
+
+
+def objection_to_release(folder: str, name: str, snapshot: Snapshot, host: Host) -> str:
+    """Why the release of a package that was unpacked into this folder would not work in the environment.
+
+    It is a sentence, or empty if nothing speaks against the release.
+    """
+    candidate = unpacked_package(folder, name)
+    if candidate is None:
+        return f"The wheel holds no package named {name}."
+    return objection_to(candidate, snapshot, host, load_table())
 
 
 def diagnose_snapshot(snapshot: Snapshot, host: Host, require_gpu: bool = False) -> Diagnosis:

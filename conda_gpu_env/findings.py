@@ -34,6 +34,7 @@ FAMILIES: dict[str, tuple[str, ...]] = {
         "known-bad-release",
     ),
     "Libraries": (
+        "glibc-too-old",
         "glibcxx-too-old",
         "library-shadowed",
         "cudnn-version-mismatch",

@@ -61,6 +61,8 @@ def _describe_cure(cure: Cure) -> str:
 
 
 def _describe_install(cure: InstallPackages) -> str:
+    if cure.must_fit:
+        return f"moves {cure.must_fit} to a release that fits, which it reads before it installs it"
     if cure.moves_framework:
         verb = "REPLACES the framework with"
     elif cure.reinstall:

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from ..activation.posix.paths import libraries_folder
 from ..activation.reading.versions import Version, dotted
 from ..activation.variables.cxx_runtime import LIBSTDCXX, newest_glibcxx
-from ..cures import InstallPackages
+from ..cures import Cure, InstallHooks, InstallPackages
 from ..findings import Finding
+from ..observe.snapshot import Snapshot
+from ..resolve.loader import Load
 from .subject import Subject
 
 # Releases of GCC, each with the newest GLIBCXX that its libstdc++ offers. The source is the section "ABI Policy and
@@ -27,30 +29,47 @@ _NEWEST_GLIBCXX_OF_GCC: dict[Version, Version] = {
 
 def libstdcxx(subject: Subject) -> Iterator[Finding]:
     """A libstdc++ that lacks a symbol version which the build, or one of its libraries, needs."""
-    disk = subject.snapshot.disk
-    runtime = subject.now.loads.get(LIBSTDCXX)
-    if not runtime or not runtime.winner or runtime.problem:
-        return
-    offered = disk.glibcxx(runtime.path)
-    loaded = [load.path for load in subject.now.loads.values() if load.ok]
-    wanted, wanted_by = max((newest_glibcxx(disk.elf(path).needed_versions), path) for path in loaded)
-    if not offered or wanted <= offered:
-        return
-    own_copy = f"{libraries_folder(subject.survey.environment.conda_prefix)}/{LIBSTDCXX}"
-    own_copy_serves = wanted <= disk.glibcxx(own_copy)
-    if own_copy_serves and subject.snapshot.hooks_act:  # The start-up hook loads that copy first.
-        return
+    loads = subject.now.loads
+    if runtime := loads.get(LIBSTDCXX):
+        loaded = [load.path for load in loads.values() if load.ok]
+        if finding := runtime_too_old(subject.build.label, runtime, loaded, subject.snapshot):
+            yield finding
 
-    cures = subject.hooks
+
+def runtime_too_old(
+    label: str, runtime: Load, binaries: list[str], snapshot: Snapshot, hooks_preload: bool = True
+) -> Finding | None:
+    """The finding for a libstdc++ that is too old for one of these binaries.
+
+    `hooks_preload` says whether the start-up hook loads the environment's copy before this package is imported.
+    """
+    disk = snapshot.disk
+    if not runtime.winner or runtime.problem:
+        return None
+    offered = disk.glibcxx(runtime.path)
+    wanted, wanted_by = max((newest_glibcxx(disk.elf(path).needed_versions), path) for path in binaries)
+    if not offered or wanted <= offered:
+        return None
+
+    own_copy = f"{libraries_folder(snapshot.survey.environment.conda_prefix)}/{LIBSTDCXX}"
+    own_copy_serves = wanted <= disk.glibcxx(own_copy)
+    if own_copy_serves and snapshot.hooks_act and hooks_preload:
+        return None
+    cures: tuple[Cure, ...] = () if snapshot.hooks_present else (InstallHooks(),)
     if not own_copy_serves:
         cures = (InstallPackages("conda", (f"libstdcxx-ng>={dotted(_first_gcc_with(wanted))}",)), *cures)
-    yield Finding(
+    remedy = ""
+    if not hooks_preload and disk.real(runtime.path) != disk.real(own_copy):
+        cures = ()
+        remedy = f"Give the environment a newer libstdcxx-ng if need be, and start with LD_PRELOAD={own_copy}"
+    return Finding(
         id="glibcxx-too-old",
         severity="error",
-        summary=f"{subject.build.label} needs GLIBCXX_{dotted(wanted)}, "
+        summary=f"{label} needs GLIBCXX_{dotted(wanted)}, "
         f"and would load a libstdc++ that has only up to {dotted(offered)}.",
         evidence=(f"{wanted_by} needs it", f"{runtime.path} would be loaded, by way of {runtime.winner.via}"),
         consequence=f'Its import will fail with "version `GLIBCXX_{dotted(wanted)}\' not found".',
+        remedy=remedy,
         cures=cures,
     )
 

@@ -6,11 +6,7 @@ between findings of the same id and severity.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TypeVar
-
 from ..cures import InstallPackages, RemovePackages
-from ..errors import GpuEnvError
 from ..findings import Finding, root_cause_first
 from ..host.model import Host
 from ..observe.snapshot import Snapshot
@@ -39,6 +35,9 @@ from . import (
     xla,
 )
 from .advice import with_remedy
+from .gpu_packages.run import check_package
+from .gpu_packages.subject import PackageSubject
+from .guarded import run_guarded
 from .subject import Subject
 
 # These take the snapshot, and run once.
@@ -79,7 +78,7 @@ _GPU_BUILD_CHECKS = (
 )
 # XLA_FLAGS tells XLA where libdevice and ptxas are, so a bad value can cause these findings.
 _SYMPTOMS_OF_BAD_FLAGS = ("libdevice-not-found", "ptxas-missing")
-_Argument = TypeVar("_Argument", Snapshot, Subject)
+_MAKE_READABLE = "Make the unreadable folders readable first, because the missing files may be in them."
 
 
 def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool = False) -> list[Finding]:
@@ -89,13 +88,14 @@ def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool =
         return root_cause_first([*findings, unloadable])
 
     snapshot = prefix.as_hooks_would_act(snapshot)
-    findings += _run(_ENVIRONMENT_CHECKS, snapshot)
+    findings += run_guarded(_ENVIRONMENT_CHECKS, snapshot)
     installed_twice = _frameworks_installed_twice(findings)
     for build in snapshot.survey.all_builds:
         # Until one of two builds is gone, there is no telling which of them the files belong to.
         if build.key not in installed_twice:
             findings += _check_build(Subject(build, snapshot, host, table))
 
+    findings += _check_gpu_packages(snapshot, host, table, findings)
     findings = _without_symptoms_of_bad_flags(findings)
     findings = prefix.with_path_named(findings, snapshot)
     distinct = dict.fromkeys(findings)
@@ -111,39 +111,38 @@ def _check_host(snapshot: Snapshot, host: Host, require_gpu: bool) -> list[Findi
 def _check_build(subject: Subject) -> list[Finding]:
     """The findings about one build: whether it fits the host, and then whether it has all that it needs."""
     if subject.build.gpu:
-        misfits = _run([builds.driver_fit], subject) or _run([builds.gpus_fit], subject)
-        others = _run([*_ANY_BUILD_CHECKS, *_GPU_BUILD_CHECKS], subject)
+        misfits = run_guarded([builds.driver_fit], subject) or run_guarded([builds.gpus_fit], subject)
+        others = run_guarded([*_ANY_BUILD_CHECKS, *_GPU_BUILD_CHECKS], subject)
     else:
-        misfits = _run([builds.cpu_build], subject)
-        others = _run(_ANY_BUILD_CHECKS, subject)
+        misfits = run_guarded([builds.cpu_build], subject)
+        others = run_guarded(_ANY_BUILD_CHECKS, subject)
 
     others = [finding for finding in others if not repeats(finding, misfits)]
     if any(map(_replaces_build, misfits)):
         others = _postponed(others, "Replace the build first, because the new one may need other packages.")
     elif subject.snapshot.packages.unreadable:
-        others = _postponed(
-            others, "Make the unreadable folders readable first, because the missing files may be in them."
-        )
+        others = _postponed(others, _MAKE_READABLE)
     return misfits + others
 
 
-def _run(checks: Iterable[Callable[[_Argument], Iterable[Finding]]], argument: _Argument) -> list[Finding]:
-    """The findings of these checks. A check that crashes becomes a finding, so that the others still run."""
-    findings: list[Finding] = []
-    for check in checks:
-        try:
-            findings += check(argument)
-        except GpuEnvError:
-            raise
-        except Exception as error:
-            crash = Finding(
-                id="check-skipped",
-                severity="warning",
-                summary=f"The check {check.__name__!r} could not run.",
-                evidence=(repr(error),),
-                remedy="Please report this as a bug in conda-gpu-env.",
-            )
-            findings.append(crash)
+def _check_gpu_packages(snapshot: Snapshot, host: Host, table: Table, earlier: list[Finding]) -> list[Finding]:
+    """The findings about the other GPU packages, apart from those that an earlier finding explains."""
+    findings = []
+    for package in snapshot.gpu_packages():
+        subject = PackageSubject(package, snapshot, host, table)
+        if any(finding.id == "version-skew" and finding.summary.startswith(f"{package.name} ") for finding in earlier):
+            continue  # It is a companion, and the table knows which release it should be.
+        found = check_package(subject)
+        if subject.framework:
+            of_framework = [finding for finding in earlier if finding.summary.startswith(subject.framework.label)]
+            found = [finding for finding in found if not repeats(finding, of_framework)]
+            if any(map(_replaces_build, of_framework)):
+                found = _postponed(
+                    found, f"Replace {subject.framework.label} first, because the new build may suit it."
+                )
+        if snapshot.packages.unreadable:
+            found = _postponed(found, _MAKE_READABLE)
+        findings += found
     return findings
 
 

@@ -7,8 +7,6 @@ from ..activation.reading.elf import LOADER_TOKEN
 from ..activation.survey import Survey
 from ..coverage import Coverage, host_questions
 from ..host.model import Host
-from .gpu_packages import other_gpu_packages
-from .packages import framework_packages
 from .snapshot import Snapshot
 
 
@@ -24,16 +22,18 @@ def coverage_of(snapshot: Snapshot, host: Host) -> Coverage:
         else:
             judged |= labels
     judged |= _companion_labels(survey)
+    for package in snapshot.gpu_packages():
+        if not snapshot.why_not_judged(package):
+            judged[package.name] = package.label
+        elif package.name not in judged:
+            not_judged[package.name] = package.label
 
     # The checks stop at a path that the loader would expand, such as one with $ORIGIN in it.
     if LOADER_TOKEN.search(snapshot.target.prefix):
         not_judged = judged | not_judged
         judged = {}
 
-    known = {*judged, *not_judged, *framework_packages(survey.all_builds)}
-    for name, version in other_gpu_packages(survey, known).items():
-        not_judged[name] = f"{name} {version}".strip()
-    return Coverage(judged, not_judged, _open_questions(survey, host))
+    return Coverage(judged, not_judged, _open_questions(snapshot, host))
 
 
 def _companion_labels(survey: Survey) -> dict[str, str]:
@@ -47,9 +47,10 @@ def _companion_labels(survey: Survey) -> dict[str, str]:
     return labels
 
 
-def _open_questions(survey: Survey, host: Host) -> tuple[str, ...]:
-    """What is not judged about the GPU builds."""
-    if not survey.builds:
+def _open_questions(snapshot: Snapshot, host: Host) -> tuple[str, ...]:
+    """What is not judged about the GPU builds and the GPU packages."""
+    survey = snapshot.survey
+    if not survey.builds and all(map(snapshot.why_not_judged, snapshot.gpu_packages())):
         return ()
     questions = host_questions(has_driver=bool(host.driver), has_gpu=any(gpu.capability for gpu in host.gpus))
     if any(FRAMEWORKS[build.key].builds_extensions for build in survey.builds):

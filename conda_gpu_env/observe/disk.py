@@ -16,7 +16,12 @@ from ..activation.packages.environment import CondaPackage, Dependency, Distribu
 from ..activation.reading.elf import Elf, constants_range, read_elf, symbol_names
 from ..activation.reading.files import list_folder, open_regular, read_text
 from ..activation.reading.versions import Version, numbers
+from ..activation.survey import Survey
 from ..activation.variables.cxx_runtime import offered_by
+from ..binaries.kernels import Kernels, read_kernels
+from ..binaries.symbols import missing_symbols, newest_version, undefined_symbols
+from .gpu_packages import find_gpu_packages
+from .package_files import GpuPackage
 
 _MOST_PROGRAM_BYTES = 128 * 1024 * 1024
 _CHUNK_BYTES = 1024 * 1024
@@ -33,6 +38,8 @@ class Disk:
         self._links = links
         self._headers: dict[str, Elf] = {}
         self._real: dict[str, str] = {}
+        self._kernels: dict[str, Kernels] = {}
+        self._gpu_packages: list[GpuPackage] | None = None
 
     def real(self, path: str) -> str:
         """The path with every link followed. It is empty for a path that no file could have."""
@@ -70,6 +77,31 @@ class Disk:
     def glibcxx(self, path: str) -> Version:
         """The newest GLIBCXX that this libstdc++ offers."""
         return offered_by(self.real(path))
+
+    def glibc(self, path: str) -> Version:
+        """The newest GLIBC that this C library offers."""
+        return newest_version(self.real(path), "GLIBC")
+
+    def undefined_symbols(self, path: str) -> list[str] | None:
+        """The symbols that a binary needs from others. It is None if the file can't be judged."""
+        return undefined_symbols(self.real(path))
+
+    def missing_symbols(self, names: Iterable[str], libraries: Iterable[str]) -> list[str] | None:
+        """The names that none of the libraries defines. It is None if one of them can't be judged."""
+        return missing_symbols(names, map(self.real, libraries))
+
+    def kernels(self, path: str, everything: bool = False) -> Kernels:
+        """The GPU code in a binary: a sample of it, unless `everything` is asked for."""
+        known = self._kernels.get(path)
+        if known is None or (everything and not known.complete and not known.problem):
+            self._kernels[path] = read_kernels(self.real(path), everything=everything)
+        return self._kernels[path]
+
+    def gpu_packages(self, survey: Survey) -> list[GpuPackage]:
+        """The surveyed environment's GPU packages, other than its frameworks. They are read once."""
+        if self._gpu_packages is None:
+            self._gpu_packages = find_gpu_packages(survey)
+        return self._gpu_packages
 
     def library_version(self, path: str) -> Version:
         """The version of one of NVIDIA's libraries, or nothing.

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from ..activation.nvidia.components import COMPONENTS, WHEELS_FROM_13, wheel_stem
 from ..activation.packages.closure import closure_of
 from ..activation.packages.consumers import dependency_closure
-from ..activation.packages.environment import CondaPackage, Distribution, Environment, canonical
+from ..activation.packages.contents import read_contents
+from ..activation.packages.environment import CondaPackage, Distribution, Environment, canonical, distributions_in
 from ..activation.reading.files import read_text
 from ..activation.survey import Survey
+from .package_files import GpuPackage, editable_project, read_conda_package, read_wheel
+from .packages import framework_packages
 
 _LIBRARY_WHEELS = {component.wheel for component in COMPONENTS.values() if component.wheel}
 _LIBRARY_WHEELS.update(WHEELS_FROM_13.values())
@@ -21,25 +24,39 @@ _CUDA_DEPENDENCIES = {"__cuda", "cuda-version", "cudatoolkit", *_LIBRARY_CONDA_P
 _RECORD_HEAD_BYTES = 1 << 14
 
 
-def other_gpu_packages(survey: Survey, frameworks: Collection[str]) -> dict[str, str]:
-    """The version of each package that can use a GPU, sorted by name.
+def find_gpu_packages(survey: Survey) -> list[GpuPackage]:
+    """Each package that can use a GPU or that extends PyTorch, sorted by name.
 
-    The packages in `frameworks`, those that they brought along, and NVIDIA's own libraries are left out.
+    The frameworks, the packages that they brought along, and NVIDIA's own libraries are left out.
     """
-    found = _gpu_wheels(survey, frameworks)
-    for package in _gpu_conda_packages(survey.environment, frameworks):
-        found.setdefault(canonical(package.name), package.version)
-    return dict(sorted(found.items()))
+    environment = survey.environment
+    frameworks = framework_packages(survey.all_builds)
+    found = {package.name: package for package in _gpu_wheels(survey, frameworks)}
+    for package in _gpu_conda_packages(environment, frameworks):
+        if canonical(package.name) not in found:  # pip's copy is the one that Python imports.
+            found[canonical(package.name)] = read_conda_package(package, environment)
+    return [found[name] for name in sorted(found)]
 
 
-def _gpu_wheels(survey: Survey, frameworks: Collection[str]) -> dict[str, str]:
-    """The version of each such package that pip installed."""
+def unpacked_package(folder: str, name: str) -> GpuPackage | None:
+    """The package of this name in a folder that a wheel was unpacked into, if it is there."""
+    for distribution in distributions_in(folder):
+        if distribution.name == name:
+            return read_wheel(distribution, read_contents(distribution), distribution.requirements())
+    return None
+
+
+def _gpu_wheels(survey: Survey, frameworks: Collection[str]) -> Iterator[GpuPackage]:
+    """Each such package that pip installed."""
     brought = dependency_closure(survey.environment, frameworks, survey.cache)
-    found = {}
     for name, distribution in survey.environment.distributions.items():
-        if name not in brought and not _is_library_wheel(name) and _wheel_uses_gpu(distribution, survey):
-            found[name] = distribution.version
-    return found
+        if name in brought or _is_library_wheel(name):
+            continue
+        uses_gpu = _wheel_uses_gpu(distribution, survey)
+        if uses_gpu or editable_project(distribution):
+            package = read_wheel(distribution, survey.contents(distribution), survey.cache.requirements(distribution))
+            if uses_gpu or any(not binary.problem for binary in package.binaries):
+                yield package
 
 
 def _is_library_wheel(name: str) -> bool:

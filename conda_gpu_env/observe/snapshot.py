@@ -17,6 +17,7 @@ from ..activation.variables import record
 from ..activation.views.layout import NVCC_LINK
 from ..target import Target
 from .disk import Disk
+from .package_files import GpuPackage
 from .packages import Packages, read_packages
 from .variables import UserVariables, user_variables
 
@@ -63,6 +64,26 @@ class Snapshot(NamedTuple):
     def brought_by(self, distribution: str) -> set[str]:
         """A distribution and all that it may have brought. Finding them reads their requirements."""
         return dependency_closure(self.survey.environment, [distribution], self.survey.cache)
+
+    def gpu_packages(self) -> list[GpuPackage]:
+        """The packages, other than frameworks, that can use a GPU or that extend PyTorch."""
+        return self.disk.gpu_packages(self.survey)
+
+    def why_not_judged(self, package: GpuPackage) -> str:
+        """Why the package's binaries tell too little, as a clause; empty if it can be judged."""
+        for binary in package.binaries:
+            problem = binary.problem or (binary.has_kernels and self.disk.kernels(binary.path).problem)
+            if problem:
+                return f"{binary.name} can't be read ({problem})"
+        own = [binary for binary in package.binaries if not binary.is_nvidias]
+        if not own:
+            return "it has no compiled GPU code"
+        torch = next((build for build in self.survey.all_builds if build.key == "torch"), None)
+        if torch is None and any(binary.links_torch for binary in own):
+            return "it extends PyTorch, which is not installed"
+        if torch and not torch.gpu and any(binary.links_torch and binary.has_kernels for binary in own):
+            return "it extends PyTorch's CUDA half, which the installed PyTorch lacks"
+        return ""
 
     def toolkit_at(self, root: str) -> Toolkit | None:
         """The CUDA toolkit in this folder, if there is one."""

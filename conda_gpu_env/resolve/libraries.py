@@ -52,6 +52,11 @@ def _is_of_interest(name: str) -> bool:
 
 def resolve_libraries(build: Build, snapshot: Snapshot, table: Table, variables: Mapping[str, str]) -> dict[str, Load]:
     """What the build would load with these variables, by soname. Its own binary is among them."""
+    return loader_after(build, snapshot, table, variables).loads
+
+
+def loader_after(build: Build, snapshot: Snapshot, table: Table, variables: Mapping[str, str]) -> Loader:
+    """The loader in a process that has these variables, and in which the build has loaded its libraries."""
     loader = python_loader(snapshot, variables)
     _preload_wheels(build, snapshot, loader)
     binary = _open_binary(build, snapshot, loader)
@@ -62,7 +67,7 @@ def resolve_libraries(build: Build, snapshot: Snapshot, table: Table, variables:
                 loader.open(soname, needed_by=binary)
     _retry_from_wheels(build, snapshot, loader)
     _open_cudnn_parts(snapshot, loader)
-    return loader.loads
+    return loader
 
 
 def _preload_wheels(build: Build, snapshot: Snapshot, loader: Loader) -> None:

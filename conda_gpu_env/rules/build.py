@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..activation.reading.versions import Version
+from ..activation.reading.versions import Version, dotted
 from ..table import Architectures
 from ..table.versions import Pair
 
@@ -19,3 +19,10 @@ class GpuBuild(NamedTuple):
     architectures: Architectures = Architectures()  # empty where they are not known
     cudnn: Version = ()  # the oldest that serves it, in the only major that does; empty if it needs none
     refused_cudnn: tuple[Version, ...] = ()
+    cuda_as_known: Version = ()  # for messages, where `cuda` holds a minor that is only a lower bound
+
+    @property
+    def cuda_name(self) -> str:
+        """How messages name its CUDA, such as "CUDA 12.4"."""
+        version = self.cuda_as_known or self.cuda
+        return f"CUDA {dotted(version)}" if version[0] else "an unknown CUDA"

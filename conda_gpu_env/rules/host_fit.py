@@ -52,7 +52,7 @@ def driver_too_old(table: Table, build: GpuBuild, machine: Machine) -> Finding |
     return Finding(
         "driver-too-old",
         "error",
-        f"{build.label} is built for CUDA {dotted(build.cuda)}, which {why}.",
+        f"{build.label} is built for {build.cuda_name}, which {why}.",
         consequence=f"It will list no GPU. The driver must become {needed}, or the build must change.",
         remedy=f"Upgrade the NVIDIA driver to {needed}.",
     )
@@ -70,9 +70,9 @@ def missing_kernels(table: Table, build: GpuBuild, gpu: str, capability: Pair) -
     fit = gpu_fit(table, build.cuda, build.architectures, capability)
     if fit not in ("gpu-too-new", "gpu-too-old"):
         return None
-    served = build.architectures.binary or build.architectures.ptx or table.ptxas_targets(build.cuda)
+    served = build.architectures.machine_code or build.architectures.ptx or table.ptxas_targets(build.cuda)
     summary = (
-        f"{build.label}, built for CUDA {dotted(build.cuda)}, has kernels for capabilities {dotted(served[0])} to "
+        f"{build.label}, built for {build.cuda_name}, has kernels for capabilities {dotted(served[0])} to "
         f"{dotted(served[-1])}, and none that runs on {gpu}"
     )
     if is_jetson(capability):

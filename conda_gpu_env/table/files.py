@@ -29,6 +29,7 @@ KEYS: dict[str, tuple[str, ...]] = {
     "faults": ("framework", "first", "extra"),
     "companions": tuple(key for key, framework in FRAMEWORKS.items() if framework.companions),
     "jax-parts": ("jax",),
+    "packages": ("package", "first"),
     "releases": ("package", "version"),
     "conda-forge": ("framework", *_BUILD_KEY),
     "editions": ("framework", *_BUILD_KEY, "edition"),

@@ -85,14 +85,16 @@ def gpu_fit(
 
     `driver_cuda` is the newest CUDA whose PTX the driver compiles, if that is known.
     """
-    if not architectures.binary and not architectures.ptx:
+    if not architectures.machine_code and not architectures.ptx:
         targets = table.ptxas_targets(cuda)
         return "gpu-too-old" if targets and capability < min(targets) else "unknown"
+    if capability in architectures.exclusive:
+        return "binary"
     if any(binary_runs(built, capability, cuda) for built in architectures.binary):
         return "binary"
     if any(built <= capability for built in architectures.ptx):
         return "ptx-newer-than-driver" if driver_cuda is not None and driver_cuda < cuda else "ptx"
-    return "gpu-too-old" if capability < min(architectures.binary + architectures.ptx) else "gpu-too-new"
+    return "gpu-too-old" if capability < min(architectures.machine_code + architectures.ptx) else "gpu-too-new"
 
 
 def ptxas_knows(table: Table, cuda: Pair, capability: Pair) -> bool | None:

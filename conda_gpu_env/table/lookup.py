@@ -20,6 +20,7 @@ from .rows import (
     JaxParts,
     KnownFault,
     Origin,
+    PackageFacts,
     Release,
     Row,
     SeveralGpus,
@@ -220,6 +221,17 @@ class Table:
         return dict(self._read("jax-parts", parsing.read_jax_parts))
 
     @cached_property
+    def _package_facts(self) -> list[PackageFacts]:
+        return self._read("packages", parsing.read_package_facts)
+
+    def package_facts(self, package: str, version: str) -> PackageFacts:
+        """What the table knows of a release of a GPU package that is no framework. Most have no row, and need none."""
+        for row in self._package_facts:
+            if row.package == package and between(numbers(version), row.first, row.last):
+                return row
+        return PackageFacts()
+
+    @cached_property
     def _releases(self) -> dict[str, list[Release]]:
         by_package: dict[str, list[Release]] = {}
         for release in self._read("releases", parsing.read_release):
@@ -239,7 +251,7 @@ class _ConfirmedTable(Table):
     """A table without its unconfirmed figures."""
 
     # A weak row of these files is one figure, so it is left out. A weak build keeps its name and its releases.
-    _ONE_FIGURE_TO_A_ROW = ("companions", "cudnn", "faults", "jax-parts", "several-gpus", "sonames")
+    _ONE_FIGURE_TO_A_ROW = ("companions", "cudnn", "faults", "jax-parts", "packages", "several-gpus", "sonames")
 
     def __init__(self, whole: Table) -> None:
         super().__init__(self._confirmed_rows)

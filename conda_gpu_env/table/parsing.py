@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection
 
 from ..activation.frameworks import FRAMEWORKS
+from ..activation.nvidia.components import COMPONENTS
 from ..activation.reading.versions import Version, numbers
 from .evidence import FIGURES, unconfirmed_in
 from .rows import (
@@ -21,6 +22,7 @@ from .rows import (
     JaxParts,
     KnownFault,
     Origin,
+    PackageFacts,
     Pairing,
     Release,
     Row,
@@ -45,6 +47,7 @@ def read_cuda(row: Row) -> CudaRelease:
         min_driver_windows=row["min_driver_windows"],
         shipped_driver_windows=row["shipped_windows"],
         ptxas_targets=targets,
+        ptx_isa=numbers(row["ptx_isa"]),
     )
 
 
@@ -68,6 +71,19 @@ def read_fault(row: Row) -> KnownFault:
         summary=row["summary"],
         beside=row["beside"],
         unless=tuple(row["unless"].split()),
+    )
+
+
+def read_package_facts(row: Row) -> PackageFacts:
+    """A row of packages.csv. An empty `first` or `last` leaves that end of the run open."""
+    return PackageFacts(
+        package=row["package"],
+        first=numbers(row["first"]),
+        last=numbers(row["last"]),
+        needs=tuple(row["needs"].split()),
+        optional=tuple(_one_of(name, tuple(COMPONENTS)) for name in row["optional"].split()),
+        exact_cuda=_one_of(row["exact_cuda"] or "no", ("yes", "no")) == "yes",
+        ended=row["ended"],
     )
 
 

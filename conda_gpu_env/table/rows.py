@@ -32,6 +32,12 @@ class Architectures(NamedTuple):
 
     binary: tuple[Pair, ...] = ()
     ptx: tuple[Pair, ...] = ()
+    exclusive: tuple[Pair, ...] = ()  # machine code for a target such as sm_90a, which runs on that capability alone
+
+    @property
+    def machine_code(self) -> tuple[Pair, ...]:
+        """Every capability that it has machine code for, the lowest first."""
+        return tuple(sorted({*self.binary, *self.exclusive}))
 
     @classmethod
     def parse(cls, words: Iterable[str]) -> Architectures:
@@ -64,6 +70,19 @@ class CudaRelease(NamedTuple):
     min_driver_windows: str
     shipped_driver_windows: str
     ptxas_targets: tuple[Pair, ...]
+    ptx_isa: Version = ()  # the version of the PTX that it writes; empty if it is not known
+
+
+class PackageFacts(NamedTuple):
+    """What is known of a run of a GPU package's releases that their binaries don't show."""
+
+    package: str = ""
+    first: Version = ()
+    last: Version = ()
+    needs: tuple[str, ...] = ()  # sonames that it can't do without, though no binary names them
+    optional: tuple[str, ...] = ()  # components that its binaries name, and that it can do without
+    exact_cuda: bool = False  # of its binaries for several CUDA versions, it takes only the one for the very release
+    ended: str = ""  # a clause that says how the project ended, if it has
 
 
 class Soname(NamedTuple):

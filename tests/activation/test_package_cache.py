@@ -64,7 +64,7 @@ def test_a_removed_package_is_forgotten_and_a_users_own_stays_private(tmp_path):
     prefix = add_wheel(torch25(tmp_path / "env"), "speech")
     prefix.distribution("private", "1.0", site=tmp_path / "user" / prefix.site.relative_to(prefix.path))
     variables = {**os.environ, "PYTHONUSERBASE": str(tmp_path / "user")}
-    cache = prefix.path / "var/gpu-env/packages-1"
+    cache = prefix.path / "var/gpu-env/packages-2"
     refresh(str(prefix), variables)
     assert "speech" in cache.read_text() and "private" not in cache.read_text()
     subprocess.run(["rm", "-r", *prefix.site.glob("speech*")], check=True)

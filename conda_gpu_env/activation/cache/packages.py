@@ -1,6 +1,6 @@
 """The cache of what was read from each Python distribution, so that only a changed one is read again.
 
-Format 1, in the file packages-1, is a line with the CRC-32 of the rest, and then a JSON object. Its keys are the paths
+Format 2, in the file packages-2, is a line with the CRC-32 of the rest, and then a JSON object. Its keys are the paths
 of the distributions' metadata, relative to the environment if they lie in it. Each value has the "stamp" (time and
 size) of the RECORD that it was read with, and whichever of "requirements", "contents" and "installed" was asked for.
 With "contents" come "binary_stamps", the stamps of the binaries that ask for NVIDIA's libraries.
@@ -21,7 +21,7 @@ from ..packages.contents import Contents, read_contents
 from ..packages.environment import Dependency, Distribution, Environment
 from ..reading.files import is_within, read_bytes, write_file
 
-FILE = "packages-1"
+FILE = "packages-2"
 # No install is taken to last longer than this.
 _INSTALL_SECONDS = 3600
 _Entry = dict[str, Any]

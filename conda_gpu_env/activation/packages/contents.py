@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 from ..nvidia.components import component_of
 from ..posix.libraries import library_name
-from ..reading.elf import constants, read_elf, symbol_names
+from ..reading.elf import constants, has_kernels, read_elf, symbol_names
 from .environment import Distribution
 
 _SONAME = re.compile(rb"lib(?:cu|nv|nccl|npp)[\w-]{0,40}\.so(?:\.\d{1,4}){0,3}")
 _KERNEL_FILES = (".cu", ".cubin", ".fatbin", ".ptx")
 _GPU_CLASSIFIER = "Classifier: Environment :: GPU :: NVIDIA CUDA"
-# A statically linked CUDA runtime still opens the driver, and extensions link the CUDA half of PyTorch.
-_OTHER_GPU_LIBRARIES = (library_name("cuda"), "libtorch_cuda", "libc10_cuda")
-# auditwheel adds a hash to the name of each library that it copies into a wheel.
-_AUDITWHEEL_HASH = re.compile(r"-[0-9a-f]{8}(?=\.so)")
+# A statically linked CUDA runtime still opens the driver. An extension of PyTorch must fit it, with or without CUDA.
+TORCH_LIBRARIES = ("libtorch", "libc10")
+_OTHER_GPU_LIBRARIES = (library_name("cuda"), *TORCH_LIBRARIES)
+# auditwheel and PyTorch's builder add a hash to the name of each library that they copy into a wheel.
+_HASH = re.compile(r"[-.][0-9a-f]{8}(?=\.so)")
 # This matches the path of a shared library, or of a program in a bin folder.
 _BINARY = re.compile(r"\.so(\.\d+)*$|(^|/)bin/[^./]+$")
 
@@ -42,8 +43,9 @@ def read_contents(distribution: Distribution) -> Contents:
     wanted = []
     uses_gpu = any(name.endswith(_KERNEL_FILES) for name in files) or _GPU_CLASSIFIER in distribution.headers()
     for name in binaries:
-        named = _libraries_named_by(f"{distribution.site}/{name}")
-        uses_gpu = uses_gpu or any(map(_is_gpu_library, named))
+        path = f"{distribution.site}/{name}"
+        named = libraries_named_by(path)
+        uses_gpu = uses_gpu or any(map(_is_gpu_library, named)) or has_kernels(path)
         if sonames := set(filter(component_of, named)) - bundled:
             wanted.append((name, tuple(sorted(sonames))))
     return Contents(
@@ -72,7 +74,7 @@ def files_of(distribution: Distribution) -> list[str]:
     return [os.path.relpath(f"{folder}/{name}", distribution.site) for folder, _, names in walk for name in names]
 
 
-def _libraries_named_by(path: str) -> set[str]:
+def libraries_named_by(path: str) -> set[str]:
     """The libraries that a binary links, and those of NVIDIA's that it may open with dlopen."""
     elf = read_elf(path)
     names = set(elf.needed)
@@ -81,5 +83,10 @@ def _libraries_named_by(path: str) -> set[str]:
     return names
 
 
+def without_hash(name: str) -> str:
+    """A library's own name, such as libcudnn.so.8 for a wheel's copy libcudnn-463fd6d5.so.8."""
+    return _HASH.sub("", name)
+
+
 def _is_gpu_library(soname: str) -> bool:
-    return soname.startswith(_OTHER_GPU_LIBRARIES) or bool(component_of(_AUDITWHEEL_HASH.sub("", soname)))
+    return soname.startswith(_OTHER_GPU_LIBRARIES) or bool(component_of(without_hash(soname)))

@@ -219,12 +219,7 @@ class Environment:
     @cached_property
     def all_distributions(self) -> list[Distribution]:
         """Every installed distribution, even one that another of the same name hides."""
-        found = []
-        for site in self.site_dirs:
-            for entry in list_folder(site):
-                if distribution := _distribution_at(site, entry):
-                    found.append(distribution)
-        return found
+        return [distribution for site in self.site_dirs for distribution in distributions_in(site)]
 
     @cached_property
     def distributions(self) -> dict[str, Distribution]:
@@ -248,6 +243,12 @@ class Environment:
 
 def _is_conda_environment(prefix: str) -> bool:
     return os.path.isdir(os.path.join(prefix, "conda-meta"))
+
+
+def distributions_in(site: str) -> list[Distribution]:
+    """The distributions whose metadata is in this folder."""
+    found = (_distribution_at(site, entry) for entry in list_folder(site))
+    return [distribution for distribution in found if distribution]
 
 
 def _distribution_at(site: str, entry: str) -> Distribution | None:

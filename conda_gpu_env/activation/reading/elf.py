@@ -204,6 +204,16 @@ def constants(path: str) -> bytes:
 
 def constants_range(path: str) -> tuple[int, int]:
     """The offset and size of the .rodata section. Both are 0 if there is none."""
+    return _section_range(path, b".rodata")
+
+
+def has_kernels(path: str) -> bool:
+    """Whether the file holds GPU code, which nvcc puts into the section .nv_fatbin."""
+    _, size = _section_range(path, b".nv_fatbin")
+    return size > 0
+
+
+def _section_range(path: str, name: bytes) -> tuple[int, int]:
     try:
         offset, entry_size, count, names_index = struct.unpack("<40xQ10xHHH", _read_range(path, 0, _HEADER_SIZE))
         table = _read_range(path, offset, entry_size * count)
@@ -212,7 +222,7 @@ def constants_range(path: str) -> tuple[int, int]:
     except (IndexError, struct.error):
         return 0, 0
     for section in sections:
-        if names.startswith(b".rodata\0", section.name_offset):
+        if names.startswith(name + b"\0", section.name_offset):
             return section.offset, section.size
     return 0, 0
 

@@ -19,7 +19,7 @@ STAND_INS_FOR_OLDER_FIX = {
 }
 # The older hooks put this module in site-packages, and these entries in the state folder.
 _OLD_STARTUP_MODULE = "_gpu_env_startup.py"
-_OLD_STATE = ("bytecode", "answers-1", "answers-2", "imports-1")
+_OLD_STATE = ("bytecode", "answers-1", "answers-2", "imports-1", "packages-1")
 
 
 def startup_leftovers(site: str) -> list[str]:

@@ -155,7 +155,7 @@ def test_damaged_files_are_made_again(tmp_path, damage):
     prefix = tf211(tmp_path / "env").hooks()
     expected = ours(sourced(prefix)[0])
     whole = {path: path.read_bytes() for path in written_files(prefix) if "decisions" not in str(path)}
-    assert {"packages-1", "imports-2", "libcudnn.so.alias"} <= {path.name for path in whole}
+    assert {"packages-2", "imports-2", "libcudnn.so.alias"} <= {path.name for path in whole}
     for path in written_files(prefix):
         path.write_bytes(damage(path.read_bytes()))
     runs = count_engine_runs(prefix)

@@ -1,0 +1,65 @@
+"""What to do about a package whose own binaries don't fit: another release, a rebuild, or nothing."""
+
+from __future__ import annotations
+
+import shlex
+
+from ...activation.posix.paths import python_program
+from ...activation.reading.versions import dotted
+from ...cures import InstallPackages
+from ...findings import Finding
+from .subject import PackageSubject
+
+
+def with_way_out(finding: Finding, subject: PackageSubject) -> Finding:
+    """The finding, with the cure that moves the package if there can be one, and the step to take otherwise."""
+    cure = move_cure(subject)
+    return finding._replace(remedy=_by_hand(subject), cures=(cure,) if cure else ())
+
+
+def move_cure(subject: PackageSubject) -> InstallPackages | None:
+    """The cure that lets the solver choose another release, which `fix` then reads before it installs it.
+
+    A package that was built here, or installed from an address, has none. Its name may be a stranger's on the index.
+    """
+    package = subject.package
+    if package.installer != "pip" or not package.source.is_from_an_index:
+        return None
+    spec = f"{package.name}!={package.version}"
+    return InstallPackages("pip", (spec,), must_fit=package.name, otherwise=_by_hand(subject))
+
+
+def _by_hand(subject: PackageSubject) -> str:
+    """The step to take where no other release can be installed."""
+    package = subject.package
+    if subject.facts.ended:
+        return f"{package.name} has ended: {subject.facts.ended}. Remove it, or give it an environment of its own."
+    if package.installer == "conda":
+        return f"Run: conda update -p {shlex.quote(package.root)} {package.name}     (a later build may fit)"
+    return f"Build it again for this environment. Run: {rebuild_command(subject)}"
+
+
+def rebuild_command(subject: PackageSubject) -> str:
+    """The command that builds the package from its source, for the installed framework and the host's GPUs."""
+    package = subject.package
+    python = python_program(subject.snapshot.target.prefix)
+    words = [python, "-m", "pip", "install", "--force-reinstall", "--no-deps", "--no-cache-dir"]
+    if subject.framework:  # An isolated build would compile against the newest PyTorch, and not the installed one.
+        words.append("--no-build-isolation")
+    if package.source.editable:
+        words += ["--editable", package.source.url]
+    elif package.source.url:
+        words.append(package.source.url)
+    else:
+        words += ["--no-binary", package.name, f"{package.name}=={package.version.partition('+')[0]}"]
+    return " ".join([*_architecture_settings(subject), shlex.join(words)])
+
+
+def _architecture_settings(subject: PackageSubject) -> list[str]:
+    """The variable that tells PyTorch's builder, or else CMake, which GPUs to compile for. A login node has none."""
+    capabilities = subject.machine.capabilities
+    if not capabilities or not any(binary.has_kernels for binary in subject.package.binaries):
+        return []
+    if any(binary.links_torch for binary in subject.package.binaries):
+        return ["TORCH_CUDA_ARCH_LIST=" + shlex.quote(";".join(map(dotted, capabilities)))]
+    return ["CUDAARCHS=" + shlex.quote(";".join(f"{major}{minor}" for major, minor in capabilities))]
