@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..coverage import Coverage
-from ..diagnosis import Diagnosis, rediagnoser
+from ..diagnosis import Diagnosis, objection_to_release, rediagnoser
 from ..findings import error_ids, exit_code
 from ..installers.process import Runner
 from ..observe.coverage import coverage_of
@@ -64,6 +64,9 @@ def fix_environment(target: Target, options: argparse.Namespace) -> int:
         diagnoses.append(diagnose_again())
         return diagnoses[-1]
 
+    def judge_release(folder: str, name: str) -> str:
+        return objection_to_release(folder, name, diagnoses[-1].snapshot, host)
+
     with consent.locked() as held_files:
         outcome = Repair(
             prefix=target.prefix,
@@ -72,6 +75,7 @@ def fix_environment(target: Target, options: argparse.Namespace) -> int:
             runner=Runner(os.environ, quiet=options.quiet, held_files=held_files, relay=warn),
             host=host,
             packages=not options.no_packages,
+            judge_release=judge_release,
         ).run()
     coverage = coverage_of(diagnoses[-1].snapshot, host)
     if options.json:

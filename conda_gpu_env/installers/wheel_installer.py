@@ -50,6 +50,11 @@ class WheelInstaller(ABC):
     def install_fetched(self, packages: Sequence[Package], indexes: Sequence[str], folder: str) -> None:
         """Install exactly what `fetch` downloaded, over any version that is there."""
 
+    def unpack(self, package: Package, folder: str) -> None:
+        """Put the files of the package's wheel into a folder of their own. None of its code is run."""
+        flags = ["--no-deps", "--no-compile", "--quiet", "--only-binary=:all:", f"--target={folder}"]
+        self.install(exactly([package]), (), *flags)
+
     def _command_line(self, verb: str, specs: Sequence[str], indexes: Sequence[str] = (), *flags: str) -> list[str]:
         index_flags = [f"--extra-index-url={index}" for index in indexes]
         return [*self.command, verb, *index_flags, *flags, "--", *specs]

@@ -14,7 +14,7 @@ from ..errors import GpuEnvError
 from ..findings import Finding
 from ..installers.access import without_login
 from ..installers.process import InstallerError, Unreachable
-from .guard import Refused
+from .guard import NoFittingRelease, Refused
 from .request import Request, is_package_cure
 from .steps import Step
 
@@ -183,7 +183,8 @@ class _Chooser:
         labels_by_reason: dict[str, list[str]] = {}
         for other in others:
             error = self._last_errors[other]
-            if isinstance(error, Unreachable):  # The user may be able to mend this outage, though not the first.
+            # These say what the user can do about them, even where nothing can be done about the first error.
+            if isinstance(error, (Unreachable, NoFittingRelease)):
                 lines.append(str(error))
             else:
                 labels_by_reason.setdefault(_brief_reason(error), []).append(other.label)

@@ -21,6 +21,10 @@ class Refused(GpuEnvError):
     """A cure that can't be applied safely."""
 
 
+class NoFittingRelease(Refused):
+    """A package that can't be moved to a release that fits. The message has several lines, and ends with advice."""
+
+
 def _family(name: str) -> str:
     """The key of the framework that the package moves with, or else its own name."""
     framework = framework_owning(name)

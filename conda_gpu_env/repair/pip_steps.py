@@ -118,10 +118,20 @@ def handed_to_conda(inventory: Inventory, changes: Sequence[Change]) -> tuple[st
     return tuple(new.package.name for new in incoming)
 
 
-def _solve(pip: WheelInstaller, inventory: Inventory, request: Request, frameworks: Collection[str]) -> list[Incoming]:
-    """The packages that meet the request and break no other package. Raises Refused if there are none."""
+def solve_request(
+    pip: WheelInstaller,
+    inventory: Inventory,
+    request: Request,
+    frameworks: Collection[str],
+    wheels_only: Collection[str] = (),
+) -> list[Incoming]:
+    """The packages that meet the request and break no other package. Raises Refused if there are none.
+
+    The source packages of the names in `wheels_only` are not considered.
+    """
     specs = list(request.specs("pip"))
     constraints = _constraints_to_stay(inventory, request, frameworks)
+    constraints += [f"--only-binary {name}" for name in wheels_only]  # A constraints file may hold this option.
     present = {item.package for item in inventory.of("pip")}
 
     def solve(wanted: Sequence[str], limits: Sequence[str]) -> list[Incoming]:
@@ -167,7 +177,7 @@ def pip_steps(
     pip: WheelInstaller, inventory: Inventory, request: Request, frameworks: Collection[str]
 ) -> InstallerSteps:
     """The steps in which pip meets its part of the request. Raises Refused or InstallerError if it can't."""
-    incoming = _solve(pip, inventory, request, frameworks) if request.specs("pip") else []
+    incoming = solve_request(pip, inventory, request, frameworks) if request.specs("pip") else []
     incoming += _solve_afresh(pip, inventory, request, incoming)
     present = {item.package.name: item.package for item in inventory.of("pip") if item.removable}
     coming = {}

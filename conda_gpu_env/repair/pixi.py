@@ -79,4 +79,6 @@ def manifest_change(prefix: str, request: Request) -> str:
     verb = "reinstall" if rewrites_files else "install"
     environment = shlex.quote(os.path.basename(prefix))
     lines.append(f"# Then run: pixi {verb} --manifest-path {shlex.quote(manifest)} --environment {environment}")
+    if any(cure.must_fit for cure in request.of(InstallPackages)):
+        lines.append("# Check again afterwards, because pixi chooses a release without reading its binaries.")
     return "\n".join(lines)

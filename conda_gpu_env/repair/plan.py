@@ -22,6 +22,7 @@ from .guard import Refused, harm_to_others, harmful_moves, refuse_any
 from .hooks import SetUpHooks
 from .inventory import Inventory
 from .pip_steps import handed_to_conda, pip_steps
+from .releases import JudgeRelease, ReleaseSearch, cannot_judge
 from .request import Request, changes_packages
 from .steps import Action, InstallerSteps, Step, changes_of
 
@@ -59,11 +60,19 @@ class Plan:
 class Planner:
     """Makes plans for one state of an environment. It looks for an installer only when a cure needs one."""
 
-    def __init__(self, inventory: Inventory, frameworks: Collection[str], runner: Runner, host: Host) -> None:
+    def __init__(
+        self,
+        inventory: Inventory,
+        frameworks: Collection[str],
+        runner: Runner,
+        host: Host,
+        judge_release: JudgeRelease = cannot_judge,
+    ) -> None:
         self.inventory = inventory
         self.frameworks = frozenset(map(canonical, frameworks))
         self.runner = runner
         self.host = host
+        self._judge_release = judge_release
 
     @functools.cached_property
     def conda(self) -> Conda:
@@ -86,7 +95,8 @@ class Planner:
         `findings` come root cause first, and that order settles a conflict.
         """
         beyond_the_hooks = [finding for finding in findings if set(finding.cures) != {InstallHooks()}]
-        chosen = choose_cures(beyond_the_hooks, self._steps, tell)
+        search = ReleaseSearch(lambda: self.pip, self.inventory, self.frameworks, self._judge_release, tell)
+        chosen = choose_cures(beyond_the_hooks, lambda request: self._steps(search.with_releases(request)), tell)
         refused = tuple(chosen.refused.items())
         lacks_a_package = any(finding.severity == "error" and changes_packages(finding) for finding in chosen.refused)
         if lacks_a_package and not any(changes_packages(finding) for finding in chosen.taken):

@@ -19,6 +19,7 @@ from .apply import apply
 from .inventory import Inventory, read_inventory
 from .journal import Entry, Journal
 from .plan import Plan, Planner
+from .releases import JudgeRelease, cannot_judge
 from .request import Request, changes_packages
 from .revert import Reversal, plan_reversal, revert
 from .steps import APPLIED, PLANNED, ROLLED_BACK
@@ -99,6 +100,7 @@ class Repair:
     runner: Runner
     host: Host
     packages: bool = True  # Whether cures may change packages.
+    judge_release: JudgeRelease = cannot_judge
     _begun: list[_BegunPlan] = field(default_factory=list, init=False)
 
     def run(self) -> Outcome:
@@ -173,7 +175,8 @@ class Repair:
             curable = [finding for finding in curable if finding not in need_packages]
         elif need_packages:
             self._tell("Solving")
-        planner = Planner(read_inventory(self.prefix), diagnosis.frameworks, runner=self.runner, host=self.host)
+        inventory = read_inventory(self.prefix)
+        planner = Planner(inventory, diagnosis.frameworks, self.runner, self.host, judge_release=self.judge_release)
         plan = planner.plan(curable, self._tell)
         outcome.refused = list(plan.refused)
         outcome.refused += [(finding, "its cure was applied, and did not help") for finding in repeated]
