@@ -10,7 +10,7 @@
 _gpu_env_activate() {
     [ -z "${ZSH_VERSION-}" ] || emulate -L sh
     local _engine="$CONDA_PREFIX/share/gpu-env-hooks/activation" _undo=zz-gpu-env-hooks.sh _gpu_env_activating=yes
-    if [ ! -r "$_engine/run.sh" ]; then
+    if [ ! -r "$_engine/run.sh" ]; then # `fix` uses other names, so that the package can be installed later.
         _engine=$CONDA_PREFIX/var/gpu-env/hooks/activation _undo=zz-gpu-env-undo.sh
     fi
     _undo=$CONDA_PREFIX/etc/conda/deactivate.d/$_undo
@@ -30,6 +30,7 @@ _gpu_env_decide() {
     if _gpu_env_try_cache "$CONDA_PREFIX/var/gpu-env"; then return; fi
     local _own="${HOME-}/.cache/conda-gpu-env"
     case ${XDG_CACHE_HOME-} in /*) _own=$XDG_CACHE_HOME/conda-gpu-env ;; esac
+    # Another user's cache is not trusted. The @ keeps this prefix's files apart from those of a prefix beneath it.
     if [ -O "$_own" ] && _gpu_env_try_cache "$_own/prefixes$CONDA_PREFIX/@"; then return; fi
     _gpu_env_run_engine
 }

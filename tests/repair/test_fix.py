@@ -57,6 +57,7 @@ def test_every_kind_of_cure_is_applied_as_shown_and_undone_exactly(shop, conda, 
     assert applied["findings"] == []
     others = {name: listed[name] for name in ("python", "tools", "torch", "nccl-cu12")}
     assert shop.listed() == {"cudnn": "8.1", "zl": "1", "numpy": "1.26", **others}
+    assert (shop.site / "numpy-1.26.dist-info/INSTALLER").read_text().strip() == pip
     assert hooks_state(str(shop.prefix)) == "current"
     last_request = (shop.prefix / "conda-meta/history").read_text().rpartition("# update specs: ")[2]
     assert last_request.startswith('["cudnn=8.1"]')
