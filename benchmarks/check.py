@@ -2,12 +2,24 @@
 
 import sys
 
-from tests.real.scenarios import shared_environment
+from tests.real.scenarios import Scenario, build, shared_environment
 from tests.support.prefixes import torch25, write
 
 from .harness import Command, Figure
 
 WITH_OR_WITHOUT_FAULTS = (0, 1)  # the exit codes of a check that ran to its end
+
+TORCH_CROWDED = Scenario(
+    name="torch-crowded",
+    story="Installed PyTorch with its companions, two extensions, and packages that only name CUDA's libraries",
+    cure="none",
+    judge="torch_vision.py",
+    conda=["python=3.11", "pip"],
+    pip=[
+        *("torch==2.5.1", "torchvision==0.20.1", "torchaudio==2.5.1", "xformers==0.0.29", "bitsandbytes==0.45.5"),
+        *("av", "numba", "lightgbm", "onnxruntime", "opencv-python-headless"),
+    ],
+)
 
 
 def crowded(path, count):
@@ -31,6 +43,13 @@ def measure(bench):
     yield Figure("check on tf216", check, "gpu-env host: Python's start and one NVML query", floor)
     memory, their_memory = bench.peak_memory(ours, theirs)
     yield Figure("check on tf216, peak memory", memory, "cuda-doctor", their_memory, unit="MiB", max_value=40)
+
+    # No hooks are installed, so nothing of the packages is cached, and each run reads their binaries.
+    ours = Command(bench.gpu_env("check", "-p", build(TORCH_CROWDED, bench.scratch / TORCH_CROWDED.name)))
+    check, doctor = bench.time(ours, theirs)
+    yield Figure("check on torch-crowded", check, "cuda-doctor", doctor, max_ratio=1)
+    memory, their_memory = bench.peak_memory(ours, theirs)
+    yield Figure("check on torch-crowded, peak memory", memory, "cuda-doctor", their_memory, unit="MiB", max_value=60)
 
     usual, large = bench.time(
         Command(bench.gpu_env("check", "-p", crowded(bench.scratch / "300", 300))),

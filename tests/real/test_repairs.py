@@ -11,7 +11,11 @@ from tests.real.user import User
 
 pytestmark = pytest.mark.real
 
-REPAIRS = [SCENARIOS["tf211-today"], *read_scenarios("repairs.toml").values()]
+REPAIRS = [
+    SCENARIOS["tf211-today"],
+    *read_scenarios("repairs.toml").values(),
+    *read_scenarios("packages.toml").values(),
+]
 MOVES_THE_FRAMEWORK = {"jax-behind-jaxlib", "torch-conda-cpu-build"}
 
 

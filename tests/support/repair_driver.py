@@ -91,7 +91,7 @@ def drive(script, arguments):
     def rediagnoser(target, host, environ, require_gpu):
         return lambda: ScriptedDiagnosis(script.faults, target)
 
-    stand_in = types.SimpleNamespace(Diagnosis=ScriptedDiagnosis, rediagnoser=rediagnoser)
+    stand_in = types.SimpleNamespace(Diagnosis=ScriptedDiagnosis, rediagnoser=rediagnoser, objection_to_release=None)
     sys.modules["conda_gpu_env.diagnosis"] = stand_in
     signal.signal(signal.SIGINT, signal.default_int_handler)
     _watch(script)

@@ -50,22 +50,23 @@ def _add_to_repodata(archive, index):
     listing.write_text(json.dumps(repodata))
 
 
-def add_wheel(index, name, version, files=None, requires=(), scripts=()):
-    """Add a wheel to the index, and return its file."""
+def add_wheel(index, name, version, files=None, requires=(), scripts=(), platform="any"):
+    """Add a wheel to the index, and return its file. Each of the `files` is text or bytes."""
     module = name.replace("-", "_")
     info = f"{module}-{version}.dist-info"
     headers = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {line}" for line in requires)]
     members = dict(files or {f"{module}/__init__.py": f"VERSION = {version!r}\n"})
     members[f"{info}/METADATA"] = "\n".join(["Metadata-Version: 2.1", *headers, ""])
-    members[f"{info}/WHEEL"] = "Wheel-Version: 1.0\nGenerator: tests\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+    members[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-{platform}\n"
     if scripts:
         members[f"{info}/entry_points.txt"] = "[console_scripts]\n" + "".join(f"{s} = {module}:main\n" for s in scripts)
     rows = []
     for path, text in members.items():
-        digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).rstrip(b"=").decode()
-        rows.append(f"{path},sha256={digest},{len(text.encode())}\n")
+        content = text if isinstance(text, bytes) else text.encode()
+        digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
+        rows.append(f"{path},sha256={digest},{len(content)}\n")
     members[f"{info}/RECORD"] = "".join([*rows, f"{info}/RECORD,,\n"])
-    wheel = index / name / f"{module}-{version}-py3-none-any.whl"
+    wheel = index / name / f"{module}-{version}-py3-none-{platform}.whl"
     wheel.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(wheel, "w") as archive:
         for path, text in members.items():
