@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 
-from ..activation.nvidia.components import COMPONENTS, WHEELS_FROM_13, wheel_stem
+from ..activation.nvidia.components import COMPONENTS, WHEELS_FROM_13, component_of, wheel_stem
 from ..activation.packages.closure import closure_of
 from ..activation.packages.consumers import dependency_closure
 from ..activation.packages.contents import read_contents
@@ -55,8 +55,14 @@ def _gpu_wheels(survey: Survey, frameworks: Collection[str]) -> Iterator[GpuPack
         uses_gpu = _wheel_uses_gpu(distribution, survey)
         if uses_gpu or editable_project(distribution):
             package = read_wheel(distribution, survey.contents(distribution), survey.cache.requirements(distribution))
-            if uses_gpu or any(not binary.problem for binary in package.binaries):
+            is_gpu_package = uses_gpu or any(not binary.problem for binary in package.binaries)
+            if is_gpu_package and not _is_only_libraries(package):
                 yield package
+
+
+def _is_only_libraries(package: GpuPackage) -> bool:
+    """Whether its binaries are all NVIDIA's libraries under their own names, as those of cuTENSOR's wheel are."""
+    return bool(package.binaries) and all(component_of(binary.name) for binary in package.binaries)
 
 
 def _is_library_wheel(name: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..activation.nvidia.components import component_of
@@ -79,6 +79,24 @@ class GpuPackage(NamedTuple):
     def requires(self, name: str) -> bool:
         """Whether installing it always brings this package."""
         return any(dependency.name == name and not dependency.optional for dependency in self.dependencies)
+
+    @property
+    def needs_torch(self) -> bool:
+        """Whether it extends PyTorch and can't do without that, unlike a library that has an optional plug-in for it."""
+        own = [binary for binary in self.binaries if not binary.is_nvidias]
+        extensions = [binary for binary in own if binary.links_torch]
+        main = main_among(own)
+        if not main or not extensions:
+            return False
+        if main.links_torch or self.requires("torch") or self.requires("pytorch"):
+            return True
+        return any(main.name.startswith(name) for extension in extensions for name in extension.links)
+
+
+def main_among(binaries: Sequence[Binary]) -> Binary | None:
+    """The largest of these binaries that has kernels, or else the largest. They must be sorted by falling size."""
+    with_kernels = [binary for binary in binaries if binary.has_kernels]
+    return next(iter(with_kernels or binaries), None)
 
 
 def read_wheel(distribution: Distribution, contents: Contents, dependencies: Iterable[Dependency]) -> GpuPackage:
@@ -156,7 +174,8 @@ def _read_binaries(root: str, names: list[str], wanted: Mapping[str, tuple[str, 
             continue
         opens = tuple(library for library in wanted.get(name, ()) if library not in elf.needed)
         binary = Binary(path, size=os.path.getsize(path), links=elf.needed, opens=opens, has_kernels=has_kernels(path))
-        if binary.has_kernels or binary.links_torch or binary.is_nvidias or wanted.get(name):
+        wants_nvidias = bool(wanted.get(name)) or any(component_of(without_hash(link)) for link in binary.links)
+        if binary.has_kernels or binary.links_torch or binary.is_nvidias or wants_nvidias:
             binaries.append(binary)
     return tuple(sorted(binaries, key=lambda binary: binary.size, reverse=True))
 

@@ -78,10 +78,12 @@ class Snapshot(NamedTuple):
         own = [binary for binary in package.binaries if not binary.is_nvidias]
         if not own:
             return "it has no compiled GPU code"
+        if not package.needs_torch:
+            return ""
         torch = next((build for build in self.survey.all_builds if build.key == "torch"), None)
-        if torch is None and any(binary.links_torch for binary in own):
+        if torch is None:
             return "it extends PyTorch, which is not installed"
-        if torch and not torch.gpu and any(binary.links_torch and binary.has_kernels for binary in own):
+        if not torch.gpu and any(binary.links_torch and binary.has_kernels for binary in own):
             return "it extends PyTorch's CUDA half, which the installed PyTorch lacks"
         return ""
 

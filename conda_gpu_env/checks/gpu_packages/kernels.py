@@ -31,11 +31,31 @@ def fits_host(subject: PackageSubject) -> Iterator[Finding]:
         finding = finding._replace(evidence=(subject.main_binary.path, *finding.evidence))
         if not subject.is_meant_for_the_gpu:
             yield finding._replace(severity="note", remedy="Nothing needs doing unless you use its GPU code.")
+        elif finding.id in ("gpu-too-old", "gpu-too-new") and _has_only_special_kernels(subject):
+            yield finding._replace(
+                severity="note",
+                consequence="Those kernels use features of particular GPUs. The rest of the package may do without them.",
+                remedy='Nothing needs doing unless it stops with "no kernel image is available".',
+            )
         elif finding.severity == "error":
             way_out = with_way_out(finding, subject)
             yield way_out._replace(remedy=f"{finding.remedy}\n{way_out.remedy}".strip())
         else:
             yield finding
+
+
+def _has_only_special_kernels(subject: PackageSubject) -> bool:
+    """Whether it is a published wheel whose kernels begin at a target for one GPU alone, such as sm_90a.
+
+    Its authors chose those GPUs for their features, and mostly serve the others through PyTorch or Triton.
+    """
+    if not subject.package.source.is_from_an_index:
+        return False
+    architectures = architectures_in(_containers(subject, everything=True))
+    if not architectures.exclusive:
+        return False
+    oldest_special = min(architectures.exclusive)
+    return all(capability >= oldest_special for capability in (*architectures.binary, *architectures.ptx))
 
 
 def _judge(subject: PackageSubject, everything: bool) -> list[Finding]:

@@ -16,6 +16,8 @@ from .way_out import with_way_out
 
 # The mangled name of something in one of PyTorch's namespaces, or a function of its stable C interface.
 _TORCH_SYMBOL = re.compile(r"_Z(?:T[VISHW]|GV)?N?K?(?:3c10|2at|5torch|6caffe2)|aoti_torch_")
+# A release of PyTorch in a file's path: addon_torch29.so, or torch_2_9/_C.so.
+_TORCH_TAG = re.compile(r"torch[-_]?\d+(?:[._]\d+)*")
 # What each of libstdc++'s two ABIs puts into the name of a function that takes a string.
 _NEW_ABI = re.compile(r"__cxx11|B5cxx11")
 _OLD_ABI = re.compile(r"(?<=[KPR])Ss|ESs")
@@ -32,7 +34,9 @@ def built_for_framework(subject: PackageSubject) -> Iterator[Finding]:
     finding = _no_binary_for_cuda(subject, framework)
     if framework.key == "torch":
         finding = finding or _undefined_symbols(subject, framework) or _other_cuda_major(subject, framework)
-    if finding:
+    if finding and finding.severity == "note":
+        yield finding
+    elif finding:
         yield with_way_out(finding, subject)
     elif note := _unmet_requirement(subject, framework):
         yield note
@@ -63,8 +67,27 @@ def _undefined_symbols(subject: PackageSubject, torch: Build) -> Finding | None:
     for group in _extensions_by_kind(subject):
         missing = [_missing_from(libraries, binary, subject) for binary in group]
         if all(missing):
-            return _skew(subject, torch, group[0], missing[0], libraries)
+            finding = _skew(subject, torch, group[0], missing[0], libraries)
+            if subject.package.needs_torch and not _is_for_several_releases(group):
+                return finding
+            return _optional_part(finding, subject, torch)
     return None
+
+
+def _is_for_several_releases(extensions: list[Binary]) -> bool:
+    """Whether each is named for a release of PyTorch. The package then chooses, and loads none that doesn't fit."""
+    tags = {tuple(_TORCH_TAG.findall(binary.path)) for binary in extensions}
+    return len(tags) > 1
+
+
+def _optional_part(skew: Finding, subject: PackageSubject, torch: Build) -> Finding:
+    """The finding as a note, for an extension that its package does not always load."""
+    return skew._replace(
+        severity="note",
+        summary=f"A part of {subject.label} is built for another PyTorch than {torch.label}.",
+        consequence="That part can't be loaded. The rest of the package may well do without it.",
+        remedy=f"If you need that part, install a release of {subject.package.name} that is built for {torch.label}.",
+    )
 
 
 def _torch_libraries(subject: PackageSubject, torch: Build) -> list[str]:

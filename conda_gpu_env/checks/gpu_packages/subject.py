@@ -15,7 +15,7 @@ from ...activation.reading.versions import Version, cuda_from_tag
 from ...cures import Cure, InstallHooks
 from ...host.model import Host
 from ...host.visibility import visible_gpus
-from ...observe.package_files import Binary, GpuPackage
+from ...observe.package_files import Binary, GpuPackage, main_among
 from ...observe.snapshot import Snapshot
 from ...resolve.libraries import loader_after, python_loader
 from ...resolve.loader import Loader
@@ -93,6 +93,9 @@ class PackageSubject:
         unused: set[Binary] = set()
         for group in self.alternatives.values():
             unused |= set(group.values()) - {self.alternative_in_use(group)}
+        has_gpu_torch = any(build.key == "torch" for build in self.snapshot.survey.builds)
+        if not has_gpu_torch and not self.package.needs_torch:
+            unused |= {binary for binary in self.package.binaries if binary.links_torch}
         return [binary for binary in self.package.binaries if binary not in unused and not binary.problem]
 
     @cached_property
@@ -103,8 +106,7 @@ class PackageSubject:
     @cached_property
     def main_binary(self) -> Binary | None:
         """The binary without which its GPU path is taken to fail: the largest with kernels, else the largest."""
-        with_kernels = [binary for binary in self.own_binaries if binary.has_kernels]
-        return next(iter(with_kernels or self.own_binaries), None)
+        return main_among(self.own_binaries)
 
     @cached_property
     def cuda(self) -> Version:
