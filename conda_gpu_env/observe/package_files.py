@@ -200,9 +200,10 @@ def _source_of(distribution: Distribution) -> Source:
     if isinstance(repository, dict):
         url = f"{repository.get('vcs', 'git')}+{url}@{repository.get('commit_id', 'HEAD')}"
     elif isinstance(folder, dict) and url.startswith("file://"):
-        from urllib.parse import unquote, urlsplit  # This is slow to import, and few packages need it.
+        from urllib.parse import unquote  # This is slow to import, and few packages need it.
 
-        return Source(is_from_an_index=False, url=unquote(urlsplit(url).path), editable=bool(folder.get("editable")))
+        path = unquote(re.sub(r"^file://[^/]*", "", url))
+        return Source(is_from_an_index=False, url=path, editable=bool(folder.get("editable")))
     elif url.endswith(".whl"):  # A wheel can't be built again.
         return Source(is_from_an_index=False)
     if isinstance(noted.get("subdirectory"), str):

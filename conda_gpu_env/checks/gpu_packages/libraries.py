@@ -14,8 +14,10 @@ from ...activation.reading.versions import Version
 from ...cures import Cure, InstallPackages
 from ...findings import Finding
 from ...observe.package_files import Binary
+from ...resolve.loader import Loader
 from ...resolve.resolution import describe_file
 from ...rules.cudnn import cudnn_specifier, first_cudnn_without_gpus
+from ..programs import requires_library
 from .subject import PackageSubject
 from .way_out import move_cure
 
@@ -55,6 +57,38 @@ def missing_libraries(subject: PackageSubject) -> Iterator[Finding]:
             consequence="That part can't be loaded. The rest of the package may well do without it.",
             remedy="If you meet an error that names one of these libraries, install it.",
         )
+
+
+def second_cuda_not_on_path(subject: PackageSubject) -> Iterator[Finding]:
+    """Libraries of another CUDA than the framework's, which the package would find only with the hooks."""
+    framework = subject.framework
+    if not framework or not framework.gpu or subject.snapshot.hooks_present:
+        return
+    if subject.cuda[:1] == framework.cuda[:1]:  # The framework loads those, or has a finding of its own.
+        return
+    certain = [need for need in _needs(subject) if need.is_certain]
+    without_hooks = subject.loader_with(subject.snapshot.variables)
+    missed = []
+    for need in certain:
+        path = _path_for(need, subject.loader)
+        is_found_only_with_hooks = bool(path) and not _path_for(need, without_hooks)
+        if is_found_only_with_hooks and not requires_library(subject.package.name, path, subject.snapshot):
+            missed.append(need)
+    if missed:
+        yield Finding(
+            id="library-not-on-path",
+            severity="warning",  # Its Python code may find them, and that can't be told from here.
+            summary=f"{subject.label} asks for {_names(missed)}, and does not look where the environment has it.",
+            evidence=_evidence(missed),
+            consequence="It will fail on the GPU, unless it or an earlier import loads the library by path.",
+            cures=subject.hooks,
+        )
+
+
+def _path_for(need: _Need, loader: Loader) -> str:
+    """The file that the loader would give the binary. It is empty if there is none that can be loaded."""
+    load = loader.open(need.soname, loader.open_path(need.binary.path))
+    return load.path if load.ok else ""
 
 
 def _needs(subject: PackageSubject) -> Iterator[_Need]:

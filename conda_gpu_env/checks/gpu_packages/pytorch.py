@@ -106,7 +106,7 @@ def _extensions_by_kind(subject: PackageSubject) -> list[list[Binary]]:
 
 
 def _missing_from(libraries: list[str], binary: Binary, subject: PackageSubject) -> list[str]:
-    """PyTorch's symbols that the binary needs, and that neither PyTorch nor another GPU package defines."""
+    """PyTorch's symbols that the binary needs, and that neither PyTorch nor a library that it links defines."""
     disk = subject.snapshot.disk
     wanted = [name for name in disk.undefined_symbols(binary.path) or [] if _TORCH_SYMBOL.match(name)]
     missing = disk.missing_symbols(wanted, libraries) or []
@@ -114,7 +114,9 @@ def _missing_from(libraries: list[str], binary: Binary, subject: PackageSubject)
         return []
     packages = (subject.package, *subject.snapshot.gpu_packages())
     linked = [other.path for package in packages for other in package.binaries if other.name in binary.links]
-    return disk.missing_symbols(missing, linked) or []
+    loader = subject.loader
+    loads = [loader.open(name, loader.open_path(binary.path)) for name in binary.links]
+    return disk.missing_symbols(missing, [*linked, *(load.path for load in loads if load.ok)]) or []
 
 
 def _skew(subject: PackageSubject, torch: Build, binary: Binary, missing: list[str], libraries: list[str]) -> Finding:

@@ -14,7 +14,12 @@ from .subject import PackageSubject
 
 # A package that fails one of these needs other binaries, which may need other libraries.
 _OF_ITS_BINARIES = (pytorch.built_for_framework, runtimes.glibc_too_old, kernels.fits_host)
-_OF_ITS_SURROUNDINGS = (libraries.missing_libraries, kernels.nvrtc_newer_than_driver, runtimes.libstdcxx_too_old)
+_OF_ITS_SURROUNDINGS = (
+    libraries.missing_libraries,
+    libraries.second_cuda_not_on_path,
+    kernels.nvrtc_newer_than_driver,
+    runtimes.libstdcxx_too_old,
+)
 
 
 def check_package(subject: PackageSubject) -> list[Finding]:

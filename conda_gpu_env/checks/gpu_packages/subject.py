@@ -9,9 +9,9 @@ from functools import cached_property
 
 from ...activation.frameworks import FRAMEWORKS
 from ...activation.frameworks.build import Build, linked_needs
-from ...activation.nvidia.components import COMPONENTS
+from ...activation.nvidia.components import COMPONENTS, component_of
 from ...activation.packages.contents import without_hash
-from ...activation.reading.versions import Version, cuda_from_tag
+from ...activation.reading.versions import Version, cuda_from_tag, numbers
 from ...cures import Cure, InstallHooks
 from ...host.model import Host
 from ...host.visibility import visible_gpus
@@ -116,7 +116,7 @@ class PackageSubject:
             return ()
         linked = linked_needs(tuple(map(without_hash, main.links))).cuda
         compiled = self.snapshot.disk.kernels(main.path).cuda if main.has_kernels else ()
-        known = [cuda for cuda in (linked, self.package.stated_cuda, compiled) if cuda]
+        known = [cuda for cuda in (linked, self.package.stated_cuda, compiled, _major_of_nvrtc(main)) if cuda]
         # The first says the major. Another may add the minor.
         return max((cuda for cuda in known if cuda[0] == known[0][0]), key=len, default=())
 
@@ -143,3 +143,11 @@ class PackageSubject:
     def hooks(self) -> tuple[Cure, ...]:
         """The cure that installs the hooks, unless they are there."""
         return () if self.snapshot.hooks_present else (InstallHooks(),)
+
+
+def _major_of_nvrtc(binary: Binary) -> Version:
+    """The CUDA major of the NVRTC that the binary links, if it links one."""
+    for name in binary.links:
+        if component_of(name) == "nvrtc":
+            return numbers(name.partition(".so.")[2])[:1]
+    return ()

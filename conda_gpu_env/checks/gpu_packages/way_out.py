@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 
 from ...activation.posix.paths import python_program
@@ -52,7 +53,19 @@ def rebuild_command(subject: PackageSubject) -> str:
         words.append(package.source.url)
     else:
         words += ["--no-binary", package.name, f"{package.name}=={package.version.partition('+')[0]}"]
-    return " ".join([*_architecture_settings(subject), shlex.join(words)])
+    command = " ".join([*_architecture_settings(subject), shlex.join(words)])
+    if leftovers := _left_by_setuptools(subject):
+        return f"rm -r {shlex.join(leftovers)} && {command}"
+    return command
+
+
+def _left_by_setuptools(subject: PackageSubject) -> list[str]:
+    """The folders of the last build. setuptools would install what they hold again, and compile nothing."""
+    project = subject.package.source.url
+    if not os.path.isabs(project):
+        return []
+    names = subject.snapshot.disk.names(f"{project}/build")
+    return [f"{project}/build/{name}" for name in sorted(names) if name.startswith(("lib.linux-", "temp.linux-"))]
 
 
 def _architecture_settings(subject: PackageSubject) -> list[str]:
