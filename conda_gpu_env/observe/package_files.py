@@ -82,7 +82,7 @@ class GpuPackage(NamedTuple):
 
     @property
     def needs_torch(self) -> bool:
-        """Whether it extends PyTorch and can't do without that, unlike a library that has an optional plug-in for it."""
+        """Whether it extends PyTorch and can't do without that, unlike a library with an optional plug-in."""
         own = [binary for binary in self.binaries if not binary.is_nvidias]
         extensions = [binary for binary in own if binary.links_torch]
         main = main_among(own)

@@ -34,7 +34,7 @@ def fits_host(subject: PackageSubject) -> Iterator[Finding]:
         elif finding.id in ("gpu-too-old", "gpu-too-new") and _has_only_special_kernels(subject):
             yield finding._replace(
                 severity="note",
-                consequence="Those kernels use features of particular GPUs. The rest of the package may do without them.",
+                consequence="Those kernels are for particular GPUs. The rest of the package may do without them.",
                 remedy='Nothing needs doing unless it stops with "no kernel image is available".',
             )
         elif finding.severity == "error":
