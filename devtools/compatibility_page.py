@@ -32,6 +32,7 @@ def tables(table: Table) -> Iterator[str]:
     for framework, title in LISTED_FRAMEWORKS.items():
         yield _builds_section(f"{title} on conda-forge", table.builds(framework, "conda"))
     yield _editions_section(table)
+    yield _packages_section(table)
     yield _section("Sources", ("Key", "Source"), [(row["key"], row["where"]) for _, row in table.rows_of("sources")])
 
 
@@ -46,8 +47,10 @@ def _cuda_section(table: Table) -> str:
     rows = []
     for release in sorted(table.cuda_releases.values(), reverse=True):
         capabilities = span(release.ptxas_targets[0], release.ptxas_targets[-1])
-        rows.append((dotted(release.version), release.min_driver, release.shipped_driver, capabilities))
-    return _section("CUDA", ("CUDA", "Oldest Linux driver", "Oldest driver for its PTX", "Capabilities"), rows)
+        isa = dotted(release.ptx_isa) if release.ptx_isa else "unknown"
+        rows.append((dotted(release.version), release.min_driver, release.shipped_driver, isa, capabilities))
+    columns = ("CUDA", "Oldest Linux driver", "Oldest driver for its PTX", "PTX ISA", "Capabilities")
+    return _section("CUDA", columns, rows)
 
 
 def _cudnn_section(table: Table) -> str:
@@ -70,6 +73,13 @@ def _editions_section(table: Table) -> str:
     ]
     columns = ("Releases", "Variant", "Edition", "Capabilities", "Libraries", "Evidence")
     return _section("Wheels that differ on another platform or index", columns, rows)
+
+
+def _packages_section(table: Table) -> str:
+    keys = ("package", "first", "last", "needs", "optional", "exact_cuda", "ended", "evidence")
+    rows = [[row[key] for key in keys] for _, row in table.rows_of("packages")]
+    columns = ("Package", "From", "To", "Also needs", "Can do without", "Exact CUDA", "Has ended", "Evidence")
+    return _section("Other GPU packages", columns, rows)
 
 
 def _releases(row: Row) -> str:

@@ -70,7 +70,7 @@ def refresh_from_index(folder: str, index: str) -> None:
     for package, oldest in _followed_packages(table).items():
         page = f"{index.rstrip('/')}/{package}/"
         try:
-            files = json.loads(_get(page, "application/vnd.pypi.simple.v1+json"))["files"]
+            files = json.loads(download(page, "application/vnd.pypi.simple.v1+json"))["files"]
         except (OSError, ValueError, KeyError) as error:
             print(f"{package}: kept as it was ({error})", file=sys.stderr)
             continue
@@ -88,7 +88,8 @@ def _followed_packages(table: Table) -> dict[str, str]:
     return oldest | SHARED | dict.fromkeys(COMPANIONS, OLDEST_COMPANION)
 
 
-def _get(url: str, accept: str = "*/*") -> bytes:
+def download(url: str, accept: str = "*/*") -> bytes:
+    """The body of the reply from this URL."""
     with urllib.request.urlopen(urllib.request.Request(url, headers={"Accept": accept}), timeout=60) as reply:
         return bytes(reply.read())
 
@@ -149,7 +150,7 @@ def _framework_listed_as(table: Table, package: str) -> str | None:
 def _gpu_requirements(wheel_url: str) -> list[str]:
     """What a wheel's metadata asks of NVIDIA's packages and of NumPy, or why that can't be read."""
     try:
-        metadata = BytesParser().parsebytes(_get(f"{wheel_url}.metadata"))
+        metadata = BytesParser().parsebytes(download(f"{wheel_url}.metadata"))
     except OSError as error:
         return [f"no metadata: {error}"]
     return [line for line in metadata.get_all("Requires-Dist", []) if line.startswith(("nvidia", "cuda", "numpy"))]

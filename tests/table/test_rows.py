@@ -5,10 +5,13 @@ import os
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
+from conda_gpu_env.activation.nvidia.components import component_of
 from conda_gpu_env.activation.reading.versions import dotted, numbers
 from conda_gpu_env.table import LISTED_FRAMEWORKS
 from conda_gpu_env.table.files import KEYS, SHIPPED, read_rows
+from conda_gpu_env.table.parsing import read_package_facts
 from conda_gpu_env.table.versions import at_least, between
 from devtools import compatibility_page
 from tests.support.pins import TABLE
@@ -128,6 +131,23 @@ def test_every_listed_jax_plugin_has_a_row_of_parts_that_takes_it():
     for release in releases:
         assert release in TABLE.jax_parts, "run python -m devtools.refresh_jax_parts"
         assert TABLE.jax_parts[release].oldest_plugin, release
+
+
+def test_every_confirmed_cuda_has_a_ptx_isa_and_they_never_fall():
+    assert all(row["ptx_isa"] for _, row in TABLE.rows_of("cuda") if row["evidence"] != "unverified")
+    versions = [release.ptx_isa for release in TABLE.cuda_releases.values() if release.ptx_isa]
+    assert versions == sorted(versions)
+
+
+def test_every_row_of_a_package_states_a_fact_and_can_be_found():
+    for place, row in TABLE.rows_of("packages"):
+        facts = read_package_facts(row)
+        assert facts.package == canonicalize_name(facts.package) and facts.package not in LISTED_FRAMEWORKS, place
+        assert facts.needs or facts.optional or facts.exact_cuda or facts.ended, place
+        assert all(component_of(soname) not in ("", *facts.optional) for soname in facts.needs), place
+        assert not facts.ended.endswith("."), place
+        for version in (row["first"] or "0", row["last"] or "9999"):
+            assert TABLE.package_facts(facts.package, version) == facts, place
 
 
 def test_the_docs_show_the_data():
