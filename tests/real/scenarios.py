@@ -72,7 +72,7 @@ def conda_create(prefix, specs):
     _install([*command, *channel, *specs], settings)
 
 
-def _pip_install(prefix, specs):
+def pip_install(prefix, specs):
     command = [tool("uv"), "pip", "install", "--quiet", "--cache-dir", UV_CACHE, "--python", prefix / "bin/python"]
     _install([*command, *specs], {})
 
@@ -85,7 +85,7 @@ def build(scenario, prefix, home=None):
         prefix = prefix.with_name("venv")
     where = ["--prefix", home / ".local"] if scenario.pip_into == "user" else []
     for specs in filter(None, (scenario.pip, scenario.then_pip)):
-        _pip_install(prefix, [*where, *specs])
+        pip_install(prefix, [*where, *specs])
     for path, text in scenario.files.items():
         (prefix / path).parent.mkdir(parents=True, exist_ok=True)
         (prefix / path).unlink(missing_ok=True)  # never write through a hard link
@@ -102,6 +102,6 @@ def shared_environment(conda=(), pip=()):
             shutil.rmtree(prefix, ignore_errors=True)
             conda_create(prefix, conda)
             if pip:
-                _pip_install(prefix, pip)
+                pip_install(prefix, pip)
             (prefix / "complete").touch()
     return prefix
