@@ -2,7 +2,15 @@
 
 from tests.checks.cases import case, jax_on_wheels
 from tests.support.checking import findings_in
+from tests.support.gpu_packages import USES_PRESENT, core, system_library, wheel
 from tests.support.prefixes import Prefix, library, system_toolkit, torch25, write
+
+
+@case("glibc-too-old")
+def wheel_from_a_newer_system(path, faulty):
+    prefix = Prefix(path)
+    system_library("libc.so.6", ["GLIBC_2.28"] if faulty else ["GLIBC_2.28", "GLIBC_2.32"])
+    return findings_in(wheel(prefix, core(prefix, needed=["libc.so.6@GLIBC_2.32"], code=USES_PRESENT)))
 
 
 @case("glibcxx-too-old")
