@@ -100,7 +100,8 @@ def _build_cells(build: BuildRow) -> tuple[str, ...]:
 
 
 def _capabilities(build: BuildRow) -> str:
-    binary, ptx = build.architectures
+    binary = build.architectures.binary
+    ptx = build.architectures.ptx
     return " ".join(f"{dotted(capability)}+PTX" if capability in ptx else dotted(capability) for capability in binary)
 
 
