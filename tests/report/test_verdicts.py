@@ -45,12 +45,9 @@ def with_long_record(prefix):
     write(prefix.path / "conda-meta/novel-1.2-h0_0.json", json.dumps(record))
 
 
-GPU_PACKAGES = {
-    "links a library": lambda prefix: wheel(prefix, needed=["libcublas.so.12"]),
-    "links a bundled library": lambda prefix: wheel(prefix, needed=["libcudnn-463fd6d5.so.8.9.7"]),
-    "opens a library": lambda prefix: wheel(prefix, code=opening("libcudnn.so")),
+# Each of these can use a GPU, and has no binary that tells what it needs.
+UNJUDGED_GPU_PACKAGES = {
     "opens the driver": lambda prefix: wheel(prefix, code=opening("libcuda.so.1")),
-    "extends PyTorch": lambda prefix: wheel(prefix, needed=["libc10_cuda.so"]),
     "requires a library": lambda prefix: prefix.distribution("novel", "1.2", ["nvidia-cublas-cu12"]),
     "compiles kernels": lambda prefix: prefix.distribution("novel", "1.2", files=[write(prefix.site / "novel/a.cu")]),
     "says so": classified,
@@ -59,9 +56,9 @@ GPU_PACKAGES = {
 }
 
 
-@pytest.mark.parametrize("install", GPU_PACKAGES.values(), ids=GPU_PACKAGES)
+@pytest.mark.parametrize("install", UNJUDGED_GPU_PACKAGES.values(), ids=UNJUDGED_GPU_PACKAGES)
 @pytest.mark.parametrize("framework", [[], ["torch"]], ids=["alone", "beside torch"])
-def test_a_gpu_package_of_any_name_is_reported_as_not_judged(tmp_path, capsys, install, framework):
+def test_a_gpu_package_whose_binaries_tell_nothing_is_reported_as_not_judged(tmp_path, capsys, install, framework):
     prefix = torch25(tmp_path) if framework else Prefix(tmp_path)
     install(prefix)
     for command in (["check"], ["fix", "--dry-run"], ["fix", "--yes"]):
@@ -69,6 +66,22 @@ def test_a_gpu_package_of_any_name_is_reported_as_not_judged(tmp_path, capsys, i
         assert "\nNot judged: novel 1.2." in text_of(capsys, *command, "-p", prefix)
     first_line = text_of(capsys, "check", "-p", prefix).splitlines()[0]
     assert ("not every package was judged" if framework else NOTHING_JUDGED) in first_line
+
+
+@pytest.mark.parametrize(
+    "binary",
+    [
+        pytest.param({"needed": ["libcublas.so.12"]}, id="links a library"),
+        pytest.param({"needed": ["libcudnn-463fd6d5.so.8.9.7"]}, id="links a bundled library"),
+        pytest.param({"code": opening("libcudnn.so")}, id="opens a library"),
+        pytest.param({"needed": ["libc10_cuda.so"]}, id="extends PyTorch"),
+    ],
+)
+def test_a_gpu_package_of_any_name_is_judged_from_its_binaries(tmp_path, capsys, binary):
+    prefix = wheel(torch25(tmp_path), **binary)
+    for command in (["check"], ["fix", "--dry-run"], ["fix", "--yes"]):
+        assert scope_of(capsys, *command, "-p", prefix) == (["torch", "novel"], [])
+        assert "\nJudged: PyTorch 2.5.1+cu124 and novel 1.2.\n" in text_of(capsys, *command, "-p", prefix)
 
 
 def test_libraries_and_packages_for_the_cpu_are_not_listed(tmp_path, capsys):
@@ -162,7 +175,7 @@ def test_a_corrected_file_is_called_repaired(tmp_path, capsys):
 
 
 def test_explain_says_what_the_environment_could_not_confirm(tmp_path, capsys):
-    prefix = wheel(torch25(tmp_path / "env"), needed=["libcublas.so.13"])
+    prefix = wheel(torch25(tmp_path / "env"), code=opening("libcuda.so.1"))
     log = write(tmp_path / "log", "ImportError: libcublas.so.13: cannot open shared object file")
     assert scope_of(capsys, "explain", log, "-p", prefix) == (["torch"], ["novel"])
     output = text_of(capsys, "explain", log, "-p", prefix, code=1)
