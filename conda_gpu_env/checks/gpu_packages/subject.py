@@ -9,13 +9,13 @@ from functools import cached_property
 
 from ...activation.frameworks import FRAMEWORKS
 from ...activation.frameworks.build import Build, linked_needs
-from ...activation.nvidia.components import COMPONENTS
+from ...activation.nvidia.components import COMPONENTS, component_of
 from ...activation.packages.contents import without_hash
-from ...activation.reading.versions import Version, cuda_from_tag
+from ...activation.reading.versions import Version, cuda_from_tag, numbers
 from ...cures import Cure, InstallHooks
 from ...host.model import Host
 from ...host.visibility import visible_gpus
-from ...observe.package_files import Binary, GpuPackage
+from ...observe.package_files import Binary, GpuPackage, main_among
 from ...observe.snapshot import Snapshot
 from ...resolve.libraries import loader_after, python_loader
 from ...resolve.loader import Loader
@@ -93,6 +93,9 @@ class PackageSubject:
         unused: set[Binary] = set()
         for group in self.alternatives.values():
             unused |= set(group.values()) - {self.alternative_in_use(group)}
+        has_gpu_torch = any(build.key == "torch" for build in self.snapshot.survey.builds)
+        if not has_gpu_torch and not self.package.needs_torch:
+            unused |= {binary for binary in self.package.binaries if binary.links_torch}
         return [binary for binary in self.package.binaries if binary not in unused and not binary.problem]
 
     @cached_property
@@ -103,8 +106,7 @@ class PackageSubject:
     @cached_property
     def main_binary(self) -> Binary | None:
         """The binary without which its GPU path is taken to fail: the largest with kernels, else the largest."""
-        with_kernels = [binary for binary in self.own_binaries if binary.has_kernels]
-        return next(iter(with_kernels or self.own_binaries), None)
+        return main_among(self.own_binaries)
 
     @cached_property
     def cuda(self) -> Version:
@@ -114,7 +116,7 @@ class PackageSubject:
             return ()
         linked = linked_needs(tuple(map(without_hash, main.links))).cuda
         compiled = self.snapshot.disk.kernels(main.path).cuda if main.has_kernels else ()
-        known = [cuda for cuda in (linked, self.package.stated_cuda, compiled) if cuda]
+        known = [cuda for cuda in (linked, self.package.stated_cuda, compiled, _major_of_nvrtc(main)) if cuda]
         # The first says the major. Another may add the minor.
         return max((cuda for cuda in known if cuda[0] == known[0][0]), key=len, default=())
 
@@ -141,3 +143,11 @@ class PackageSubject:
     def hooks(self) -> tuple[Cure, ...]:
         """The cure that installs the hooks, unless they are there."""
         return () if self.snapshot.hooks_present else (InstallHooks(),)
+
+
+def _major_of_nvrtc(binary: Binary) -> Version:
+    """The CUDA major of the NVRTC that the binary links, if it links one."""
+    for name in binary.links:
+        if component_of(name) == "nvrtc":
+            return numbers(name.partition(".so.")[2])[:1]
+    return ()
