@@ -28,8 +28,8 @@ TOO_NEW = [("gpu-too-new", "error")]
         (["80"], ["80:8.4"], (7, 5), "gpu-too-old"),
         ([], ["80:8.4"], (9, 0), None),
         (["90a"], [], (9, 0), None),
-        (["90a"], ["90a:8.4"], (10, 0), "gpu-too-new"),
-        (["100a"], [], (10, 3), "gpu-too-new"),
+        (["80", "90a"], ["90a:8.4"], (10, 0), "gpu-too-new"),
+        (["80", "100a"], [], (10, 3), "gpu-too-new"),
         (["100f"], [], (10, 3), None),
         (["100f"], ["100f:8.8"], (12, 0), "gpu-too-new"),
         (["103f"], [], (10, 0), "gpu-too-old"),
@@ -52,6 +52,13 @@ def test_the_finding_names_the_package_the_binary_and_the_gpu(tmp_path, install)
         "and none that runs on the GPU 0 (capability 9.0)."
     )
     assert finding.evidence[0] == str(binary)
+
+
+@pytest.mark.parametrize(("tag", "severity"), [("manylinux_2_28_x86_64", "note"), ("linux_x86_64", "error")])
+def test_kernels_for_special_gpus_alone_are_optional_only_in_a_published_wheel(tmp_path, tag, severity):
+    prefix = Prefix(tmp_path)
+    [finding] = findings_in(wheel(prefix, core(prefix, ["90a"]), tag=tag))
+    assert (finding.id, finding.severity, finding.cures) == ("gpu-too-old", severity, ())
 
 
 def test_a_cuda_that_the_binary_does_not_show_is_not_made_up(tmp_path):

@@ -109,12 +109,21 @@ def test_a_requirement_that_is_met_or_optional_gives_nothing(tmp_path, requireme
     assert findings_in(wheel(prefix, extension(prefix), requires=[requirement])) == []
 
 
-@pytest.mark.parametrize(("needed_by_second", "expected"), [([], []), ([IN_ANOTHER_TORCH], SKEW)])
-def test_one_of_the_binaries_for_several_pytorch_releases_must_fit(tmp_path, needed_by_second, expected):
+@pytest.mark.parametrize(("needed_by_second", "expected"), [([], []), ([IN_ANOTHER_TORCH], [("version-skew", "note")])])
+def test_a_package_chooses_among_its_binaries_for_several_pytorch_releases(tmp_path, needed_by_second, expected):
     prefix = pytorch(tmp_path)
     first = extension(prefix, IN_ANOTHER_TORCH, file="_C_torch27.so")
     second = extension(prefix, *needed_by_second, file="_C_torch25.so")
     assert kinds(findings_in(wheel(prefix, first, second))) == expected
+
+
+@pytest.mark.parametrize(("requires", "severity"), [([], "note"), (["torch"], "error")])
+def test_a_small_plug_in_for_pytorch_is_optional_unless_the_package_requires_pytorch(tmp_path, requires, severity):
+    prefix = pytorch(tmp_path)
+    plug_in = library(prefix.site / "speedy/torch_ops.so", needed=["libc10.so"], code=calling(IN_ANOTHER_TORCH))
+    [finding] = findings_in(wheel(prefix, core(prefix), plug_in, requires=requires))
+    assert (finding.id, finding.severity) == ("version-skew", severity)
+    assert bool(finding.cures) is (severity == "error")
 
 
 def test_an_extension_for_another_cuda_major_is_skewed(tmp_path):
