@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 
-from ..activation.nvidia.components import component_of
+from ..activation.nvidia.components import component_of, parse_library
 from ..activation.packages.consumers import Consumer
+from ..activation.packages.contents import without_hash
 from ..cures import InstallHooks
 from ..findings import Finding
 from ..observe.snapshot import Snapshot
@@ -65,7 +66,16 @@ def _essential_libraries(consumer: Consumer, snapshot: Snapshot, variables: Mapp
         if component_of(os.path.basename(binary)):  # One of NVIDIA's libraries is served by the program that uses it.
             continue
         for name in names:
-            load = loader.open(name, loader.open_path(binary))
+            load = loader.open(_as_opened(name, binary), loader.open_path(binary))
             if load.ok and component_of(load.name) in _ESSENTIAL:
                 found[load.name] = load.path
     return found
+
+
+def _as_opened(name: str, binary: str) -> str:
+    """The name by which the binary opens a library. cuDNN 9 adds its own major to the plain names of its parts."""
+    own = parse_library(without_hash(os.path.basename(binary)))
+    is_plain_part = component_of(name) == "cudnn" and name.endswith(".so")
+    if is_plain_part and own and own.component == "cudnn" and own.version:
+        return f"{name}.{own.version[0]}"
+    return name

@@ -10,9 +10,10 @@ TORCH = ["libtorch_cuda.so"]
 NEEDS_ANOTHER_TORCH = "extern int _ZN3c104goneEv(void); int call(void) { return _ZN3c104goneEv(); }"
 
 
-def verdicts(prefix, host=None):
+def verdicts(prefix, host=None, **variables):
     """The severity and id of each finding that names the package "sample"."""
-    return [(each.severity, each.id) for each in findings_in(prefix, host) if "sample" in each.summary.split()]
+    findings = findings_in(prefix, host, **variables)
+    return [(each.severity, each.id) for each in findings if "sample" in each.summary.split()]
 
 
 def published(prefix, files, requires=()):
@@ -39,6 +40,14 @@ def test_a_wheel_of_one_of_nvidias_libraries_is_no_program(tmp_path):
     published(prefix, [with_kernels(prefix.site / "sample/libcutensor.so.2", needed=["libcudart.so.12"])])
     assert verdicts(prefix) == []
     assert why_not_judged(prefix) == {}
+
+
+def test_a_bundled_cudnn_finds_its_parts_by_their_numbered_names(tmp_path):
+    prefix = Prefix(tmp_path).wheels("12.4", "9.1.0")
+    opens_a_part = 'void *dlopen(const char *, int); void *part(void) { return dlopen("libcudnn_ops.so", 1); }'
+    published(prefix, [library(prefix.site / "sample.libs/libcudnn-74a4c495.so.9.1.0", code=opens_a_part)])
+    assert verdicts(prefix) == [("warning", "library-not-on-path")]
+    assert verdicts(prefix, LD_LIBRARY_PATH=prefix.site / "nvidia/cudnn/lib") == []
 
 
 def test_a_binary_that_links_a_bundled_library_is_judged(tmp_path):
