@@ -1,6 +1,7 @@
 """Which GPUs the kernels in a library or program were compiled for.
 
-Only the section .nv_fatbin counts. __nv_relfatbin holds what went into a device link, which the driver isn't given.
+They are in the section .nv_fatbin. __nv_relfatbin holds what went into a device link. Only its PTX counts, which the
+driver compiles and links again where no linked code suits the GPU.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from . import fatbin
 from .fatbin import Entry, Target
 from .sections import ElfFile, Section, UnreadableError, open_elf
 
-__all__ = ["Container", "Kernels", "Ptx", "Target", "read_kernels"]
+__all__ = ["Container", "Kernels", "Ptx", "Target", "read_kernels", "read_relocatable_ptx"]
 
 _SAMPLED_CONTAINERS = 12
 _SAMPLED_ENTRIES = 64  # a sample passes over a container that has more
@@ -58,6 +59,17 @@ def read_kernels(path: str, *, everything: bool = False) -> Kernels:
             return _read_all(file, section) if everything else _read_sample(file, section)
     except UnreadableError as error:
         return Kernels(problem=str(error))
+
+
+def read_relocatable_ptx(path: str) -> frozenset[Ptx]:
+    """The PTX that went into the file's device link. There is none if that can't be read."""
+    try:
+        with open_elf(path) as file:
+            section = file.named("__nv_relfatbin")
+            containers = _read_all(file, section).containers if section else ()
+    except UnreadableError:
+        return frozenset()
+    return frozenset(code for container in containers for code in container.ptx)
 
 
 def _read_all(file: ElfFile, section: Section) -> Kernels:

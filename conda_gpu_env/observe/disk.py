@@ -18,7 +18,7 @@ from ..activation.reading.files import list_folder, open_regular, read_text
 from ..activation.reading.versions import Version, numbers
 from ..activation.survey import Survey
 from ..activation.variables.cxx_runtime import offered_by
-from ..binaries.kernels import Kernels, read_kernels
+from ..binaries.kernels import Kernels, Ptx, read_kernels, read_relocatable_ptx
 from ..binaries.symbols import missing_symbols, newest_version, undefined_symbols
 from .gpu_packages import find_gpu_packages
 from .package_files import GpuPackage
@@ -96,6 +96,10 @@ class Disk:
         if known is None or (everything and not known.complete and not known.problem):
             self._kernels[path] = read_kernels(self.real(path), everything=everything)
         return self._kernels[path]
+
+    def relocatable_ptx(self, path: str) -> frozenset[Ptx]:
+        """The PTX from which the driver can link a separately compiled binary again."""
+        return read_relocatable_ptx(self.real(path))
 
     def gpu_packages(self, survey: Survey) -> list[GpuPackage]:
         """The surveyed environment's GPU packages, other than its frameworks. They are read once."""

@@ -3,7 +3,7 @@
 from conda_gpu_env.observe.snapshot import observe
 from conda_gpu_env.target import Target
 from tests.support.checking import findings_in, host_with
-from tests.support.kernels import with_kernels
+from tests.support.kernels import container, with_kernels
 from tests.support.prefixes import Prefix, library, torch25, write
 
 TORCH = ["libtorch_cuda.so"]
@@ -104,3 +104,15 @@ def test_kernels_that_the_user_built_for_another_gpu_give_an_error(tmp_path):
     prefix = Prefix(tmp_path)
     prefix.distribution("sample", "1.0", files=[with_kernels(prefix.site / "sample/_core.so", ["90a"], ptx=[])])
     assert verdicts(prefix) == [("error", "gpu-too-old")]
+
+
+def test_the_driver_links_separately_compiled_kernels_again_from_their_ptx(tmp_path):
+    prefix = Prefix(tmp_path)
+
+    def linked_from(ptx):
+        content = ",".join(map(str, container(["60"], ptx)))
+        code = f'const unsigned char objects[] __attribute__((section("__nv_relfatbin"))) = {{{content}}};'
+        return published(prefix, [with_kernels(prefix.site / "sample/_core.so", ["60"], ptx=[], code=code)])
+
+    assert verdicts(linked_from(["60:7.8"])) == []
+    assert verdicts(linked_from([])) == [("error", "gpu-too-new")]

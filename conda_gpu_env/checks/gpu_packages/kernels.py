@@ -90,6 +90,8 @@ def _containers(subject: PackageSubject, everything: bool) -> list[Container]:
             if kernels.problem or any(container.unknown for container in kernels.containers):
                 return []
             containers += kernels.containers
+            if everything and (ptx := subject.snapshot.disk.relocatable_ptx(binary.path)):
+                containers.append(Container(binaries=frozenset(), ptx=ptx))
     return containers
 
 
