@@ -15,6 +15,7 @@ from ..resolve.compiler import Search
 from ..resolve.loader import Place
 from ..resolve.resolution import copy_at, resolve, version_at
 from ..table import Table
+from .status_packages import gpu_packages_as_json
 
 Json = dict[str, Any]
 WITHHELD = "withheld"  # the "action" of a variable that activation leaves alone
@@ -38,6 +39,7 @@ def status_as_json(snapshot: Snapshot, table: Table, verbose: bool) -> Json:
         "cuda": dotted(survey.selection.cuda) or None,
         "view": snapshot.preview.view_path if survey.view.links else None,
         "builds": [_build(build, snapshot, table, verbose) for build in survey.all_builds],
+        "gpu_packages": gpu_packages_as_json(snapshot, table),
         "components": [_component(copy, snapshot) for copy in survey.copies],
         "variables": variables,
         "set_by": "start-up hook" if survey.environment.is_venv else "activation",

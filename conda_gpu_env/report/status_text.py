@@ -9,6 +9,7 @@ from ..activation.preview import describe_settings
 from ..activation.variables.setting import Setting
 from ..observe.snapshot import Snapshot
 from .status import WITHHELD, Json
+from .status_packages import gpu_package_lines
 
 
 def status_sections(status: Json, snapshot: Snapshot) -> list[tuple[str, list[str]]]:
@@ -16,6 +17,10 @@ def status_sections(status: Json, snapshot: Snapshot) -> list[tuple[str, list[st
     sections = [
         ("Environment", [status["prefix"]]),
         ("Frameworks", _framework_lines(status["builds"]) or ["none"]),
+    ]
+    if status["gpu_packages"]:
+        sections.append(("Other GPU packages", gpu_package_lines(status["gpu_packages"])))
+    sections += [
         ("NVIDIA's files", _package_lines(status["components"]) or ["none"]),
         (_variables_heading(status, snapshot), _variable_lines(status["variables"])),
         ("For building from source", _root_lines(status["roots"]) or ["no CUDA or cuDNN was found"]),

@@ -5,6 +5,7 @@ import shutil
 
 from conda_gpu_env.cli.main import main
 from tests.support.checking import run_json
+from tests.support.kernels import with_kernels
 from tests.support.prefixes import Prefix, cudnn_files, system_toolkit, tf211, torch25, write
 
 
@@ -43,3 +44,42 @@ def test_a_damaged_record_is_named_by_status(tmp_path, capsys):
     record = write(tf211(tmp_path).path / "conda-meta/cudnn-8.1.0.77-h0_0.json", '{"name": "cud')
     assert main(["status", "-p", str(tmp_path)]) == 0
     assert f"{record}: it is not a whole JSON object" in capsys.readouterr().out
+
+
+def test_status_lists_the_other_gpu_packages_with_the_binaries_in_use(tmp_path, capsys):
+    prefix = torch25(tmp_path)
+    main(["status", "-p", str(prefix)])
+    assert "Other GPU packages" not in capsys.readouterr().out
+
+    files = [
+        with_kernels(prefix.site / "bits/libbits_cuda118.so", ["60"], [], cuda="11.8"),
+        with_kernels(prefix.site / "bits/libbits_cuda124.so", ["80", "90a"], ["80:8.4"], cuda="12.4"),
+    ]
+    prefix.distribution("bits", "0.45", ["torch"], files)
+    prefix.conda_record("mol", "8.0", depends=["cuda-version >=12"])
+    bits, mol = run_json(capsys, "status", "-p", prefix)[1]["gpu_packages"]
+    assert bits == {
+        "name": "bits",
+        "version": "0.45",
+        "installer": "pip",
+        "cuda": "12.4",
+        "architectures": {"machine_code": ["8.0", "9.0"], "ptx": ["8.0"]},
+        "why_not_judged": None,
+    }
+    assert (mol["cuda"], mol["architectures"], mol["why_not_judged"]) == (None, None, "it has no compiled GPU code")
+    main(["status", "-p", str(prefix)])
+    assert (
+        "Other GPU packages\n"
+        "  bits 0.45 from pip, built for CUDA 12.4\n"
+        "    machine code for 8.0, 9.0; PTX for 8.0\n"
+        "  mol 8.0 from conda, not judged because it has no compiled GPU code\n"
+    ) in capsys.readouterr().out
+
+
+def test_status_says_why_a_damaged_package_is_not_judged(tmp_path, capsys):
+    prefix = Prefix(tmp_path)
+    files = [with_kernels(prefix.site / "bits/a.so"), write(prefix.site / "bits/b.so", "not a library")]
+    code, document = run_json(capsys, "status", "-p", prefix.distribution("bits", "0.45", files=files))
+    (bits,) = document["gpu_packages"]
+    assert (code, bits["architectures"]) == (0, None)
+    assert bits["why_not_judged"].startswith("b.so can't be read")
