@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_target_options(parser)
     add_file_options(parser)
     parser.add_argument(
-        "--load", action="store_true", help="also import each framework and run a small test on the GPU"
+        "--load", action="store_true", help="also run each framework on the GPU, and import each other GPU package"
     )
     parser.add_argument("-v", "--verbose", action="store_true", help="also show what 'status -v' shows")
     add_redact_option(parser)
@@ -61,6 +61,7 @@ def _report(diagnosis: Diagnosis, coverage: Coverage, loaded: LoadReport | None,
         keys: dict[str, object] = {"prefix": snapshot.target.prefix}
         if loaded:
             keys["load"] = loaded.as_json()
+            keys["imports"] = [result.as_json() for result in loaded.imports]
         print_document(findings, **redactor.value(keys), **coverage.as_json())
         return exit_code(findings)
     if options.verbose:
@@ -77,20 +78,23 @@ def _report(diagnosis: Diagnosis, coverage: Coverage, loaded: LoadReport | None,
 
 
 def _load(diagnosis: Diagnosis, host: Host) -> LoadReport:
-    """Run each of the environment's frameworks, for --load."""
+    """Run each of the environment's frameworks and import its other GPU packages, for --load."""
     from ..load import load_findings
+    from ..load.packages import with_packages
 
     snapshot = diagnosis.snapshot
     built_for = {build.key: build.cuda for build in snapshot.survey.all_builds}
-    return load_findings(
+    variables = _activate(snapshot)
+    report = load_findings(
         prefix=snapshot.target.prefix,
         frameworks=list(built_for),
-        variables=_activate(snapshot),
+        variables=variables,
         host=host,
         diagnosis=diagnosis.findings,
         target=snapshot.target,
         built_for=built_for,
     )
+    return with_packages(report, snapshot, variables, host, diagnosis.findings)
 
 
 def _activate(snapshot: Snapshot) -> dict[str, str]:

@@ -14,6 +14,8 @@ from ..activation.nvidia.components import component_of
 from ..posix.files import read_at
 from ..posix.processes import run_in_own_group
 from ..posix.signals import signal_description
+from .package_import import ModuleImport
+from .probe import IMPORT_OPTION
 from .trial import COMPUTING_STEPS, Trial, TrialStep
 
 _PROBE = Path(__file__).with_name("probe.py")
@@ -54,27 +56,66 @@ def _steps_after_crash(trial: Trial) -> Sequence[str]:
     return COMPUTING_STEPS[COMPUTING_STEPS.index(last.name) + 1 :]
 
 
+def run_imports(
+    python: str, modules: Sequence[str], variables: Mapping[str, str], seconds: float
+) -> tuple[tuple[ModuleImport, ...], set[str]]:
+    """Import the modules in one child, up to the first failure. Return the outcomes, and every library it loaded."""
+    records = _run_probe(python, IMPORT_OPTION, modules, variables, seconds)
+    imports = tuple(
+        ModuleImport(
+            module=module,
+            outcome=record["outcome"],
+            error=record.get("error", ""),
+            output=record["output"],
+            missing_module=record.get("missing_module", ""),
+        )
+        for module, record in zip(modules, records)
+    )
+    return imports, set(records[-1].get("libraries", ()))
+
+
 def _one_child(
     python: str, framework: str, steps: Sequence[str], variables: Mapping[str, str], seconds: float
 ) -> Trial:
     """Run the probe once. It imports the framework and lists the GPUs, and then takes these steps."""
+    return _trial(framework, _run_probe(python, framework, steps, variables, seconds))
+
+
+def _run_probe(
+    python: str, subject: str, steps: Sequence[str], variables: Mapping[str, str], seconds: float
+) -> list[dict[str, Any]]:
+    """The record of each step that the probe began, of which there is at least one. `subject` is its first argument."""
     with tempfile.TemporaryDirectory(prefix="gpu-env-") as folder, tempfile.TemporaryFile(dir=folder) as log:
         report = Path(folder, "report")
         report.touch()
         # A kernel from an earlier run's cache would prove nothing about the compiler.
         environ = {**variables, **_SETTINGS, "CUPY_CACHE_DIR": folder, "PYTORCH_KERNEL_CACHE_PATH": folder}
-        command = [python, str(_PROBE), framework, str(report), *steps]
+        command = [python, str(_PROBE), subject, str(report), *steps]
         try:
             code = run_in_own_group(command, environ, folder=folder, log=log, seconds=seconds)
         except OSError as error:
-            return Trial(framework, (TrialStep("import", "failed", f"{python} can't be run: {error.strerror}"),))
+            why = f"{python} can't be run: {error.strerror}"
+            return [{"step": "import", "outcome": "failed", "error": why, "output": ""}]
         *whole_lines, _unfinished = report.read_bytes().split(b"\n")
         records = [json.loads(line) for line in whole_lines]
         if not records:
             records.append(_sudden_end("import", code, seconds))
         elif records[-1]["outcome"] == "started":
-            records.append(_sudden_end(records[-1]["step"], code, seconds))
-        return _trial(framework, records, log)
+            libraries = records[-1]["libraries"]
+            records.append({**_sudden_end(records[-1]["step"], code, seconds), "libraries": libraries})
+        return list(_ended_steps(records, log))
+
+
+def _ended_steps(records: list[dict[str, Any]], log: IO[bytes]) -> Iterator[dict[str, Any]]:
+    """The record of each step's end, with what was printed since the step before it as "output"."""
+    start = 0
+    for record in records:
+        if record["outcome"] == "started":
+            continue
+        end = record.get("log_size", os.fstat(log.fileno()).st_size)
+        length = max(0, min(end - start, _MOST_OUTPUT))
+        yield {**record, "output": read_at(log, end - length, length).decode(errors="replace")}
+        start = end
 
 
 def _sudden_end(step: str, code: int | None, seconds: float) -> dict[str, str]:
@@ -90,29 +131,25 @@ def _is_nvidia_library(path: str) -> bool:
     return name.startswith("libcuda.so") or bool(component_of(_HASH_IN_NAME.sub(".", name)))
 
 
-def _trial(framework: str, records: list[dict[str, Any]], log: IO[bytes]) -> Trial:
+def _trial(framework: str, records: list[dict[str, Any]]) -> Trial:
     """The trial that the probe's records describe. Of each fact, the last record that has it counts."""
     facts: dict[str, Any] = {}
     for record in records:
         facts.update(record)
     return Trial(
         framework=framework,
-        steps=tuple(_steps(records, log)),
+        steps=tuple(_steps(records)),
         version=facts.get("version", ""),
         devices=tuple(facts.get("devices", ())),
         libraries=tuple(path for path in facts.get("libraries", ()) if _is_nvidia_library(path)),
     )
 
 
-def _steps(records: list[dict[str, Any]], log: IO[bytes]) -> Iterator[TrialStep]:
-    """Each step that has ended, with what was printed between the last failure and the step's end."""
-    start = 0
+def _steps(records: list[dict[str, Any]]) -> Iterator[TrialStep]:
+    """Each step, with what was printed between the last failure and the step's end."""
+    output = ""
     for record in records:
-        if record["outcome"] == "started":
-            continue
-        end = record.get("log_size", os.fstat(log.fileno()).st_size)
-        length = max(0, min(end - start, _MOST_OUTPUT))
-        output = read_at(log, end - length, length).decode(errors="replace")
+        output = (output + record["output"])[-_MOST_OUTPUT:]
         yield TrialStep(name=record["step"], outcome=record["outcome"], error=record.get("error", ""), output=output)
         if record["outcome"] == "failed":
-            start = end
+            output = ""

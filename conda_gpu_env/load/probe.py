@@ -1,11 +1,14 @@
 """Has one framework run the steps of `check --load`. It runs in the environment's own Python, from 3.6.
 
     python probe.py FRAMEWORK REPORT_FILE COMPUTING_STEP...
+    python probe.py --import REPORT_FILE MODULE...
 
 FRAMEWORK is the key of a framework's record, and its steps are in the folder probes/. A line of JSON is appended to the
 report before and after each step, so that a crash shows in which step it came.
 
 A framework with no file in probes/ is only imported. The variable named by MODULE_VARIABLE gives its module.
+
+The second form is for the other GPU packages. Each module's import is a step, and the first failure ends the run.
 """
 
 # ruff: noqa: UP006, UP035
@@ -17,9 +20,10 @@ import math
 import os
 import sys
 import traceback
-from typing import Any, List, Sequence
+from typing import Any, List, Optional, Sequence
 
 MODULE_VARIABLE = "_GPU_ENV_LOAD_MODULE"
+IMPORT_OPTION = "--import"
 _FOLDER = os.path.dirname(os.path.realpath(__file__))
 _PACKAGE = "_gpu_env_probes"  # what probes/ is called in this process, so that it hides none of the user's modules
 _LONGEST_ERROR = 2000
@@ -46,9 +50,19 @@ class Runner:
             else:
                 outcome = self._compute(step)
         except Exception as error:
-            traceback.print_exc()
-            outcome = self._report(step, "failed", error=f"{type(error).__name__}: {error}"[:_LONGEST_ERROR])
+            outcome = self._report_failure(step, error)
         return outcome == "passed"
+
+    def attempt_import(self, module: str) -> bool:
+        """Import one module as a step of its name, report the outcome, and return whether it passed."""
+        self._report(module, "started")
+        try:
+            importlib.import_module(module)
+        except Exception as error:
+            self._report_failure(module, error)
+            return False
+        self._report(module, "passed")
+        return True
 
     def _import_framework(self) -> str:
         own_file = f"{_PACKAGE}.{self._framework}_probe"
@@ -73,6 +87,11 @@ class Runner:
         is_right = math.isclose(total, self._probes.EXPECTED_SUMS[step], rel_tol=_TOLERANCE)
         return self._report(step, "passed" if is_right else "wrong-value")
 
+    def _report_failure(self, step: str, error: Exception) -> str:
+        traceback.print_exc()
+        text = f"{type(error).__name__}: {error}"[:_LONGEST_ERROR]
+        return self._report(step, "failed", error=text, missing_module=_missing_module(error))
+
     def _report(self, step: str, outcome: str, **facts: Any) -> str:
         """Append one line to the report, and return the outcome. The log's size shows which step printed what."""
         sys.stdout.flush()
@@ -81,6 +100,18 @@ class Runner:
         with open(self._report_path, "a") as report:
             report.write(json.dumps(record) + "\n")
         return outcome
+
+
+def _missing_module(error: BaseException) -> str:
+    """The module that was not found, if this error says so or was raised while one that says so was handled."""
+    seen: List[BaseException] = []
+    link: Optional[BaseException] = error
+    while link is not None and link not in seen:
+        if isinstance(link, ModuleNotFoundError) and link.name:
+            return str(link.name)
+        seen.append(link)
+        link = link.__cause__ or link.__context__
+    return ""
 
 
 def _import_probes() -> Any:
@@ -101,13 +132,18 @@ def _mapped_libraries() -> List[str]:
 
 
 def main(arguments: Sequence[str]) -> None:
-    """Import the framework, list its GPUs, and run the computing steps if there is one. This ends the process."""
-    framework, report_path, *computing_steps = arguments
+    """Import the modules, or import the framework and run its steps if it lists a GPU. This ends the process."""
+    framework, report_path, *steps = arguments
+    del sys.argv[1:]  # Some packages read the command line when they are imported.
     # Python puts a script's folder on the path, where our modules could hide the environment's.
     sys.path[:] = [folder for folder in sys.path if folder != _FOLDER]
     runner = Runner(framework, report_path)
-    if runner.attempt("import") and runner.attempt("devices"):
-        for step in computing_steps:
+    if framework == IMPORT_OPTION:
+        for module in steps:
+            if not runner.attempt_import(module):
+                break
+    elif runner.attempt("import") and runner.attempt("devices"):
+        for step in steps:
             runner.attempt(step)
     os._exit(0)  # Some frameworks crash or hang while they shut down, which says nothing about loading.
 

@@ -15,7 +15,8 @@ from .trial import COMPUTING_STEPS, STEPS, Trial, TrialStep
 _MOST_LINES = 6  # of a failed step's output that are quoted
 _LONGEST_LINE = 300
 _LONGEST_HEADLINE = 200
-_CONSEQUENCE = "Your own programs will fail in the same way."
+CONSEQUENCE = "Your own programs will fail in the same way."
+TIMEOUT_REMEDY = "To allow more time, set GPU_ENV_LOAD_TIMEOUT to a larger number of seconds."
 # A message may suggest these causes, but the step did fail, and only a GPU build gets as far as a failure.
 _RULED_OUT = ("harmless", "cpu-build")
 
@@ -34,15 +35,20 @@ def trial_findings(
         if step.outcome == "timed-out":
             yield _timed_out(trial, step)
         elif _is_failure(step, gpu_expected):
-            hits = find_hits([step.output.encode(errors="replace")])
-            causes = [cause for cause in _causes(hits, target, diagnosis) if cause.id not in ruled_out]
+            hits = hits_in(step.output)
+            causes = [cause for cause in causes_in(hits, target, diagnosis) if cause.id not in ruled_out]
             for cause in causes:
                 if cause.id not in already_reported:
-                    yield cause._replace(evidence=(_summary(trial, step), *cause.evidence), consequence=_CONSEQUENCE)
+                    yield cause._replace(evidence=(_summary(trial, step), *cause.evidence), consequence=CONSEQUENCE)
             # One CUDA error spoils the steps after it, so only the first unexplained failure is reported.
             if not causes and not failed_before:
-                yield _load_failed(trial, step, _remedy(hits, target, sufficient_driver))
+                yield _load_failed(trial, step, unknown_cause_remedy(hits, target, sufficient_driver))
             failed_before = True
+
+
+def hits_in(output: str) -> list[Hit]:
+    """The known messages in what a child printed."""
+    return find_hits([output.encode(errors="replace")])
 
 
 def _is_failure(step: TrialStep, gpu_expected: bool) -> bool:
@@ -59,23 +65,24 @@ def _timed_out(trial: Trial, step: TrialStep) -> Finding:
         f"The {STEPS[step.name]} of {trial.title} gave {step.error}.",
         consequence="A slow file system can cause this, and so can a driver that must first compile "
         "the build's portable GPU code (PTX).",
-        remedy="To allow more time, set GPU_ENV_LOAD_TIMEOUT to a larger number of seconds.",
+        remedy=TIMEOUT_REMEDY,
     )
 
 
 def _load_failed(trial: Trial, step: TrialStep, remedy: str) -> Finding:
     summary = _summary(trial, step)
-    return Finding("load-failed", "error", summary, evidence=_last_lines(step), consequence=_CONSEQUENCE, remedy=remedy)
+    evidence = last_lines(step.output, step.error)
+    return Finding("load-failed", "error", summary, evidence=evidence, consequence=CONSEQUENCE, remedy=remedy)
 
 
-def _causes(hits: list[Hit], target: Target, diagnosis: Sequence[Finding]) -> list[Finding]:
+def causes_in(hits: list[Hit], target: Target, diagnosis: Sequence[Finding]) -> list[Finding]:
     """The findings that a step's output shows."""
     findings = findings_from(hits, target.program, target, diagnosis)
     # A fault of the diagnosis comes back unchanged if the output does not show it.
     return [finding for finding in findings if finding not in diagnosis]
 
 
-def _remedy(hits: list[Hit], target: Target, sufficient_driver: str) -> str:
+def unknown_cause_remedy(hits: list[Hit], target: Target, sufficient_driver: str) -> str:
     """The advice for a failure whose output names no cause that can be true."""
     if sufficient_driver and any("driver-too-old" in hit.signature.causes for hit in hits):
         return (
@@ -92,14 +99,19 @@ def _summary(trial: Trial, step: TrialStep) -> str:
     return f"The {STEPS[step.name]} of {trial.title} failed."
 
 
-def _last_lines(step: TrialStep) -> tuple[str, ...]:
+def last_lines(output: str, error: str) -> tuple[str, ...]:
     """The end of a step's output, and the first line of its error if the output does not show that."""
-    printed = [line for line in without_secrets(step.output).splitlines() if line.strip()]
+    printed = [line for line in without_secrets(output).splitlines() if line.strip()]
     lines = [line[:_LONGEST_LINE] for line in printed[-_MOST_LINES:]]
-    headline = without_secrets(step.error).partition("\n")[0][:_LONGEST_HEADLINE]
-    if headline and not any(headline in line for line in lines):
-        lines.append(headline)
+    first_line = headline(error)
+    if first_line and not any(first_line in line for line in lines):
+        lines.append(first_line)
     return tuple(lines)
+
+
+def headline(error: str) -> str:
+    """The first line of an error, shortened and with secrets masked."""
+    return without_secrets(error).partition("\n")[0][:_LONGEST_HEADLINE]
 
 
 def unproved(trial: Trial, gpu_expected: bool) -> list[str]:
