@@ -19,6 +19,7 @@ from ..report.terminal import warn
 COMMANDS = {
     "check": "diagnose an environment, or an environment file (the default)",
     "status": "show what CUDA an environment has, what activation sets, and why",
+    "list": "check every environment, and show one row for each",
     "fix": "repair an environment, or an environment file",
     "undo": "take the last fix back",
     "pins": "choose versions that work together on this host",
