@@ -15,7 +15,7 @@ from .observe.gpu_packages import unpacked_package
 from .observe.packages import framework_packages
 from .observe.snapshot import Snapshot, observe
 from .repair.state import unfinished
-from .table import load_table
+from .table import Table, load_table
 from .target import Target
 
 
@@ -49,12 +49,14 @@ def objection_to_release(folder: str, name: str, snapshot: Snapshot, host: Host)
 
 def diagnose_snapshot(snapshot: Snapshot, host: Host, require_gpu: bool = False) -> Diagnosis:
     """The diagnosis of an environment that has been read. `require_gpu` makes a lack of GPUs an error."""
+    return Diagnosis(snapshot, findings_of(snapshot, host, load_table(), require_gpu))
+
+
+def findings_of(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool) -> list[Finding]:
+    """Every finding about the environment and its last repair, root cause first."""
     target = snapshot.target
-    findings = [
-        *unfinished_fix(unfinished(target.prefix), target),
-        *run_checks(snapshot, host, load_table(), require_gpu),
-    ]
-    return Diagnosis(snapshot, root_cause_first(findings))
+    findings = [*unfinished_fix(unfinished(target.prefix), target), *run_checks(snapshot, host, table, require_gpu)]
+    return root_cause_first(findings)
 
 
 def diagnose(target: Target, host: Host, environ: Mapping[str, str], require_gpu: bool = False) -> Diagnosis:

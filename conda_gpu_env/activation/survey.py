@@ -36,7 +36,7 @@ class Survey:
         if driver:
             self.builds = [build for build in self.builds if driver.runs(build.cuda) or build.loads_at_import]
             offered = [copy for copy in self.copies if _is_offered(copy, self.builds, driver)]
-        self.selection = select(offered, self.builds, lambda: self.consumers)
+        self.selection = select(offered, self.builds, lambda: [*self.consumers, *self.add_ons])
         self.view: View = lay_out(self.selection, environment.prefix)
 
     @property

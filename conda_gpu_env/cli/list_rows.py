@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 from ..activation.reading.versions import Version, dotted
 from ..checks.gpu_packages.subject import PackageSubject
-from ..checks.records import unfinished_fix
-from ..checks.run import run_checks
+from ..diagnosis import findings_of
 from ..errors import GpuEnvError
-from ..findings import Finding, Severity, root_cause_first
+from ..findings import Finding, Severity
 from ..host.model import Host
 from ..observe.coverage import coverage_of
 from ..observe.package_files import GpuPackage
 from ..observe.snapshot import Snapshot, observe
-from ..repair.state import unfinished
 from ..report.listing import Contents, Row
 from ..table import Table
 from ..target import NamedTarget, Target, require_environment
@@ -66,14 +64,11 @@ def _checked(row: Row, target: Target, shared: Shared) -> Row:
     """The row, with the findings that `check` gives and with what the environment holds."""
     snapshot = observe(target, os.environ)
     host = shared.host_for(snapshot.variables)
-    findings = [
-        *unfinished_fix(unfinished(target.prefix), target),
-        *run_checks(snapshot, host, shared.table, shared.require_gpu),
-    ]
+    findings = findings_of(snapshot, host, shared.table, shared.require_gpu)
     return row._replace(
         contents=_contents(snapshot, host, shared.table),
         coverage=coverage_of(snapshot, host),
-        findings=tuple(root_cause_first(findings)),
+        findings=tuple(findings),
         host_findings=tuple(finding for finding in findings if finding in shared.host_findings),
     )
 

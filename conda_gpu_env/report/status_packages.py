@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..activation.reading.versions import dotted
-from ..binaries.kernels import Container
 from ..checks.gpu_packages.subject import PackageSubject
 from ..host.model import Host
 from ..observe.snapshot import Snapshot
@@ -34,14 +33,7 @@ def _item(subject: PackageSubject) -> dict[str, Any]:
 
 def _architectures(subject: PackageSubject) -> dict[str, list[str]] | None:
     """The capabilities that the binaries in use have code for. It is None if they have none, or some can't be read."""
-    containers: list[Container] = []
-    for binary in subject.own_binaries:
-        if binary.has_kernels:
-            kernels = subject.snapshot.disk.kernels(binary.path, everything=True)
-            if kernels.problem or any(container.unknown for container in kernels.containers):
-                return None
-            containers += kernels.containers
-    found = architectures_in(containers)
+    found = architectures_in(subject.containers(everything=True))
     if not found.machine_code and not found.ptx:
         return None
     return {

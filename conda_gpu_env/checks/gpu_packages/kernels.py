@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from ...activation.nvidia.components import component_of
 from ...activation.nvidia.copy import Copy
 from ...activation.reading.versions import dotted
-from ...binaries.kernels import Container
 from ...cures import Cure, InstallPackages
 from ...findings import Finding
 from ...observe.package_files import Binary
@@ -51,7 +50,7 @@ def _has_only_special_kernels(subject: PackageSubject) -> bool:
     """
     if not subject.package.source.is_from_an_index:
         return False
-    architectures = architectures_in(_containers(subject, everything=True))
+    architectures = architectures_in(subject.containers(everything=True))
     if not architectures.exclusive:
         return False
     oldest_special = min(architectures.exclusive)
@@ -60,7 +59,7 @@ def _has_only_special_kernels(subject: PackageSubject) -> bool:
 
 def _judge(subject: PackageSubject, everything: bool) -> list[Finding]:
     """The findings of the rule that every framework meets too."""
-    containers = _containers(subject, everything)
+    containers = subject.containers(everything)
     cuda = subject.cuda
     for_driver = (cuda[0], cuda[1] if len(cuda) > 1 else 0) if cuda else (0, 0)
     # PTX needs a driver as new as its ISA version, which is more exact than the release that compiled it.
@@ -79,18 +78,6 @@ def _judge(subject: PackageSubject, everything: bool) -> list[Finding]:
     if not containers:  # With no kernels of its own, which GPUs its CUDA has dropped says nothing about it.
         return [finding for finding in findings if finding.id == "driver-too-old"]
     return findings
-
-
-def _containers(subject: PackageSubject, everything: bool) -> list[Container]:
-    """The groups of kernels in its binaries. There are none if some can't be read, because those could run anywhere."""
-    containers: list[Container] = []
-    for binary in subject.own_binaries:
-        if binary.has_kernels:
-            kernels = subject.snapshot.disk.kernels(binary.path, everything)
-            if kernels.problem or any(container.unknown for container in kernels.containers):
-                return []
-            containers += kernels.containers
-    return containers
 
 
 def nvrtc_newer_than_driver(subject: PackageSubject) -> Iterator[Finding]:

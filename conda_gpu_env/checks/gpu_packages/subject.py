@@ -12,6 +12,7 @@ from ...activation.frameworks.build import Build, linked_needs
 from ...activation.nvidia.components import COMPONENTS, component_of
 from ...activation.packages.contents import without_hash
 from ...activation.reading.versions import Version, cuda_from_tag, numbers
+from ...binaries.kernels import Container
 from ...cures import Cure, InstallHooks
 from ...host.model import Host
 from ...host.visibility import visible_gpus
@@ -119,6 +120,17 @@ class PackageSubject:
         known = [cuda for cuda in (linked, self.package.stated_cuda, compiled, _major_of_nvrtc(main)) if cuda]
         # The first says the major. Another may add the minor.
         return max((cuda for cuda in known if cuda[0] == known[0][0]), key=len, default=())
+
+    def containers(self, everything: bool) -> list[Container]:
+        """Its groups of kernels, or a sample. It is empty if some can't be read, because those may run anywhere."""
+        containers: list[Container] = []
+        for binary in self.own_binaries:
+            if binary.has_kernels:
+                kernels = self.snapshot.disk.kernels(binary.path, everything)
+                if kernels.problem or any(container.unknown for container in kernels.containers):
+                    return []
+                containers += kernels.containers
+        return containers
 
     @property
     def is_meant_for_the_gpu(self) -> bool:
