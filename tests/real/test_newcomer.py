@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.real.scenarios import SCENARIOS, conda_create, scratch_folder
+from tests.real.scenarios import SCENARIOS, conda_create, read_scenarios, scratch_folder
 from tests.real.test_scenarios import assert_works
 from tests.real.user import User
 from tests.support.tools import ROOT
@@ -16,7 +16,7 @@ from tests.support.tools import ROOT
 pytestmark = pytest.mark.real
 
 README = (ROOT / "README.md").read_text()
-(SAMPLE,) = re.findall(r"```console\n(.*?)```", README, re.DOTALL)
+PYTORCH_SAMPLE, SAMPLE = re.findall(r"```console\n(.*?)```", README, re.DOTALL)
 SET_UP, HOOKS_ALONE, COMMANDS = (
     [line.partition("#")[0].strip() for line in block.splitlines()]
     for block in re.findall(r"```sh\n(.*?)```", README, re.DOTALL)
@@ -47,6 +47,11 @@ class Newcomer(User):
         return result.stdout
 
 
+def commands_in(sample):
+    """Each command of a sample, with the output that is shown for it."""
+    return re.findall(r"^\$ (.*)\n([^$]*)", sample, re.MULTILINE)
+
+
 def copy_checkout(folder):
     """With work that is not committed yet, as a repository of its own."""
     listing = subprocess.check_output(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=ROOT)
@@ -73,7 +78,7 @@ def test_the_readme_with_conda(conda):
         assert user.types(SHOW_CHANNELS) == f"{channels}  - {user.base.as_uri()}/share/conda-gpu-env/channel\n"
         for folder in ("conda_gpu_env", "output"):
             shutil.rmtree(user.clone / folder)
-        for command, expected in re.findall(r"^\$ (.*)\n([^$]*)", SAMPLE, re.MULTILINE):
+        for command, expected in commands_in(SAMPLE):
             assert user.types(command).replace(str(user.base), "/opt/conda") == expected
         assert_works(user, ["conda"])
         for command in COMMANDS:
@@ -101,3 +106,17 @@ def test_with_micromamba_and_no_conda(source):
             shutil.rmtree(user.clone / "conda_gpu_env")
             user.types("~/tool/bin/gpu-env fix -n tf --yes")
         assert_works(user, ["micromamba"])
+
+
+def test_the_readmes_pytorch_sample():
+    (importing, error), (fixing, report) = commands_in(PYTORCH_SAMPLE)
+    with scratch_folder() as folder:
+        user = User(read_scenarios("packages.toml")["xformers-for-another-torch"], folder, folder / "base/envs/ml")
+        user.box.variables["MAMBA_ROOT_PREFIX"] = str(folder / "base")
+
+        def output_of(command, network=False):
+            return user.box.run(command, network=network).stdout.replace(str(folder / "base"), "/opt/conda")
+
+        assert output_of(["bash", "-c", importing.replace("conda activate ml && ", f"{user.prefix}/bin/")]) == error
+        plugin = [sys.executable, "-I", ROOT / "devtools/run_checkout.py", "conda gpu-env"]
+        assert output_of([*plugin, *fixing.split()[2:]], network=True) == report
