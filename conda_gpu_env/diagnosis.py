@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from .activation.frameworks import FRAMEWORKS
-from .checks.gpu_packages.run import objection_to
 from .checks.records import unfinished_fix
 from .checks.run import run_checks
 from .findings import Finding, root_cause_first
@@ -41,6 +40,8 @@ def objection_to_release(folder: str, name: str, snapshot: Snapshot, host: Host)
 
     It is a sentence, or empty if nothing speaks against the release.
     """
+    from .checks.gpu_packages.run import objection_to  # `check` seldom needs this, and it is slow to import.
+
     candidate = unpacked_package(folder, name)
     if candidate is None:
         return f"The wheel holds no package named {name}."

@@ -152,9 +152,11 @@ def undefined_symbols(path: str) -> list[str] | None:
 
 
 def missing_symbols(names: Iterable[str], libraries: Iterable[str]) -> list[str] | None:
-    """The names that none of the libraries defines. It is None if one of the libraries can't be judged."""
+    """The names that none of the libraries defines. It is None if a library that had to be asked can't be judged."""
     missing = list(names)
     for path in libraries:
+        if not missing:
+            break
         with SymbolIndex(path) as index:
             missing = [name for name in missing if not index.defines(name)]
             if index.problem:

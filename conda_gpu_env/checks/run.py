@@ -35,8 +35,6 @@ from . import (
     xla,
 )
 from .advice import with_remedy
-from .gpu_packages.run import check_package
-from .gpu_packages.subject import PackageSubject
 from .guarded import run_guarded
 from .subject import Subject
 
@@ -127,9 +125,15 @@ def _check_build(subject: Subject) -> list[Finding]:
 
 def _check_gpu_packages(snapshot: Snapshot, host: Host, table: Table, earlier: list[Finding]) -> list[Finding]:
     """The findings about the other GPU packages, apart from those that an earlier finding explains."""
+    if not snapshot.gpu_packages():
+        return []
+    from .gpu_packages.run import check_package  # Most environments have no such package, and are spared the import.
+    from .gpu_packages.subject import Loaders, PackageSubject
+
     findings = []
+    loaders: Loaders = {}
     for package in snapshot.gpu_packages():
-        subject = PackageSubject(package, snapshot, host, table)
+        subject = PackageSubject(package, snapshot, host, table, loaders)
         if any(finding.id == "version-skew" and finding.summary.startswith(f"{package.name} ") for finding in earlier):
             continue  # It is a companion, and the table knows which release it should be.
         found = check_package(subject)

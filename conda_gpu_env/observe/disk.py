@@ -39,6 +39,7 @@ class Disk:
         self._headers: dict[str, Elf] = {}
         self._real: dict[str, str] = {}
         self._kernels: dict[str, Kernels] = {}
+        self._defined: dict[tuple[str, ...], set[str]] = {}  # the symbols that were found in each group of libraries
         self._gpu_packages: list[GpuPackage] | None = None
 
     def real(self, path: str) -> str:
@@ -88,7 +89,13 @@ class Disk:
 
     def missing_symbols(self, names: Iterable[str], libraries: Iterable[str]) -> list[str] | None:
         """The names that none of the libraries defines. It is None if one of them can't be judged."""
-        return missing_symbols(names, map(self.real, libraries))
+        paths = tuple(map(self.real, libraries))
+        defined = self._defined.setdefault(paths, set())  # Extensions need much the same functions.
+        unknown = [name for name in names if name not in defined]
+        missing = missing_symbols(unknown, paths)
+        if missing is not None:
+            defined.update(set(unknown).difference(missing))
+        return missing
 
     def kernels(self, path: str, everything: bool = False) -> Kernels:
         """The GPU code in a binary: a sample of it, unless `everything` is asked for."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import re
 from collections import deque
@@ -59,6 +60,12 @@ class Loader:
         self._library_path = [folder for folder in re.split("[:;]", library_path) if folder]
         self.program = Load(program, None, Place(disk.real(program), "preload"))
         self.loads: dict[str, Load] = {}
+
+    def fork(self) -> Loader:
+        """A loader that has loaded what this one has, and goes on by itself."""
+        other = copy.copy(self)
+        other.loads = dict(self.loads)
+        return other
 
     def open_path(self, path: str) -> Load:
         """Loads a file as Python's dlopen does when it is given a path."""

@@ -5,6 +5,7 @@ Names are those of NVIDIA's wheels on PyPI and of conda-forge's packages.
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -148,6 +149,7 @@ class LibraryName(NamedTuple):
     component: str  # empty for a library that is not NVIDIA's
 
 
+@functools.lru_cache(maxsize=4096)  # Every binary names much the same libraries.
 def parse_library(name: str) -> LibraryName | None:
     """The parts of a library's file name, or None if the name is not a library's."""
     parts = split_library_name(name)

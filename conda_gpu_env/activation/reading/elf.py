@@ -95,7 +95,8 @@ def _parse(descriptor: int) -> Elf:
     table = os.pread(descriptor, min(entry_size * count, _TABLE_LIMIT), table_offset)
     segments = [_Segment(*struct.unpack_from("<I4xQQ8xQ", table, index * entry_size)) for index in range(count)]
     loaded = [segment for segment in segments if segment.kind == PT_LOAD]
-    if any(segment.offset + segment.size > os.fstat(descriptor).st_size for segment in loaded):
+    file_size = os.fstat(descriptor).st_size
+    if any(segment.offset + segment.size > file_size for segment in loaded):
         return Elf("truncated ELF file")
     tags = _dynamic_tags(descriptor, segments)
     return _from_dynamic_tags(descriptor, tags, loaded) if DT_STRTAB in tags else Elf()
@@ -121,7 +122,7 @@ def _from_dynamic_tags(descriptor: int, tags: dict[int, list[int]], loaded: list
     strings_size = tags[DT_STRSZ][0] if DT_STRSZ in tags else 0
 
     def strings_at(positions: list[int]) -> tuple[str, ...]:
-        return tuple(_string(descriptor, strings_offset + position) for position in positions)
+        return _strings(descriptor, [strings_offset + position for position in positions])
 
     def texts(tag: int) -> tuple[str, ...]:
         return strings_at(tags.get(tag, [])[:_VALUES_PER_TAG_LIMIT])
@@ -173,6 +174,19 @@ def _chain(table: bytes, offset: int) -> Iterator[tuple[int, int]]:
         if not distance:
             return
         offset += distance
+
+
+def _strings(descriptor: int, offsets: list[int]) -> tuple[str, ...]:
+    """The strings that start at these offsets. Linkers put them side by side, so one read usually holds them all."""
+    if not offsets:
+        return ()
+    start = min(offsets)
+    block = os.pread(descriptor, min(max(offsets) - start + _USUAL_STRING_SIZE, _STRING_LIMIT), start)
+    strings = []
+    for offset in offsets:
+        end = block.find(b"\0", offset - start)
+        strings.append(os.fsdecode(block[offset - start : end]) if end >= 0 else _string(descriptor, offset))
+    return tuple(strings)
 
 
 def _string(descriptor: int, offset: int) -> str:

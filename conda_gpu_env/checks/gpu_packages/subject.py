@@ -28,11 +28,18 @@ from ...table.rows import PackageFacts
 _CUDA_TAG = re.compile(r"(?<![a-z])cu(?:da)?_?1\d\d?(?!\d)")
 _CONDA_RUNTIME = {"__cuda", "cudatoolkit", *(name for component in COMPONENTS.values() for name in component.conda)}
 
+# The loader after the import of a framework, by the framework's key and the process's variables.
+Loaders = dict[tuple[str, frozenset[tuple[str, str]]], Loader]
+
 
 class PackageSubject:
     """The package that is being checked, in its environment and on its host. Each answer is worked out once."""
 
-    def __init__(self, package: GpuPackage, snapshot: Snapshot, host: Host, table: Table) -> None:
+    def __init__(
+        self, package: GpuPackage, snapshot: Snapshot, host: Host, table: Table, loaders: Loaders | None = None
+    ) -> None:
+        """The subjects of one environment can share `loaders`, so that a framework's import is followed only once."""
+        self._loaders = {} if loaders is None else loaders
         self.package = package
         self.snapshot = snapshot
         self.host = host
@@ -149,9 +156,12 @@ class PackageSubject:
 
     def loader_with(self, variables: Mapping[str, str]) -> Loader:
         """The loader in a process that has these variables, and has imported the package's framework."""
-        if self.framework and self.framework.gpu:
-            return loader_after(self.framework, self.snapshot, self.table, variables)
-        return python_loader(self.snapshot, variables)
+        if not self.framework or not self.framework.gpu:
+            return python_loader(self.snapshot, variables)
+        key = (self.framework.key, frozenset(variables.items()))
+        if key not in self._loaders:
+            self._loaders[key] = loader_after(self.framework, self.snapshot, self.table, variables)
+        return self._loaders[key].fork()
 
     @property
     def hooks(self) -> tuple[Cure, ...]:
