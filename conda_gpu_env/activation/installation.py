@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
-import subprocess
 import sys
 from collections.abc import Mapping
 
-from .engine import refresh
 from .frameworks import FRAMEWORKS
 from .nvidia.driver import CUDA_TABLE
 from .packages.environment import Environment
@@ -106,6 +104,8 @@ def install_hooks(prefix: str, variables: Mapping[str, str] = os.environ) -> Non
             os.unlink(f"{prefix}/{FIX_HOME}/{name}")
     if any(written):  # Another engine may decide otherwise, and this folder's time is an input of every decision.
         os.utime(f"{prefix}/{FIX_HOME}")
+    from .engine import refresh  # `check` imports this module too, and never runs the engine.
+
     refresh(prefix, record.undone(variables))
 
 
@@ -116,6 +116,8 @@ def run_hooks(prefix: str, variables: Mapping[str, str] = os.environ, seconds: f
     if not script:
         return
     child_variables = {**variables, "CONDA_PREFIX": prefix, "CONDA_PYTHON_EXE": sys.executable}
+    import subprocess  # `check` imports this module too, and starts no such process.
+
     with contextlib.suppress(subprocess.TimeoutExpired):
         subprocess.run([SHELL, script], env=child_variables, input=b"", capture_output=True, timeout=seconds)
 

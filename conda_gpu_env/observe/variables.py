@@ -6,14 +6,15 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ..activation.packages.environment import Environment
 from ..activation.posix.paths import LIBRARY_PATH, join_path, programs_folder, split_path
 from ..activation.reading.files import list_folder, read_bytes, read_text
 from ..activation.variables import record
-from .shell_text import Expander
-from .shell_words import Files
+
+if TYPE_CHECKING:
+    from .shell_text import Expander
 
 WATCHED = (*record.VARIABLES, "CUDA_VISIBLE_DEVICES", "PATH")
 _PROFILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".cshrc", ".config/fish/config.fish")
@@ -124,9 +125,12 @@ def _activate(
     values = variables | {setting.name: setting.after or "" for setting in settings}
     sources = [setting for setting in settings if setting.name in WATCHED]
 
+    scripts = _scripts_in(f"{prefix}/etc/conda/activate.d")
+    if not scripts:
+        return values, sources
     expander = _expander(environment, values, hopeful=hopeful)
     paired = _variables_shortened_blindly(prefix)
-    for path in _scripts_in(f"{prefix}/etc/conda/activate.d"):
+    for path in scripts:
         found = _script_sources(expander, path)
         # Looking for a script's package is slow, and makes no difference if the script sets only PATH.
         is_packaged = any(source.name != "PATH" for source in found) and _is_packaged(environment, path)
@@ -173,6 +177,8 @@ def _read_script(path: str) -> str:
 
 def _expander(environment: Environment, variables: Mapping[str, str], *, hopeful: bool) -> Expander:
     """A model of a shell that has these variables, and this environment's Python."""
+    from .shell_text import Expander  # Many environments have no script, and are spared this import.
+    from .shell_words import Files
 
     def locate_module(module: str) -> str | None:
         relative = module.replace(".", "/") + "/__init__.py"
