@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
 from typing import NoReturn
 
@@ -31,6 +33,7 @@ INTERRUPTED = 130  # the exit code with which a shell reports Ctrl-C
 
 _OPTIONS_BEFORE_COMMAND = ("--json", "-q", "--quiet", "-v", "--verbose")  # conda's users put these on either side
 _OVERVIEW_OPTIONS = ("-h", "--help", "-V", "--version")
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -88,8 +91,9 @@ def main(argv: Sequence[str] | None = None, program: str = "gpu-env") -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        command, options = parse_call(arguments, program)
-        return int(command.run(options))
+        with _collecting_seldom():
+            command, options = parse_call(arguments, program)
+            return int(command.run(options))
     except BrokenPipeError:
         # The reader has gone, as `head` does. Without this, Python would report the broken pipe again when it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -103,6 +107,17 @@ def main(argv: Sequence[str] | None = None, program: str = "gpu-env") -> int:
     except KeyboardInterrupt:
         _print_error("interrupted", arguments, program)
         return INTERRUPTED
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Have the garbage collector run seldom. A command mostly imports and reads, and keeps what it allocates."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _print_error(message: str, arguments: list[str], program: str) -> None:

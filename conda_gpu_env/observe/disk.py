@@ -9,6 +9,7 @@ import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from ..activation.nvidia.components import COMPONENTS, parse_library
 from ..activation.packages.contents import binaries_among, files_of
@@ -18,10 +19,11 @@ from ..activation.reading.files import list_folder, open_regular, read_text
 from ..activation.reading.versions import Version, numbers
 from ..activation.survey import Survey
 from ..activation.variables.cxx_runtime import offered_by
-from ..binaries.kernels import Kernels, Ptx, read_kernels, read_relocatable_ptx
-from ..binaries.symbols import missing_symbols, newest_version, undefined_symbols
 from .gpu_packages import find_gpu_packages
 from .package_files import GpuPackage
+
+if TYPE_CHECKING:  # The methods import the readers of kernels and symbols, which most environments never need.
+    from ..binaries.kernels import Kernels, Ptx
 
 _MOST_PROGRAM_BYTES = 128 * 1024 * 1024
 _CHUNK_BYTES = 1024 * 1024
@@ -81,14 +83,20 @@ class Disk:
 
     def glibc(self, path: str) -> Version:
         """The newest GLIBC that this C library offers."""
+        from ..binaries.symbols import newest_version
+
         return newest_version(self.real(path), "GLIBC")
 
     def undefined_symbols(self, path: str) -> list[str] | None:
         """The symbols that a binary needs from others. It is None if the file can't be judged."""
+        from ..binaries.symbols import undefined_symbols
+
         return undefined_symbols(self.real(path))
 
     def missing_symbols(self, names: Iterable[str], libraries: Iterable[str]) -> list[str] | None:
         """The names that none of the libraries defines. It is None if one of them can't be judged."""
+        from ..binaries.symbols import missing_symbols
+
         paths = tuple(map(self.real, libraries))
         defined = self._defined.setdefault(paths, set())  # Extensions need much the same functions.
         unknown = [name for name in names if name not in defined]
@@ -99,6 +107,8 @@ class Disk:
 
     def kernels(self, path: str, everything: bool = False) -> Kernels:
         """The GPU code in a binary: a sample of it, unless `everything` is asked for."""
+        from ..binaries.kernels import read_kernels
+
         known = self._kernels.get(path)
         if known is None or (everything and not known.complete and not known.problem):
             self._kernels[path] = read_kernels(self.real(path), everything=everything)
@@ -106,6 +116,8 @@ class Disk:
 
     def relocatable_ptx(self, path: str) -> frozenset[Ptx]:
         """The PTX from which the driver can link a separately compiled binary again."""
+        from ..binaries.kernels import read_relocatable_ptx
+
         return read_relocatable_ptx(self.real(path))
 
     def gpu_packages(self, survey: Survey) -> list[GpuPackage]:

@@ -241,6 +241,8 @@ def _profile_sources(environment: Environment, variables: Mapping[str, str]) -> 
     sources: list[Source] = []
     for name in _PROFILES:
         path = f"{home}/{name}"
+        if not os.path.exists(path):
+            continue
         for source in _script_sources(_expander(environment, unwatched, hopeful=True), path):
             if source.name in source.text:  # A line such as `module load` only may set it.
                 sources.append(source._replace(kind="profile"))

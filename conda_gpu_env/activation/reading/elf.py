@@ -28,6 +28,7 @@ DT_RPATH = 15
 DT_RUNPATH = 29
 DT_VERNEED = 0x6FFFFFFE
 DYNAMIC_ENTRY = struct.Struct("<qQ")
+_SECTION_HEADER = struct.Struct("<I20xQQ")
 _HEADER_SIZE = 64
 _VERSION_RECORD_SIZE = 16
 # These limits keep a damaged file from costing much time or memory.
@@ -231,13 +232,16 @@ def _section_range(path: str, name: bytes) -> tuple[int, int]:
     try:
         offset, entry_size, count, names_index = struct.unpack("<40xQ10xHHH", _read_range(path, 0, _HEADER_SIZE))
         table = _read_range(path, offset, entry_size * count)
-        sections = [_Section(*struct.unpack_from("<I20xQQ", table, index * entry_size)) for index in range(count)]
-        names = _read_range(path, sections[names_index].offset, sections[names_index].size)
-    except (IndexError, struct.error):
-        return 0, 0
-    for section in sections:
-        if names.startswith(name + b"\0", section.name_offset):
-            return section.offset, section.size
+        names_section = _Section(*_SECTION_HEADER.unpack_from(table, names_index * entry_size))
+        names = _read_range(path, names_section.offset, names_section.size)
+        terminated = name + b"\0"
+        if terminated in names:  # Most files have no kernels, and their sections need not be read.
+            for index in range(count):
+                section = _Section(*_SECTION_HEADER.unpack_from(table, index * entry_size))
+                if names.startswith(terminated, section.name_offset):
+                    return section.offset, section.size
+    except struct.error:
+        pass
     return 0, 0
 
 
