@@ -15,7 +15,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["conda_gpu_env"]):
-    from conda_gpu_env.activation.reading.elf import constants, read_elf, symbol_names
+    from conda_gpu_env.activation.reading.elf import constants_in_pieces, read_elf, symbol_names
     from conda_gpu_env.activation.reading.ldcache import CACHE_FILE, parse_cache
     from conda_gpu_env.binaries.kernels import read_kernels
     from conda_gpu_env.binaries.symbols import missing_symbols, newest_version, undefined_symbols
@@ -47,7 +47,7 @@ def elf(folder):
     def read(data):
         path.write_bytes(data)
         symbol_names(str(path), read_elf(str(path)))
-        constants(str(path))
+        list(constants_in_pieces(str(path), overlap=80))
 
     return read, [path.read_bytes()]
 

@@ -102,7 +102,7 @@ class ElfFile:
 @contextmanager
 def open_elf(path: str) -> Iterator[ElfFile]:
     """Open a library or program. One that is missing, damaged or for another processor raises UnreadableError."""
-    problem = read_elf(path).problem
+    problem = read_elf(path, versions=False).problem
     if problem:
         raise UnreadableError(problem)
     try:

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from conda_gpu_env.activation.packages.contents import libraries_named_by
 from conda_gpu_env.activation.reading.elf import constants, read_elf, symbol_names
 from conda_gpu_env.activation.reading.ldcache import parse_cache
 from conda_gpu_env.activation.variables import xla_flags
@@ -116,3 +117,13 @@ def test_damaged_metadata_leaves_every_check_running(tmp_path, data, how):
 @given(st.text("-=\"'\\ \nab$({}):+#~;"))
 def test_any_text_is_read_as_flags(text):
     assert all(name.startswith("-") for name, _ in xla_flags.parse(text).flags)
+
+
+@pytest.mark.parametrize("shift", range(0, 64, 16))
+def test_a_name_is_found_wherever_it_lies_among_large_constants(tmp_path, shift):
+    # The names fill more than one piece, so some name lies across the end of a piece at each shift.
+    names = {f"libcufoo{number:05}.so.12" for number in range(8000)}
+    text = "x" * shift + "".join(f"\\000{name}" for name in sorted(names))
+    code = f'#include <dlfcn.h>\nconst char names[] = "{text}";\nvoid *load(int at) {{ return dlopen(names + at, 1); }}'
+    found = libraries_named_by(str(library(tmp_path / "module.so", code=code)))
+    assert {name for name in found if name.startswith("libcu")} == names

@@ -102,7 +102,7 @@ def test_a_file_that_is_no_library_is_not_judged(tmp_path, content):
     if content is not None:
         write(path, content)
     assert undefined_symbols(path) is None
-    assert missing_symbols(["present"], [str(library(tmp_path / "b.so")), path]) is None
+    assert missing_symbols(["present", "absent"], [str(library(tmp_path / "b.so")), path]) is None
     assert newest_version(path, "GLIBC") == ()
 
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from ..nvidia.components import component_of
 from ..posix.libraries import library_name
-from ..reading.elf import constants, has_kernels, read_elf, symbol_names
+from ..reading.elf import PIECE_SIZE, constants_in_pieces, has_kernels, read_elf, symbol_names
 from .environment import Distribution
 
 _SONAME = re.compile(rb"lib(?:cu|nv|nccl|npp)[\w-]{0,40}\.so(?:\.\d{1,4}){0,3}")
+_LONGEST_SONAME = 80  # _SONAME matches nothing longer.
 _KERNEL_FILES = (".cu", ".cubin", ".fatbin", ".ptx")
 _GPU_CLASSIFIER = "Classifier: Environment :: GPU :: NVIDIA CUDA"
 # A statically linked CUDA runtime still opens the driver. An extension of PyTorch must fit it, with or without CUDA.
@@ -76,10 +77,20 @@ def files_of(distribution: Distribution) -> list[str]:
 
 def libraries_named_by(path: str) -> set[str]:
     """The libraries that a binary links, and those of NVIDIA's that it may open with dlopen."""
-    elf = read_elf(path)
+    elf = read_elf(path, versions=False)
     names = set(elf.needed)
     if not elf.problem and b"dlopen\0" in symbol_names(path, elf):
-        names |= {name.decode() for name in _SONAME.findall(constants(path))}
+        names |= _sonames_among_constants(path)
+    return names
+
+
+def _sonames_among_constants(path: str) -> set[str]:
+    """The names of NVIDIA's libraries in a binary's constants, which can run to many megabytes."""
+    names = set()
+    for piece in constants_in_pieces(path, overlap=_LONGEST_SONAME):
+        if b".so" in piece:  # This is quicker than the pattern.
+            # A name that starts in the overlap may be cut short here, and is whole in the next piece.
+            names |= {found[0].decode() for found in _SONAME.finditer(piece) if found.start() < PIECE_SIZE}
     return names
 
 

@@ -35,6 +35,7 @@ _VERSION_RECORD_SIZE = 16
 _TABLE_LIMIT = 1 << 20
 _VERSIONS_LIMIT = 1 << 15
 _STRINGS_LIMIT = 16 << 20
+PIECE_SIZE = 120 << 10
 _VALUES_PER_TAG_LIMIT = 1024
 _USUAL_STRING_SIZE = 256
 _STRING_LIMIT = 1 << 16
@@ -72,21 +73,24 @@ class _Section(NamedTuple):
     size: int
 
 
-def read_elf(path: str) -> Elf:
-    """Read a library or program. A file that is missing or damaged gives a result with a `problem`."""
+def read_elf(path: str, versions: bool = True) -> Elf:
+    """Read a library or program. A file that is missing or damaged gives a result with a `problem`.
+
+    Without `versions`, the result's `needed_versions` are left empty, which halves the work.
+    """
     try:
         descriptor = open_regular(path)
     except (OSError, ValueError) as error:
         return Elf(getattr(error, "strerror", None) or "not a regular file")
     try:
-        return _parse(descriptor)
+        return _parse(descriptor, versions)
     except (OSError, OverflowError, ValueError, struct.error):
         return Elf("damaged ELF file")
     finally:
         os.close(descriptor)
 
 
-def _parse(descriptor: int) -> Elf:
+def _parse(descriptor: int, versions: bool) -> Elf:
     header = os.pread(descriptor, _HEADER_SIZE, 0)
     if not header.startswith(MAGIC):
         return Elf("not an ELF file")
@@ -100,6 +104,8 @@ def _parse(descriptor: int) -> Elf:
     if any(segment.offset + segment.size > file_size for segment in loaded):
         return Elf("truncated ELF file")
     tags = _dynamic_tags(descriptor, segments)
+    if not versions:
+        tags.pop(DT_VERNEED, None)
     return _from_dynamic_tags(descriptor, tags, loaded) if DT_STRTAB in tags else Elf()
 
 
@@ -215,6 +221,14 @@ def symbol_names(path: str, elf: Elf) -> bytes:
 def constants(path: str) -> bytes:
     """The start of the .rodata section, where the names given to dlopen are."""
     return _read_range(path, *constants_range(path))
+
+
+def constants_in_pieces(path: str, overlap: int) -> Iterator[bytes]:
+    """The same bytes in pieces that fit the processor's cache. Each runs `overlap` bytes into the next."""
+    offset, size = constants_range(path)
+    end = offset + min(size, _STRINGS_LIMIT)
+    for start in range(offset, end, PIECE_SIZE):
+        yield _read_range(path, start, min(PIECE_SIZE + overlap, end - start))
 
 
 def constants_range(path: str) -> tuple[int, int]:
