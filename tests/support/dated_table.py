@@ -25,7 +25,7 @@ def _came_later(row):
     """Whether the row is a release, or a build, that is newer than the cut-off for its package."""
     if "listed_as" in row:
         package, version = row["listed_as"], row["first"]
-    elif "package" in row:
+    elif "package" in row and "version" in row:
         package, version = row["package"], row["version"]
     else:
         return False
