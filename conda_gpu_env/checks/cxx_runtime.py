@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..activation.posix.paths import libraries_folder
 from ..activation.reading.versions import Version, dotted
 from ..activation.variables.cxx_runtime import LIBSTDCXX, newest_glibcxx
-from ..cures import Cure, InstallHooks, InstallPackages
+from ..cures import InstallPackages
 from ..findings import Finding
 from ..observe.snapshot import Snapshot
 from ..resolve.loader import Load
@@ -55,7 +55,7 @@ def runtime_too_old(
     own_copy_serves = wanted <= disk.glibcxx(own_copy)
     if own_copy_serves and snapshot.hooks_act and hooks_preload:
         return None
-    cures: tuple[Cure, ...] = () if snapshot.hooks_present else (InstallHooks(),)
+    cures = snapshot.hooks_cure
     if not own_copy_serves:
         cures = (InstallPackages("conda", (f"libstdcxx-ng>={dotted(_first_gcc_with(wanted))}",)), *cures)
     remedy = ""

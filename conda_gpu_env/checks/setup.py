@@ -9,7 +9,7 @@ from ..activation.posix.libraries import library_name
 from ..activation.posix.paths import LIBRARY_PATH, libraries_folder, split_path
 from ..activation.reading.files import is_within
 from ..activation.variables import record
-from ..cures import Cure, InstallHooks
+from ..cures import Cure
 from ..findings import Finding
 from ..observe.snapshot import Snapshot
 from ..observe.variables import Source
@@ -62,7 +62,7 @@ def _replace_with_hooks(source: Source, snapshot: Snapshot) -> tuple[Cure, ...]:
         is_gone = is_within(folder, prefix) and not snapshot.disk.exists(folder)
         if folder not in cuda_folders and not is_gone:
             return ()
-    return disable if snapshot.hooks_present else (*disable, InstallHooks())
+    return (*disable, *snapshot.hooks_cure)
 
 
 def stub_driver(snapshot: Snapshot) -> Iterator[Finding]:

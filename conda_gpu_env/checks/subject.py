@@ -12,7 +12,7 @@ from ..activation.nvidia.copy import Copy
 from ..activation.nvidia.supply import merge, supply
 from ..activation.posix.libraries import is_version_of
 from ..activation.reading.versions import Version, dotted
-from ..cures import Cure, InstallHooks, InstallPackages
+from ..cures import Cure, InstallPackages
 from ..host.model import Gpu, Host
 from ..host.visibility import visible_gpus
 from ..observe.snapshot import Snapshot
@@ -211,4 +211,4 @@ class Subject:
     @property
     def hooks(self) -> tuple[Cure, ...]:
         """The cure that installs the hooks, unless they are there."""
-        return () if self.snapshot.hooks_present else (InstallHooks(),)
+        return self.snapshot.hooks_cure

@@ -15,6 +15,7 @@ from ..activation.reading.ldcache import default_folders
 from ..activation.survey import Survey
 from ..activation.variables import record
 from ..activation.views.layout import NVCC_LINK
+from ..cures import Cure, InstallHooks
 from ..target import Target
 from .disk import Disk
 from .package_files import GpuPackage
@@ -64,6 +65,11 @@ class Snapshot(NamedTuple):
     def brought_by(self, distribution: str) -> set[str]:
         """A distribution and all that it may have brought. Finding them reads their requirements."""
         return dependency_closure(self.survey.environment, [distribution], self.survey.cache)
+
+    @property
+    def hooks_cure(self) -> tuple[Cure, ...]:
+        """The cure that installs the hooks, unless they are there."""
+        return () if self.hooks_present else (InstallHooks(),)
 
     def gpu_packages(self) -> list[GpuPackage]:
         """The packages, other than frameworks, that can use a GPU or that extend PyTorch."""

@@ -81,7 +81,7 @@ def second_cuda_not_on_path(subject: PackageSubject) -> Iterator[Finding]:
             summary=f"{subject.label} asks for {_names(missed)}, and does not look where the environment has it.",
             evidence=_evidence(missed),
             consequence="It will fail on the GPU, unless it or an earlier import loads the library by path.",
-            cures=subject.hooks,
+            cures=subject.snapshot.hooks_cure,
         )
 
 
@@ -208,11 +208,11 @@ def _cures(subject: PackageSubject, components: list[str], cuda: Version, cudnn:
     move = move_cure(subject)
     supplies = _supplies(subject, components, cuda, cudnn) if cuda else []
     if not supplies or any(_displaces(item, components, subject) for item in supplies):
-        return (move, *subject.hooks) if move else ()
+        return (move, *subject.snapshot.hooks_cure) if move else ()
     first, *rest = (InstallPackages("conda" if item.installer == "conda" else "pip", item.specs) for item in supplies)
     if move:
         first = first._replace(fallbacks=((move,),))
-    return (first, *rest, *subject.hooks)
+    return (first, *rest, *subject.snapshot.hooks_cure)
 
 
 def _supplies(subject: PackageSubject, components: list[str], cuda: Version, cudnn: Version) -> list[Supply]:

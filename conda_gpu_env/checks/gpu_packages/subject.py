@@ -13,7 +13,6 @@ from ...activation.nvidia.components import COMPONENTS, component_of
 from ...activation.packages.contents import without_hash
 from ...activation.reading.versions import Version, cuda_from_tag, numbers
 from ...binaries.kernels import Container
-from ...cures import Cure, InstallHooks
 from ...host.model import Host
 from ...host.visibility import visible_gpus
 from ...observe.package_files import Binary, GpuPackage, main_among
@@ -162,11 +161,6 @@ class PackageSubject:
         if key not in self._loaders:
             self._loaders[key] = loader_after(self.framework, self.snapshot, self.table, variables)
         return self._loaders[key].fork()
-
-    @property
-    def hooks(self) -> tuple[Cure, ...]:
-        """The cure that installs the hooks, unless they are there."""
-        return () if self.snapshot.hooks_present else (InstallHooks(),)
 
 
 def _major_of_nvrtc(binary: Binary) -> Version:
