@@ -4,12 +4,14 @@ import json
 import os
 import pickle
 import re
+import signal
 import subprocess
 import sys
 import venv
 
 from conda_gpu_env.cures import DisableScriptLine, InstallPackages, RemovePackages, UnsetConfigVariable
 from conda_gpu_env.findings import Finding
+from conda_gpu_env.repair import lock
 from tests.support.repair_driver import Fault, Script
 from tests.support.tiny_packages import add_conda_package, add_wheel
 from tests.support.tools import ROOT, tool
@@ -189,6 +191,10 @@ class Workshop:
         """Run the command to its end. It must exit with the code `expect`, unless that is None."""
         child = self.start(command, *arguments, **settings)
         output, errors = child.communicate()
+        if child.returncode == -signal.SIGKILL:
+            # An installer that was killed with the command may be slower to die, and holds the lock until then.
+            with lock.reading(str(self.prefix)):
+                pass
         result = subprocess.CompletedProcess(child.args, child.returncode, stdout=output, stderr=errors)
         assert "Traceback" not in result.stderr, result.stderr
         assert expect in (None, child.returncode), result.stdout + result.stderr
