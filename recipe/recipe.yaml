@@ -81,6 +81,7 @@ outputs:
         - packaging
         - platformdirs
         - ruamel.yaml
+        - tomlkit
     tests:
       - python:
           imports:
