@@ -62,8 +62,8 @@ FAULTS = {
         "CUDA error: CUBLAS_STATUS_INVALID_VALUE when calling `cublasSgemm(handle)`",
         r'OSError: [WinError 127] Error loading "C:\env\Lib\site-packages\torch\lib\cudnn_cnn64_9.dll"',
     ],
+    "host-compiler": ["#error -- unsupported GNU version! gcc versions later than 13 are not supported!"],
     "nvcc-version-mismatch": [
-        "#error -- unsupported GNU version! gcc versions later than 13 are not supported!",
         '#error "CUDA compiler and CUDA toolkit headers are incompatible"',
     ],
     "version-skew": [
