@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-DriverState = Literal["ok", "absent", "not-loaded", "mismatch", "no-permission", "crashed", "hung", "unknown"]
+DriverState = Literal["ok", "absent", "not-loaded", "mismatch", "stuck", "no-permission", "crashed", "hung", "unknown"]
 Capability = tuple[int, int]  # NVIDIA's compute capability, such as (8, 9)
 
 
