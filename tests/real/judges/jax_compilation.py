@@ -5,6 +5,9 @@ JAX's client needs more of a driver than the stand-in has, so this compiles ahea
 
 import importlib.metadata
 import os
+import re
+from functools import partial
+from pathlib import Path
 
 import jax
 from jax._src import xla_bridge
@@ -33,12 +36,29 @@ DEVICE = {
 }
 
 
+def cupti_version(ask_cupti):
+    """The version of the CUPTI that JAX loads.
+
+    CUPTI 13 answers only through the driver's private interface, cuGetExportTable, which the stand-in lacks. JAX must
+    still find and load it, and its version is then read from the header that came with the loaded file.
+    """
+    try:
+        return ask_cupti()
+    except Exception:
+        loaded = re.search(r"/.*/libcupti\.so\.13", Path("/proc/self/maps").read_text())
+        if not loaded:
+            raise
+    header = Path(loaded[0]).parent.parent / "include/cupti_version.h"
+    return int(re.search(r"#define CUPTI_API_VERSION (\d+)", header.read_text())[1])
+
+
 def check_libraries():
     entries = importlib.metadata.entry_points(group="jax_plugins")
     plugin = max((entry for entry in entries if "cuda" in entry.name), key=lambda entry: entry.name).load()
     for step in ("_load_nvidia_libraries", "_import_extensions"):
         getattr(plugin, step, lambda: None)()
     owner = plugin if hasattr(plugin, "_check_cuda_versions") else xla_bridge  # it moved into the plugin
+    owner.cuda_versions.cupti_get_version = partial(cupti_version, owner.cuda_versions.cupti_get_version)
     owner._check_cuda_versions(raise_on_first_error=True)
 
 
