@@ -1,61 +1,26 @@
-"""Which of a file's packages the rules judge. A name alone does not tell whether a package uses the GPU."""
+"""What the review of a file judged, and what it left open."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..coverage import Coverage, host_questions
+from ..coverage import Coverage
 from ..findings import Finding
 from ..rules.machine import Machine
-from ..rules.spelling import CONDA_NVIDIA
 from ..table import Table
 from .correction import listing_of
 from .reading import EnvFile
-from .review.listing import Listing
-from .review.recognition import uses_in
-from .review.run import ranged_dependencies
-from .review.toolkit import TOOLKITS
-
-_NEVER_LISTED = ("python", "pip")
+from .review.judged import coverage_in
 
 
 def coverage_of(env_file: EnvFile, machine: Machine, findings: Sequence[Finding], table: Table) -> Coverage:
     """What the review that gave these findings, by this table, judged in the file, and what it left out."""
     listing = listing_of(env_file).on(machine)
-    installed = [line.name for line in listing.requirements if line.installs]
-    judged = _judged_packages(listing, findings)
-    not_judged = [name for name in installed if name not in judged and name not in _NEVER_LISTED]
-    questions = []
-    if judged:
-        ranged = ranged_dependencies(table, listing, machine)
-        not_judged = [name for name in not_judged if name not in ranged and not _is_part_of_cuda(name)]
-        questions += host_questions(has_driver=bool(machine.driver), has_gpu=bool(machine.gpus))
+    coverage = coverage_in(table, listing, machine, findings)
     if env_file.unnamed:
         count = len(env_file.unnamed)
-        questions.append("1 line that names no package" if count == 1 else f"{count} lines that name no package")
-    if installed:
-        questions.append("what the installer would pick and bring along, because nothing was solved")
-    return Coverage(
-        judged={name: name for name in judged},
-        not_judged={name: name for name in not_judged},
-        open_questions=tuple(questions),
-    )
-
-
-def _judged_packages(listing: Listing, findings: Sequence[Finding]) -> list[str]:
-    """The names of the parts and the companions of each framework whose build the table has."""
-    unverified: set[str] = set()
-    for finding in findings:
-        if finding.id == "not-verified":
-            unverified.update(finding.evidence)
-    names = []
-    for use in uses_in(listing):
-        if not any(line.cited() in unverified for line in use.lines):
-            companions = listing.installed(use.installer, *use.record.companions)
-            names += [line.name for line in (*use.lines, *companions)]
-    return names
-
-
-def _is_part_of_cuda(name: str) -> bool:
-    """Whether the package is one of CUDA's own, which are judged as parts of a framework's verdict."""
-    return name in (*TOOLKITS, "cudnn") or name in CONDA_NVIDIA or name.startswith("nvidia-")
+        lines = "1 line that names" if count == 1 else f"{count} lines that name"
+        coverage = coverage.leaving_open(f"{lines} no package")
+    if any(line.installs for line in listing.requirements):
+        coverage = coverage.leaving_open("what the installer would pick and bring along, because nothing was solved")
+    return coverage

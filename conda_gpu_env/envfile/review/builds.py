@@ -35,6 +35,8 @@ class Resolver:
         options = offered(self.table, self.listing, self.use, self.machine)
         if not options:
             return self._nothing_offered()
+        if self.listing.is_exact:
+            return self._fault_in_build(options[0]) or options[:1]
         for narrow in (self._by_python, self._by_companions, self._by_solver):
             narrowed = narrow(options)
             if isinstance(narrowed, FileFinding):
@@ -147,7 +149,7 @@ class Resolver:
 
     def _index_missing(self, chosen: Candidate) -> FileFinding | None:
         """The warning for a build that is not on PyPI, where the file tells pip of no other place."""
-        if self.use.installer == "conda" or not chosen.build.index_url:
+        if self.use.installer == "conda" or not chosen.build.index_url or self.listing.is_exact:
             return None
         if self.listing.indexes or any(line.url for line in self.use.lines):
             return None

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...activation.reading.versions import dotted, numbers
 from ...cures import Installer
 from ...findings import Finding, Severity
-from ...rules.constraint import Constraint, all_of
+from ...rules.constraint import ANY, Constraint, all_of
 from ...rules.machine import Machine
 from ...rules.requirement import Requirement, parse, rewritten
 from ...table.versions import pair
@@ -32,6 +32,16 @@ class Edit(NamedTuple):
     text: str  # empty to turn the old line into a comment
     old: Requirement | None = None  # None adds a line
 
+    @property
+    def is_option(self) -> bool:
+        """Whether it adds one of pip's options. The only such option is an index, or a page of links, beside PyPI."""
+        return self.text.startswith("--")
+
+    @property
+    def only_frees(self) -> bool:
+        """Whether it only comments a line out, or takes its version away."""
+        return self.old is not None and self.text.strip().lower() in ("", self.old.name)
+
     def __str__(self) -> str:
         if self.old is None:
             return f"add {self.text} under pip" if self.installer == "pip" else f"add {self.text}"
@@ -54,6 +64,15 @@ class Listing(NamedTuple):
     indexes: tuple[tuple[str, bool], ...] = ()  # each address, and whether it replaces PyPI
     channels: tuple[str, ...] = ()
     has_conda: bool = True  # False for a requirements file, which says nothing of Python or a toolkit
+    stated_python: Constraint = ANY  # what is known of Python apart from conda's line for it
+    # An exact listing pins every package of an environment, and an excerpt pins some of them.
+    kind: Literal["wishes", "exact", "excerpt"] = "wishes"
+    meant_for_cpu: frozenset[str] = frozenset()  # in an exact listing, the frameworks whose CPU build was asked for
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the lines are a result, in which nothing is left for an installer to choose."""
+        return self.kind != "wishes"
 
     def named(self, installer: Installer | None, *names: str) -> list[Requirement]:
         """The installer's lines for these packages, constraints included. None stands for either installer."""
@@ -66,7 +85,7 @@ class Listing(NamedTuple):
     @property
     def python(self) -> Constraint:
         """The versions of Python that the file allows."""
-        return allowed_by(self.named("conda", "python"))
+        return allowed_by(self.named("conda", "python")).both(self.stated_python)
 
     def on(self, machine: Machine) -> Listing:
         """The listing without the lines whose markers leave them out on this machine."""
@@ -82,7 +101,7 @@ class Listing(NamedTuple):
         requirements = list(self.requirements)
         indexes = list(self.indexes)
         for edit in edits:
-            if edit.text.startswith("--"):  # the only option that an edit adds is an index beside PyPI
+            if edit.is_option:
                 url = edit.text.split()[1]
                 indexes.append((url, False))
             elif edit.old is None:

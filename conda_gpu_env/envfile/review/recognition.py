@@ -10,6 +10,7 @@ from ...activation.frameworks.record import Framework
 from ...activation.reading.versions import Version, cuda_from_tag
 from ...cures import Installer
 from ...rules.requirement import Requirement
+from ...rules.twins import twins_among
 from ...table import LISTED_FRAMEWORKS
 from .listing import Listing
 from .quirks import cupy, jax, pytorch
@@ -20,9 +21,15 @@ _OTHER_DEVICE = re.compile(r"cpu|tpu|rocm|xpu|metal")
 
 def uses_in(listing: Listing) -> Iterator[Use]:
     """Yields each framework of the table that the file installs, unless its lines ask for another device."""
+    for use in every_use_in(listing):
+        if not is_for_another_device(listing, use):
+            yield use
+
+
+def every_use_in(listing: Listing) -> Iterator[Use]:
+    """Yields each framework of the table that the file installs, for whichever device."""
     for framework in LISTED_FRAMEWORKS:
-        use = _use_of(listing, FRAMEWORKS[framework])
-        if use and not _is_for_another_device(listing, use):
+        if use := _use_of(listing, FRAMEWORKS[framework]):
             yield use
 
 
@@ -34,9 +41,17 @@ def _use_of(listing: Listing, framework: Framework) -> Use | None:
         return None
     installer = _last_installer(installed)
     lines = tuple(line for line in named if line.installer == installer)
+    if installer == "pip":
+        lines = _without_twins(lines)
     use = Use(framework=framework.key, installer=installer, lines=lines, binaries=lines, cuda=_cuda_asked_for(lines))
     use = jax.with_deciding_lines(use)
     return pytorch.with_channel(listing, use)
+
+
+def _without_twins(lines: tuple[Requirement, ...]) -> tuple[Requirement, ...]:
+    """The lines without those for a second build of the framework, which twins.py reports."""
+    dropped = {name for _, name in twins_among({line.name for line in lines if line.installs})}
+    return tuple(line for line in lines if line.name not in dropped)
 
 
 def _last_installer(installed: list[Requirement]) -> Installer:
@@ -51,7 +66,7 @@ def _cuda_asked_for(lines: Sequence[Requirement]) -> Version:
     return max(map(cuda_from_tag, tags), key=len)
 
 
-def _is_for_another_device(listing: Listing, use: Use) -> bool:
+def is_for_another_device(listing: Listing, use: Use) -> bool:
     """Whether the file asks for a build for the CPU, a TPU or ROCm. That is taken to be meant."""
     lines = [line for line in use.lines if line.installs]
     if all(_OTHER_DEVICE.search(line.name) or cupy.is_built_from_source(line) for line in lines):

@@ -12,18 +12,22 @@ from ...rules.machine import Machine
 from ...rules.unconfirmed import as_unconfirmed
 from ...table import Table
 from .builds import Resolver
+from .cpu_builds import cpu_builds
 from .dependencies import cap_faults
 from .known_faults import hook_notes
 from .libraries import LibraryReview
 from .listing import Edit, FileFinding, Listing
 from .misfits import unserved_gpus
 from .pythons import open_python
-from .recognition import uses_in
+from .recognition import every_use_in, uses_in
+from .releases import release_faults
 from .settled import Settled
 from .sharing import pair_fault
+from .twins import twin_faults
 from .uses import Use
 
 _MAX_ROUNDS = 40  # a guard against edits that never end
+_ABSENCES = ("library-missing", "cudnn-missing", "ptxas-missing")
 
 
 def review(table: Table, listing: Listing, machine: Machine) -> list[FileFinding]:
@@ -69,7 +73,17 @@ def _settle(table: Table, listing: Listing, use: Use, machine: Machine) -> Settl
 
 
 def _findings(table: Table, listing: Listing, machine: Machine) -> Iterator[FileFinding]:
-    """Yields every rule's findings. What a build needs is not judged while the build itself is wrong."""
+    """Yields every rule's findings."""
+    yield from twin_faults(listing)
+    yield from _build_findings(table, listing, machine)
+    if listing.is_exact:
+        yield from cpu_builds(table, listing, machine)
+        for use in every_use_in(listing):
+            yield from release_faults(table, listing, use)
+
+
+def _build_findings(table: Table, listing: Listing, machine: Machine) -> Iterator[FileFinding]:
+    """Yields the findings for the GPU builds. What a build needs is not judged while the build itself is wrong."""
     everyone = []
     gpu_warnings = {}
     for use in uses_in(listing):
@@ -88,18 +102,24 @@ def _findings(table: Table, listing: Listing, machine: Machine) -> Iterator[File
         return
 
     for own in everyone:
-        yield from open_python(table, listing, own)
+        if not listing.is_exact:
+            yield from open_python(table, listing, own)
         for found in LibraryReview(table, listing, own, everyone, machine).faults():
-            if not repeats(found.finding, gpu_warnings[own.use.framework]):
+            may_be_unlisted = listing.kind == "excerpt" and found.finding.id in _ABSENCES
+            if not may_be_unlisted and not repeats(found.finding, gpu_warnings[own.use.framework]):
                 yield found
-        yield from cap_faults(table, listing, own, everyone)
+        if not listing.is_exact:
+            yield from cap_faults(table, listing, own, everyone)
         yield from hook_notes(table, own, listing)
 
 
 def _clashes(table: Table, listing: Listing, everyone: Sequence[Settled], machine: Machine) -> list[FileFinding]:
     """The finding for each pair of frameworks that can't share an environment."""
     found = (pair_fault(table, listing, ours, theirs, machine) for ours, theirs in itertools.combinations(everyone, 2))
-    return [clash for clash in found if clash]
+    clashes = [clash for clash in found if clash]
+    if listing.is_exact:  # Each framework is held to the listed release of whatever they share.
+        return [clash for clash in clashes if clash.finding.id == "wheels-overlap"]
+    return clashes
 
 
 def corrected(table: Table, listing: Listing, machine: Machine, possible: Callable[[Edit], bool]) -> Listing:

@@ -30,6 +30,9 @@ def wrong_cudnn(context: BuildContext) -> FileFinding | None:
     if context.own.use.installer == "conda":
         return _for_conda_build(context, conda_lines)
 
+    if context.listing.is_exact and pip_lines:
+        return _for_newest_allowed(context, pip_lines, ANY, "pip")
+
     suppliers = [settled for settled in context.with_wheels if settled.chosen.build.cudnn]
     prefers_conda = context.major < FIRST_SPLIT_CUDA and conda_lines and not context.own.brings_wheels
     if suppliers and not prefers_conda:
