@@ -39,6 +39,7 @@ def host_findings(host: Host, variables: Mapping[str, str], require_gpu: bool = 
         _wsl_fault(host)
         or _mismatch(host, own_variables)
         or _forward_compat_refused(host, own_variables)
+        or _stuck(host)
         or _unanswered(host, severity)
         or _no_driver(host, severity)
     )
@@ -111,6 +112,29 @@ def _forward_compat_refused(host: Host, variables: Mapping[str, str]) -> Finding
         evidence=_driver_evidence(host),
         consequence='CUDA will stop with error 804, "forward compatibility was attempted on non supported HW".',
         remedy=_library_path_remedy(host, variables) or remove_it,
+    )
+
+
+def _stuck(host: Host) -> Finding | None:
+    """The finding for a driver that is loaded, and refuses to start or to open any of its GPUs."""
+    if host.state != "stuck":
+        return None
+    if host.container:
+        remedy = "Restart the container, which may have lost access to its devices. If that fails, reboot the host."
+    elif host.wsl:
+        remedy = "In Windows, run: wsl --shutdown"
+    else:
+        remedy = (
+            "Reboot. After a suspend it may be enough to close the programs that use the GPU, "
+            "and to run: sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm"
+        )
+    return Finding(
+        "driver-stuck",
+        "error",
+        "The NVIDIA driver is loaded, but it refuses to start.",
+        evidence=_driver_evidence(host),
+        consequence=_NO_GPU,
+        remedy=remedy,
     )
 
 
