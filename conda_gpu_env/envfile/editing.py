@@ -9,9 +9,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ..rules.requirement import Location
+from ..cures import Installer
+from ..rules.requirement import Location, Requirement
 from ..text.documents import LINE_END, Document
-from .reading import EnvFile
+from .model import EnvFile
 from .yaml_quoting import yaml_scalar
 
 if TYPE_CHECKING:
@@ -22,6 +23,25 @@ _DASH_AND_SPACES = re.compile(r"-(?: +(?=\S)|(?=\s))")
 
 # The start and end offsets of some old text, and the new text that replaces it.
 Splice = tuple[int, int, str]
+
+
+def can_write(contents: EnvFile, installer: Installer, text: str, old: Requirement | None) -> bool:
+    """Whether `edited` can put this text in the place of the old line, or add it if there is no old line."""
+    document = contents.document
+    if contents.locked is not None:
+        return False
+    if contents.hashed and installer == "pip":
+        return False  # the new line would need a hash
+    if contents.dependencies is None:  # the file is not YAML, and so has lines for one installer only
+        needs_addresses = "@EXPLICIT" in document.text
+        if installer != contents.installer or needs_addresses:
+            return False
+    if old is None or old.place is None:
+        return True  # the line is a new one
+    if old.place.path != document.path:
+        return False  # the line is in an included file
+    comments_out = not text
+    return not comments_out or bool(comment_mark(document.text, old.place))
 
 
 def edited(contents: EnvFile, replaced: Mapping[Location, str], conda: Sequence[str], pip: Sequence[str]) -> str:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ..cures import Installer
 from ..errors import InputError
 from ..rules.requirement import Location, Requirement, parse
 from ..text.documents import Document, read_document
+from .model import EnvFile, PackageIndex
 
 if TYPE_CHECKING:
     from .yaml_tree import Node
+
+__all__ = ["EnvFile", "PackageIndex", "read_env_file", "reread"]
 
 MAX_LINES = 20_000
 MAX_SPEC = 2_000  # characters, hashes aside
@@ -34,32 +36,9 @@ _COMMENT_SELECTOR = re.compile(
 _KEY_SELECTORS = {"sel(linux)": "linux", "sel(unix)": "linux", "sel(win)": "win"}
 
 
-class PackageIndex(NamedTuple):
-    """An address at which a file tells pip to look for packages."""
-
-    url: str
-    replaces_pypi: bool
-
-
-@dataclass
-class EnvFile:
-    """All that a file asks for, with the files that it includes."""
-
-    document: Document
-    installer: Installer = "pip"  # whose lines the file holds at its top level
-    requirements: list[Requirement] = field(default_factory=list)
-    indexes: list[PackageIndex] = field(default_factory=list)
-    channels: list[str] = field(default_factory=list)
-    unread: list[str] = field(default_factory=list)  # included files that are not here
-    hashed: bool = False  # some requirement has a --hash
-    dependencies: Node | None = None  # in YAML, the list that new lines for conda go into
-    pip_list: Node | None = None  # in YAML, the list that new lines for pip go into
-    unnamed: list[str] = field(default_factory=list)  # paths, repositories and any other text that names no package
-
-
 def read_env_file(document: Document, platform: str) -> EnvFile:
     """Reads a file of any of the three kinds, without the lines that it keeps to other platforms."""
-    env_file = EnvFile(document)
+    env_file = EnvFile(document, platform=platform)
     reader = _Reader(env_file, platform)
     if document.path.lower().endswith((".yml", ".yaml")) or _DEPENDENCIES_KEY.search(document.text):
         env_file.installer = "conda"
@@ -68,6 +47,12 @@ def read_env_file(document: Document, platform: str) -> EnvFile:
         env_file.installer = "conda" if _CONDA_LIST.search(document.text) else "pip"
         reader.read_lines(document, env_file.installer, installs=True)
     return env_file
+
+
+def reread(contents: EnvFile, text: str) -> EnvFile:
+    """What the file would ask for, in the same selection, if it had this text."""
+    again = read_env_file(contents.document._replace(text=text), contents.platform)
+    return next((each for each in again.selections() if each.selection == contents.selection), again)
 
 
 class _Reader:
@@ -178,8 +163,13 @@ class _Reader:
         """Acts on one of pip's options. The others have no bearing on what is judged."""
         if option in ("-i", "--index-url"):
             self._env_file.indexes.append(PackageIndex(value, replaces_pypi=True))
-        elif option in ("--extra-index-url", "-f", "--find-links"):
+        elif option == "--extra-index-url":
             self._env_file.indexes.append(PackageIndex(value, replaces_pypi=False))
+        elif option in ("-f", "--find-links"):
+            self._env_file.indexes.append(PackageIndex(value, replaces_pypi=False))
+            self._env_file.link_pages.append(value)
+        elif option in ("--pre", "--no-index"):
+            self._env_file.pip_options.append(option)
         elif option in ("-e", "--editable"):
             self._env_file.unnamed.append(value)
         elif option in ("-r", "--requirement"):

@@ -15,7 +15,8 @@ from .constraint import ANY, Constraint
 
 # The path or URL of a conda package's file: CHANNEL/PLATFORM/NAME-VERSION-BUILD.conda, perhaps with a hash after "#".
 _CONDA_ARCHIVE = re.compile(r"(?:(.*)/[^/]+/)?([^/]+)-([^/-]+)-([^/-]+?)\.(?:conda|tar\.bz2)(?:#\S*)?")
-_ANY_CONDA_VERSION = re.compile(r"[<>=!~]{0,2}\s*[\w.*+!]+(?:\s*[,|]\s*[<>=!~]{0,2}\s*[\w.*+!]+)*")
+_ANY_CONDA_CLAUSE = r"[(\s]*(?:[<>=!~]{1,2}\s*)?[\w.*+!]+[)\s]*"
+_ANY_CONDA_VERSION = re.compile(rf"{_ANY_CONDA_CLAUSE}(?:[,|]{_ANY_CONDA_CLAUSE})*")
 _PIP = re.compile(rf"(?P<name>{PACKAGE_NAME})\s*(?:\[(?P<extras>[^\]]*)\])?\s*(?P<rest>.*)", re.DOTALL)
 _PIP_OPTION_OR_COMMENT = re.compile(r"\s(?:--?[a-zA-Z]|#)")
 _PATH_OR_VARIABLE = re.compile(r"[/\\]|\$\{|\.(?:zip|gz)$")
@@ -26,6 +27,7 @@ _LOCAL_VERSION = re.compile(r"\+([A-Za-z0-9._]+)")
 # A line's head is all that stands before its version.
 _CONDA_HEAD = re.compile(rf"(?:\S+::)?{PACKAGE_NAME}\s*")
 _PIP_HEAD = re.compile(rf"{PACKAGE_NAME}\s*(?:\[[^\]]*\])?\s*(?=[<>=!~;]|$)")
+_MOST_CITED = 200  # characters of a line that is refused for its size
 
 
 class Location(NamedTuple):
@@ -73,6 +75,8 @@ class Requirement(NamedTuple):
 
         try:
             return Marker(self.marker).evaluate(dict(environment))
+        except RecursionError:
+            raise InputError(f"{self.cited()[:_MOST_CITED]} ...: the marker is nested too deep") from None
         except ValueError:
             raise InputError(f"{self.cited()}: what follows ';' is not a marker") from None
 
