@@ -10,6 +10,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from types import ModuleType
 from typing import NoReturn
 
@@ -32,7 +33,9 @@ COMMANDS = {
 INTERRUPTED = 130  # the exit code with which a shell reports Ctrl-C
 
 _OPTIONS_BEFORE_COMMAND = ("--json", "-q", "--quiet", "-v", "--verbose")  # conda's users put these on either side
-_OVERVIEW_OPTIONS = ("-h", "--help", "-V", "--version")
+_HELP_OPTIONS = ("-h", "--help")
+_OVERVIEW_OPTIONS = (*_HELP_OPTIONS, "-V", "--version")
+_ANY_WIDTH = 80
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
@@ -75,7 +78,12 @@ def parse_call(arguments: list[str], program: str) -> tuple[ModuleType, argparse
     """The command's module and its options."""
     name, rest = _split_command(arguments, program)
     command = importlib.import_module(f"{__package__}.{name}")
-    parser = _Parser(prog=f"{program} {name}", description=_as_sentence(COMMANDS[name]), allow_abbrev=False)
+    description = _as_sentence(COMMANDS[name])
+    parser = _Parser(prog=f"{program} {name}", description=description, allow_abbrev=False, add_help=False)
+    if not set(_HELP_OPTIONS) & set(rest):
+        # argparse imports shutil, and three compressors with it, to measure a terminal on which it will print nothing.
+        parser.formatter_class = partial(argparse.HelpFormatter, width=_ANY_WIDTH)
+    parser.add_argument(*_HELP_OPTIONS, action="help", help="show this help message and exit")
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     parser.add_argument("-q", "--quiet", action="store_true", help="print less")
     command.configure(parser)
