@@ -125,6 +125,9 @@ def _collecting_seldom() -> Iterator[None]:
     try:
         yield
     finally:
+        # These move everything to the oldest generation, or the usual threshold would start a collection at once.
+        gc.freeze()
+        gc.unfreeze()
         gc.set_threshold(*thresholds)
 
 
