@@ -23,6 +23,7 @@ _BUILD_KEY = ("first", "variant")
 # Each file's name, with the columns that tell its rows apart. An override's row amends the row with the same key.
 KEYS: dict[str, tuple[str, ...]] = {
     "cuda": ("cuda",),
+    "compilers": ("cuda",),
     "sonames": ("soname",),
     "cudnn": ("first_cudnn",),
     "gpus": ("name",),
