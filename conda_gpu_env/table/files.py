@@ -6,6 +6,7 @@ import csv
 import functools
 import io
 import os
+import sys
 from collections.abc import Iterator, Sequence
 
 from ..activation.frameworks import FRAMEWORKS
@@ -18,6 +19,8 @@ from .rows import LISTED_FRAMEWORKS
 FORMAT = 1
 SHIPPED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data", "table")
 _DELIMITERS = ",;\t"  # A spreadsheet saves with one of these, depending on its locale.
+_APPLICATION = "conda-gpu-env"
+_XDG_DEFAULTS = ("/etc/xdg", "~/.config")
 
 _BUILD_KEY = ("first", "variant")
 # Each file's name, with the columns that tell its rows apart. An override's row amends the row with the same key.
@@ -48,16 +51,28 @@ def load_table(overrides: Sequence[str] | None = None) -> Table:
 
     @functools.cache
     def rows_of(name: str) -> list[PlacedRow]:
-        return _merged(name, config_folders() if overrides is None else overrides)
+        if overrides is not None:
+            return _merged(name, overrides)
+        return _merged(name, [] if _plainly_has_no_config() else config_folders())
 
     return Table(rows_of)
+
+
+def _plainly_has_no_config() -> bool:
+    """Whether XDG's default folders apply, and hold nothing of ours.
+
+    That is the usual case, and it spares `check` the import of platformdirs, which is a twentieth of its time.
+    """
+    if sys.platform != "linux" or "XDG_CONFIG_HOME" in os.environ or "XDG_CONFIG_DIRS" in os.environ:
+        return False
+    return not any(os.path.exists(os.path.expanduser(f"{folder}/{_APPLICATION}")) for folder in _XDG_DEFAULTS)
 
 
 def config_folders() -> list[str]:
     """The folders in which the site and then the user may keep overrides."""
     import platformdirs
 
-    dirs = platformdirs.PlatformDirs("conda-gpu-env", appauthor=False, multipath=True)
+    dirs = platformdirs.PlatformDirs(_APPLICATION, appauthor=False, multipath=True)
     folders = [*reversed(dirs.site_config_dir.split(os.pathsep)), dirs.user_config_dir]
     return [os.path.join(folder, "table") for folder in folders]
 

@@ -139,6 +139,16 @@ def test_a_user_outranks_the_site_which_outranks_us(tmp_path, monkeypatch):
     assert [load_table().capability(name) for name in ("Z900", "T4", "A100")] == [(9, 0), (8, 6), (8, 0)]
 
 
+def test_an_override_is_found_with_no_xdg_variable(tmp_path, monkeypatch):
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    monkeypatch.delenv("XDG_CONFIG_DIRS", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert load_table().capability("T4") == (7, 5)
+    os.makedirs(tmp_path / ".config/conda-gpu-env/table")
+    (tmp_path / ".config/conda-gpu-env/table/gpus.csv").write_text("name,capability\nT4,8.0\n")
+    assert load_table().capability("T4") == (8, 0)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_override_from_a_spreadsheet_changes_only_its_columns(tmp_path, encoding):
     (tmp_path / "torch.csv").write_bytes(
