@@ -13,14 +13,17 @@ _STATES: dict[str, DriverState] = {
     "4": "no-permission",  # NVML_ERROR_NO_PERMISSION
     "9": "not-loaded",  # NVML_ERROR_DRIVER_NOT_LOADED
     "12": "absent",  # NVML_ERROR_LIBRARY_NOT_FOUND
+    "15": "stuck",  # NVML_ERROR_GPU_IS_LOST
+    "16": "stuck",  # NVML_ERROR_RESET_REQUIRED
     "17": "no-permission",  # NVML_ERROR_OPERATING_SYSTEM: a cgroup or WSL2 blocks access to the GPU
     "18": "mismatch",  # NVML_ERROR_LIB_RM_VERSION_MISMATCH
 }
+_UNKNOWN_ERROR = "999"  # NVML_ERROR_UNKNOWN, and also CUDA_ERROR_UNKNOWN
 
 
 def with_answer(host: Host, answer: Answer, seconds: float) -> Host:
     """The host, with the state, versions and GPUs that NVML gave. `seconds` is the time limit that it was given."""
-    state, detail = _state(answer, seconds)
+    state, detail = _state(answer, seconds, is_loaded=bool(host.kernel_module))
     driver = value_of(answer, "driver")
     return host._replace(
         state=state,
@@ -42,11 +45,14 @@ def _records(answer: Answer, kind: str) -> list[list[str]]:
     return [fields for record_kind, *fields in answer.records if record_kind == kind]
 
 
-def _state(answer: Answer, seconds: float) -> tuple[DriverState, str]:
-    """The driver's state, and the detail that explains it."""
+def _state(answer: Answer, seconds: float, is_loaded: bool) -> tuple[DriverState, str]:
+    """The driver's state, and the detail that explains it. `is_loaded` says that its kernel module was seen."""
     if errors := _records(answer, "error"):
         code, text, *_ = errors[0]
-        return _STATES.get(code, "unknown"), f"NVML error {code}: {text}"
+        state = "stuck" if code == _UNKNOWN_ERROR and is_loaded else _STATES.get(code, "unknown")
+        return state, f"NVML error {code}: {text}"
+    if value_of(answer, "refused") == _UNKNOWN_ERROR and is_loaded:
+        return "stuck", f"cuInit gave error {_UNKNOWN_ERROR}"
     if _records(answer, "unloadable"):
         return "absent", value_of(answer, "unloadable")
     if _records(answer, "failed"):
@@ -56,8 +62,17 @@ def _state(answer: Answer, seconds: float) -> tuple[DriverState, str]:
     if answer.exit_code is not None:
         how = f"signal {-answer.exit_code}" if answer.exit_code < 0 else f"exit code {answer.exit_code}"
         return "crashed", f"the process that asked NVML died with {how}"
-    lost = [f"GPU {index} can't be reached: {reason}" for index, reason, *_ in _records(answer, "unreachable")]
-    return "ok", "; ".join(lost)
+    return _state_of_gpus(answer)
+
+
+def _state_of_gpus(answer: Answer) -> tuple[DriverState, str]:
+    """The state of a driver that started. It is stuck if it counts GPUs, and has lost every one of them."""
+    unreachable = _records(answer, "unreachable")
+    detail = "; ".join(f"GPU {index} can't be reached: {reason}" for index, reason, *_ in unreachable)
+    is_lost = [code == _UNKNOWN_ERROR or _STATES.get(code) == "stuck" for *_, code in unreachable]
+    if is_lost and all(is_lost) and not _records(answer, "gpu"):
+        return "stuck", detail
+    return "ok", detail
 
 
 def _cuda_version(text: str) -> tuple[int, int] | None:

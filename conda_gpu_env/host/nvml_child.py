@@ -5,14 +5,15 @@
 Each record is a line of tab-separated fields. It is written as soon as it is known, so that a crash loses only what
 would have followed. These are the kinds of record:
 
-    driver VERSION              such as 535.104.05
-    cuda NUMBER                 such as 12020, for CUDA 12.2
+    driver VERSION                   such as 535.104.05
+    cuda NUMBER                      such as 12020, for CUDA 12.2
     gpu NAME CAPABILITY UUID
-    unreachable INDEX REASON    NVML counts this GPU, but can't open it
-    error CODE REASON           NVML did not start
-    unloadable REASON           there is no NVML, and libcuda lists no GPU
-    failed EXCEPTION            pynvml raised something unexpected
-    libcuda PATH                the copy that the loader finds
+    unreachable INDEX REASON CODE    NVML counts this GPU, but can't open it
+    error CODE REASON                NVML did not start
+    refused CODE                     there is no NVML, and libcuda did not start
+    unloadable REASON                there is no NVML, and libcuda lists no GPU
+    failed EXCEPTION                 pynvml raised something unexpected
+    libcuda PATH                     the copy that the loader finds
     done
 """
 
@@ -46,7 +47,10 @@ def ask_libcuda() -> bool:
         return False
     count = ctypes.c_int()
     # These calls return 0 for success.
-    if libcuda.cuInit(0) != 0 or libcuda.cuDeviceGetCount(ctypes.byref(count)) != 0 or count.value == 0:
+    if code := libcuda.cuInit(0):
+        report("refused", code)
+        return False
+    if libcuda.cuDeviceGetCount(ctypes.byref(count)) != 0 or count.value == 0:
         return False
     cuda = ctypes.c_int()
     libcuda.cuDriverGetVersion(ctypes.byref(cuda))
@@ -99,7 +103,7 @@ def ask_nvml() -> None:
         try:
             device = pynvml.nvmlDeviceGetHandleByIndex(index)
         except pynvml.NVMLError as error:
-            report("unreachable", index, error)
+            report("unreachable", index, error, error.value)
             continue
         capability = call_nvml("nvmlDeviceGetCudaComputeCapability", device)
         dotted = ".".join(map(str, capability)) if isinstance(capability, tuple) else ""

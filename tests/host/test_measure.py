@@ -8,7 +8,10 @@ import pytest
 
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.errors import InputError
+from conda_gpu_env.host.interpret import with_answer
 from conda_gpu_env.host.measure import Measurement
+from conda_gpu_env.host.model import Host
+from conda_gpu_env.host.nvml import Answer
 from conda_gpu_env.rules.host import host_findings
 from tests.support.driver import A100, GTX_1080, RTX_4090, driver_variables, install_library
 
@@ -76,6 +79,7 @@ def test_a_library_that_cannot_load_is_no_driver(tmp_path, monkeypatch):
         ("9", "not-loaded", ("no-driver", "warning"), "modprobe"),
         ("4", "no-permission", ("no-driver", "warning"), "/dev/nvidia"),
         ("18", "mismatch", ("driver-library-mismatch", "error"), "Reboot"),
+        ("15", "stuck", ("driver-stuck", "error"), "nvidia_uvm"),
         ("999", "unknown", ("check-skipped", "warning"), "--driver"),
         ("crash", "crashed", ("check-skipped", "warning"), "nvidia-smi"),
     ],
@@ -114,6 +118,25 @@ def test_one_lost_gpu_leaves_the_others(stand_in_driver):
     stand_in_driver(gpus=[("off the bus", "0.0"), A100])
     assert [gpu.name for gpu in measure().gpus] == [A100[0]]
     assert "GPU 0" in only_finding().evidence[0]
+
+
+def test_a_driver_that_has_lost_every_gpu_is_stuck(stand_in_driver):
+    stand_in_driver(gpus=[("off the bus", "0.0")])
+    assert verdict() == [("driver-stuck", "error")]
+
+
+def test_a_loaded_driver_that_gives_only_an_unknown_error_is_stuck(stand_in_driver, system_root):
+    stand_in_driver(fault="999")
+    write(system_root / "sys/module/nvidia/version", "580.95.05\n")
+    assert verdict() == [("driver-stuck", "error")]
+    write(system_root / ".dockerenv")
+    assert only_finding().remedy.startswith("Restart the container")
+
+
+@pytest.mark.parametrize(("code", "state"), [("999", "stuck"), ("100", "absent")])
+def test_without_nvml_it_is_libcuda_that_shows_a_stuck_driver(code, state):
+    answer = Answer([["refused", code], ["unloadable", "there is no NVML"]])
+    assert with_answer(Host(kernel_module="580.95.05"), answer, seconds=1).state == state
 
 
 def test_a_driver_with_no_gpu(stand_in_driver):
