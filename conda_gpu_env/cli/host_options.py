@@ -35,7 +35,7 @@ def add_host_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--host",
         metavar="FILE",
-        help="a file with the output of 'gpu-env host --json' on that machine, or - for standard input",
+        help="a file with that machine's output of nvidia-smi or of 'gpu-env host --json', or - for standard input",
     )
     group.add_argument(
         "--require-gpu", action="store_true", help="report the lack of a usable GPU as an error, not a warning"

@@ -1,4 +1,4 @@
-"""The host file: what `host --json` prints and `--host FILE` reads."""
+"""The host file: what `host --json` prints and `--host FILE` reads. The option also takes the text of nvidia-smi."""
 
 from __future__ import annotations
 
@@ -9,11 +9,13 @@ from typing import Any, get_args
 from ..activation.reading.versions import dotted
 from ..errors import InputError
 from ..schema import SCHEMA
+from ..table import load_table
 from ..table.versions import pair
 from ..text.embedded_json import json_object_in
 from ..text.encoding import decode_leniently
 from ..text.sources import read_start
 from .model import DriverLibrary, DriverState, Gpu, Host
+from .smi import failure_in_smi, host_in_smi
 
 LARGEST_FILE = 1 << 20
 _LONGEST_QUOTATION = 60
@@ -51,14 +53,29 @@ def read_host_file(path: str) -> Host:
     try:
         if len(content) > LARGEST_FILE:
             raise ValueError("it is larger than 1 MiB")
-        return _host(_document(content))
+        text = decode_leniently(content)
+        return _host_of_smi(text) or _host(_document(text))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a usable host file: {error}. Make one with 'gpu-env host --json'") from None
+        advice = "Make one with 'gpu-env host --json', or save what nvidia-smi prints"
+        raise InputError(f"{path} is not a usable host file: {error}. {advice}") from None
 
 
-def _document(content: bytes) -> dict[str, Any]:
+def _host_of_smi(text: str) -> Host | None:
+    """The host that the text of nvidia-smi shows. It is None for JSON, even if a login banner before it has a table."""
+    if '"schema"' in text or '"host"' in text:
+        return None
+    table = load_table()
+    host = host_in_smi(text, table)
+    if host is None:
+        return failure_in_smi(text)
+    if host.driver and not host.cuda:  # Drivers before 410 don't print it.
+        return host._replace(cuda=table.newest_cuda(host.driver))
+    return host
+
+
+def _document(text: str) -> dict[str, Any]:
     """The file's JSON object, once its schema is known to be one that this version reads."""
-    document = json_object_in(decode_leniently(content), preferred_key="schema")
+    document = json_object_in(text, preferred_key="schema")
     schema = _field(document, "schema", int)
     if schema is not None and schema > SCHEMA:
         raise ValueError(f"its schema is {schema}, and this version reads {SCHEMA}; update conda-gpu-env")
