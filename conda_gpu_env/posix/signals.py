@@ -19,7 +19,8 @@ def signal_description(number: int) -> str | None:
 
 
 def _ending_signals() -> tuple[int, ...]:
-    return signal.SIGHUP, signal.SIGTERM
+    """The signals that ask a command to end. Windows has SIGBREAK in the place of SIGHUP."""
+    return tuple(getattr(signal, name) for name in ("SIGHUP", "SIGBREAK", "SIGTERM") if hasattr(signal, name))
 
 
 @contextmanager
