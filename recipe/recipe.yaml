@@ -82,6 +82,7 @@ outputs:
         - platformdirs
         - ruamel.yaml
         - tomlkit
+        - uv >=0.8
     tests:
       - python:
           imports:
