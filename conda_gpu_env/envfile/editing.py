@@ -30,6 +30,10 @@ def can_write(contents: EnvFile, installer: Installer, text: str, old: Requireme
     document = contents.document
     if contents.locked is not None:
         return False
+    if contents.layout is not None:
+        from .projects.editing import can_write_in_manifest
+
+        return can_write_in_manifest(contents, installer, text, old)
     if contents.hashed and installer == "pip":
         return False  # the new line would need a hash
     if contents.dependencies is None:  # the file is not YAML, and so has lines for one installer only
@@ -49,6 +53,10 @@ def edited(contents: EnvFile, replaced: Mapping[Location, str], conda: Sequence[
 
     An entry whose replacement is empty becomes a comment.
     """
+    if contents.layout is not None:
+        from .projects.editing import edited_manifest
+
+        return edited_manifest(contents, replaced, conda, pip)
     document = contents.document
     splices = []
     rewritten = {}

@@ -63,3 +63,9 @@ class EnvFile:
     def selections(self) -> list[EnvFile]:
         """This install, and then each other one that the file describes."""
         return [self, *self.others]
+
+
+def channel_name(written: str) -> str:
+    """A channel as `EnvFile.channels` has it. A name is in lower case, and a URL or a path is as it was written."""
+    is_address = "://" in written or written.startswith(("/", ".", "~"))
+    return written if is_address else written.lower()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -12,15 +11,10 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from ..errors import InputError
 from ..text.documents import LINE_END, Document
+from .limits import MAX_DEPTH
+from .mistakes import first_mistake
 
-MAX_DEPTH = 20
 MAX_VALUES = 20_000  # with aliases expanded; the fullest export has about a thousand
-# What a copy from a web page leaves behind, as a pattern for the start of a line and the words for it.
-# The parser stumbles only later, and blames something else.
-_PASTING_MISTAKES = {
-    r"```": "a Markdown fence; remove it and the one that closes it",
-    r"[^#]*\xa0": "a no-break space (U+00A0); type a plain space in its place",
-}
 
 
 @dataclass
@@ -40,15 +34,20 @@ class Node:
         """A map's keys, each with its value."""
         return list(zip(self.items[::2], self.items[1::2]))
 
+    def get(self, key: str) -> Node:
+        """A map's value for the key, or an empty scalar if it has none."""
+        found = (value for own_key, value in self.pairs() if own_key.value == key and self.kind == "map")
+        return next(found, Node("scalar", line=self.line, start=self.start, end=self.start))
+
     @property
     def empty(self) -> bool:
         """Whether it is null, or a collection with nothing in it."""
         return not self.items and self.value in ("", "~", "null")
 
 
-def read_yaml(document: Document) -> Node | None:
+def read_yaml(document: Document, most_values: int = MAX_VALUES) -> Node | None:
     """The tree of a file's one YAML document, or None if the file is empty. Raises InputError if it is malformed."""
-    builder = _TreeBuilder(document.path)
+    builder = _TreeBuilder(document.path, most_values)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -69,10 +68,9 @@ def read_yaml(document: Document) -> Node | None:
 def _describe(document: Document, error: Any) -> str:
     """The message for a parser's error. A pasting mistake on its line, or before it, is named in its place."""
     line = (error.problem_mark or error.context_mark).line + 1
-    for number, text in enumerate(LINE_END.split(document.text, maxsplit=line)[:line], 1):
-        for pattern, mistake in _PASTING_MISTAKES.items():
-            if re.match(pattern, text):
-                return f"{document.path}:{number}: malformed YAML: {mistake}"
+    if found := first_mistake(document.text, line):
+        number, mistake = found
+        return f"{document.path}:{number}: malformed YAML: {mistake}"
 
     cause = "a tab, where YAML allows only spaces" if "'\\t'" in str(error.problem) else error.problem
     message = f"{document.path}:{line}: malformed YAML: {cause}"
@@ -91,12 +89,13 @@ class _OpenCollection(NamedTuple):
 class _TreeBuilder:
     """Makes nodes of the parser's events, and refuses a tree that is too deep or too large as soon as it is."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, most_values: int) -> None:
         self.stream = Node("list", line=0, start=0, end=0)  # its items are the file's documents
         self._path = path
         self._open = [_OpenCollection(self.stream, anchor=None)]
         self._anchored: dict[str, Node] = {}
         self._value_count = 0
+        self._most_values = most_values
 
     def take(self, event: Any) -> None:
         """Adds what one event says to the tree."""
@@ -125,8 +124,9 @@ class _TreeBuilder:
     def _add(self, node: Node, line: int, *, anchor: str | None = None, new_values: int = 1) -> None:
         """Puts a finished node into the innermost open collection."""
         self._value_count += new_values
-        if self._value_count > MAX_VALUES:
-            raise self._error(line, f"over {MAX_VALUES:,} values with aliases expanded, which no environment file has")
+        if self._value_count > self._most_values:
+            excess = f"over {self._most_values:,} values with aliases expanded"
+            raise self._error(line, f"{excess}, which no environment file has")
         if anchor is not None:
             self._anchored[anchor] = node
         parent = self._open[-1].node

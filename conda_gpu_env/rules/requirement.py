@@ -14,7 +14,7 @@ from .conda_spec import PACKAGE_NAME, split_conda_spec
 from .constraint import ANY, Constraint
 
 # The path or URL of a conda package's file: CHANNEL/PLATFORM/NAME-VERSION-BUILD.conda, perhaps with a hash after "#".
-_CONDA_ARCHIVE = re.compile(r"(?:(.*)/[^/]+/)?([^/]+)-([^/-]+)-([^/-]+?)\.(?:conda|tar\.bz2)(?:#\S*)?")
+CONDA_ARCHIVE = re.compile(r"(?:(.*)/[^/]+/)?([^/]+)-([^/-]+)-([^/-]+?)\.(?:conda|tar\.bz2)(?:#\S*)?")
 _ANY_CONDA_CLAUSE = r"[(\s]*(?:[<>=!~]{1,2}\s*)?[\w.*+!]+[)\s]*"
 _ANY_CONDA_VERSION = re.compile(rf"{_ANY_CONDA_CLAUSE}(?:[,|]{_ANY_CONDA_CLAUSE})*")
 _PIP = re.compile(rf"(?P<name>{PACKAGE_NAME})\s*(?:\[(?P<extras>[^\]]*)\])?\s*(?P<rest>.*)", re.DOTALL)
@@ -88,7 +88,7 @@ def parse(installer: Installer, text: str) -> Requirement | None:
 
 def parse_conda(text: str) -> Requirement:
     """The requirement in a conda spec, or in the URL of a package's file. ValueError says what is wrong with it."""
-    archive = _CONDA_ARCHIVE.fullmatch(text)
+    archive = CONDA_ARCHIVE.fullmatch(text)
     if archive:
         channel, name, version, build = archive.groups("")
         allowed = _conda_version(version)
@@ -131,7 +131,7 @@ def parse_pip(spec: str, text: str | None = None) -> Requirement | None:
     except ValueError:
         if _ODD_PIP_VERSION.fullmatch(parts.version):
             return requirement
-        hint = "; pip writes == where conda writes =" if re.match(r"=[^=]", parts.version) else ""
+        hint = "; pip writes == where conda writes =" if re.match(r"=\s*\d", parts.version) else ""
         raise ValueError(f"{text!r} is not a pip requirement{hint}") from None
     local = _LOCAL_VERSION.search(parts.version)
     return requirement._replace(version=version, build=local[1].lower() if local else "", url=parts.url)

@@ -1,0 +1,283 @@
+"""A pyproject.toml as uv installs it. One that names no tool is read the same way, without uv's defaults."""
+
+from __future__ import annotations
+
+import fnmatch
+import functools
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ...activation.packages.environment import canonical
+from ...errors import InputError
+from ...rules.requirement import Requirement, parse_pip
+from ...text.documents import Document, read_document
+from ..model import EnvFile, Tool
+from ..toml_tree import Table, read_toml
+from .install import Install, beside, python_constraint, with_chosen_python
+from .layout import Entry
+from .standard import Project, local_project, peek, text_of
+
+_MOST_LEVELS_TO_WORKSPACE = 4
+_EXTRA_TEST = re.compile(r"""extra\s*(?P<operator>[=!]=)\s*["'](?P<name>[^"']*)["']""")
+
+
+class Selection(NamedTuple):
+    """The extras and dependency groups of one install."""
+
+    label: str = ""
+    extras: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+
+
+def selections(extras: Iterable[str], groups: Sequence[str], settings: Table | None) -> Iterator[Selection]:
+    """The default install, and then one for each extra and each other group. `settings` is [tool.uv], under uv."""
+    default = _default_groups(groups, settings) if settings is not None else ()
+    conflicts = settings.lists_of_tables("conflicts") if settings is not None else []
+
+    def default_beside(kind: str, name: str) -> tuple[str, ...]:
+        """The default groups that the project does not declare to conflict with this extra or group."""
+        rivals: set[str] = set()
+        for members in conflicts:
+            if any(canonical(member.string(kind)) == name for member in members):
+                rivals.update(canonical(member.string("group")) for member in members)
+        return tuple(group for group in default if group not in rivals)
+
+    yield Selection(groups=default)
+    for extra in extras:
+        yield Selection(f"the extra {extra}", extras=(extra,), groups=default_beside("extra", extra))
+    for group in groups:
+        if group not in default:
+            yield Selection(f"the group {group}", groups=(*default_beside("group", group), group))
+
+
+def _default_groups(groups: Sequence[str], settings: Table) -> tuple[str, ...]:
+    if settings.is_text("default-groups"):  # The only such value is "all".
+        return tuple(groups)
+    named = settings.strings("default-groups") if "default-groups" in settings else ["dev"]
+    return tuple(group for group in map(canonical, named) if group in groups)
+
+
+def uv_installs(document: Document, root: Table, platform: str, tool: Tool) -> Iterator[EnvFile]:
+    """Yields each selection of the project, the default one first."""
+    project = Project(root)
+    workspace = Workspace(root)
+    if workspace.top is not root:
+        tool = "uv"
+    python = with_chosen_python(python_constraint(project.table, "requires-python"), document.path)
+    extras = dict.fromkeys([*project.extras, *project.dynamic_extras])
+    for selection in selections(extras, project.groups, root.table("tool", "uv") if tool == "uv" else None):
+        install = Install(document, root, platform, tool, selection.label)
+        install.contents.python = python
+        _add_indexes(install, workspace)
+        reader = _LineSources(install, workspace)
+        reader.add_project(project, selection)
+        if "project" not in root:  # Such a workspace installs all its members.
+            for folder in workspace.members.values():
+                reader.add_folder(folder, frozenset())
+        _add_limits(install, workspace.top.table("tool", "uv"))
+        yield install.contents
+
+
+class Workspace:
+    """The settings that hold for a project: its own, those of the workspace that it is a member of, and uv.toml's."""
+
+    def __init__(self, root: Table) -> None:
+        self.top = root if "workspace" in root.table("tool", "uv") else _enclosing_workspace(root.file) or root
+        self.settings = [root.table("tool", "uv")]
+        if self.top is not root:
+            self.settings.append(self.top.table("tool", "uv"))
+        own_file = beside(self.top.file, "uv.toml")
+        if os.path.isfile(own_file):
+            self.settings.insert(0, read_toml(read_document(own_file)))
+
+    @functools.cached_property
+    def members(self) -> dict[str, str]:
+        """The folder of each member, by its project's name."""
+        folders = {}
+        declared = self.top.table("tool", "uv", "workspace")
+        top_folder = beside(self.top.file, "")
+        paths = [self.top.file] if declared and "project" in self.top else []
+        for pattern in declared.strings("members"):
+            paths += sorted(glob.glob(os.path.join(glob.escape(top_folder), pattern, "pyproject.toml")))
+        for path in filter(os.path.isfile, paths):
+            folder = os.path.dirname(path) or os.curdir
+            if not _matches(folder, top_folder, declared.strings("exclude")):
+                folders[canonical(read_toml(read_document(path)).table("project").string("name"))] = folder
+        return folders
+
+
+def _matches(folder: str, top_folder: str, patterns: Sequence[str]) -> bool:
+    relative = os.path.relpath(folder, top_folder or os.curdir)
+    return any(fnmatch.fnmatch(relative, os.path.normpath(pattern)) for pattern in patterns)
+
+
+def _enclosing_workspace(path: str) -> Table | None:
+    """The pyproject.toml of the workspace that has this project as a member, if there is one."""
+    if os.path.basename(path) != "pyproject.toml":
+        return None
+    own_folder = folder = os.path.dirname(os.path.abspath(path))
+    for _ in range(_MOST_LEVELS_TO_WORKSPACE):
+        folder = os.path.dirname(folder)
+        try:
+            root = read_toml(read_document(os.path.join(folder, "pyproject.toml")))
+            declared = root.table("tool", "uv", "workspace")
+            is_member = _matches(own_folder, folder, declared.strings("members"))
+            return root if is_member and not _matches(own_folder, folder, declared.strings("exclude")) else None
+        except InputError:  # There is no such file, or it is someone else's and can't be read.
+            continue
+    return None
+
+
+def _add_indexes(install: Install, workspace: Workspace) -> None:
+    """Adds the indexes that serve any package, in the order in which they are searched."""
+    contents = install.contents
+    strategies = [settings.string("index-strategy") for settings in workspace.settings]
+    contents.first_index_wins = contents.tool == "uv" and next(filter(None, strategies), "") in ("", "first-index")
+    for settings in workspace.settings:
+        for index in settings.tables("index"):
+            url = index.text("url")
+            if url and not index.flag("explicit"):
+                is_flat = index.string("format") == "flat"
+                install.add_index(url, replaces_pypi=index.flag("default"), is_page_of_links=is_flat)
+        for url in settings.texts("extra-index-url"):
+            install.add_index(url)
+        for url in settings.texts("index-url"):
+            install.add_index(url, replaces_pypi=True)
+        for url in settings.texts("find-links"):
+            install.add_index(url, is_page_of_links=True)
+        if settings.string("prerelease") == "allow":
+            contents.pip_options.append("--pre")
+        contents.exclude_newer = contents.exclude_newer or settings.scalar("exclude-newer")
+    tools = install.layout.root.table("tool")
+    if contents.tool != "uv":
+        for source in (*tools.table("pdm").tables("source"), *tools.table("rye").tables("sources")):
+            if url := source.text("url"):
+                is_page = source.string("type").replace("_", "-") == "find-links"
+                install.add_index(url, replaces_pypi=source.string("name") == "pypi", is_page_of_links=is_page)
+
+
+def _add_limits(install: Install, settings: Table) -> None:
+    """Applies the constraints, the overrides and the exclusions."""
+    for text in settings.entries("constraint-dependencies"):
+        if not isinstance(text, Table):
+            install.add("pip", text.value, Entry("pep508", text), installs=False)
+    # A table there overrides the requirements of one other package, and never the project's own.
+    texts = [text for text in settings.entries("override-dependencies") if not isinstance(text, Table)]
+    install.override([(text.value, Entry("pep508", text)) for text in texts])
+    names = [text for text in settings.entries("exclude-dependencies") if not isinstance(text, Table)]
+    excluded = {canonical(name.value) for name in names}
+    install.contents.requirements = [line for line in install.contents.requirements if line.name not in excluded]
+
+
+class _LineSources:
+    """Adds a project's lines, each with the source that [tool.uv.sources] gives it."""
+
+    def __init__(self, install: Install, workspace: Workspace) -> None:
+        self._install = install
+        self._workspace = workspace
+        self._source_tables: dict[str, dict[str, tuple[Table, str]]] = {}
+
+    def add_project(self, project: Project, selection: Selection) -> None:
+        """Adds the lines that the project has for these extras and groups."""
+        entries = project.entries(selection.extras, selection.groups)
+        active = selection._replace(
+            extras=tuple({entry.extra for entry in entries}.union(selection.extras)),
+            groups=tuple({entry.group for entry in entries}.union(selection.groups)),
+        )
+        for entry in entries:
+            line = peek(entry)
+            source = self._source_of(line.name, project, active) if line else None
+            if line and source is not None:
+                self._add_from(source, line, entry, project)
+            else:
+                self._install.add("pip", text_of(entry), entry)
+        project.add_dynamic(self._install, selection.extras)
+        for line in self._install.contents.requirements:  # A requirements file's lines have sources too.
+            if line.place not in self._install.layout.entries:
+                source = self._source_of(line.name, project, active)
+                if source is not None and "index" in source:
+                    self._pin(line.name, source, project)
+
+    def add_folder(self, folder: str, extras: frozenset[str]) -> None:
+        """Adds the lines of another project, which a line points to."""
+        project = local_project(self._install, folder, extras)
+        if project:
+            self.add_project(project, Selection(extras=tuple(sorted(extras))))
+
+    def _source_of(self, name: str, project: Project, active: Selection) -> Table | None:
+        """The source that holds for a package on this platform, with these extras and groups."""
+        if project.root.file not in self._source_tables:
+            tables = [root.table("tool", "uv", "sources") for root in (self._workspace.top, project.root)]
+            by_name = {canonical(key): (table, key) for table in tables for key in table}
+            self._source_tables[project.root.file] = by_name
+        if name not in self._source_tables[project.root.file]:
+            return None
+        table, key = self._source_tables[project.root.file][name]
+        for source in table.tables(key):
+            is_for_extra = canonical(source.string("extra")) in ("", *active.extras)
+            is_for_group = canonical(source.string("group")) in ("", *active.groups)
+            if is_for_extra and is_for_group and self._marker_holds(source, active):
+                return source
+        return None
+
+    def _marker_holds(self, source: Table, active: Selection) -> bool:
+        return self._install.applies(with_extras(source.string("marker"), active.extras), source.place)
+
+    def _add_from(self, source: Table, line: Requirement, entry: Entry, project: Project) -> None:
+        """Adds a line that has a source."""
+        address = source.string("url") or source.string("path")
+        if "git" in source:
+            address = "git+" + source.string("git").removeprefix("git+")
+        if source.flag("workspace") or ("path" in source and not address.endswith(".whl")):
+            folder = beside(source.file, address) if address else self._workspace.members.get(line.name, "")
+            if not folder:
+                self._install.contents.unnamed.append(line.text)
+            elif self._install.applies(line.marker, entry.value.place):
+                self.add_folder(folder, line.extras)
+            return
+        added = self._install.add("pip", text_of(entry), entry)
+        if added and address:
+            self._install.amend(at_address(added, address))
+        elif "index" in source:
+            self._pin(line.name, source, project)
+
+    def _pin(self, name: str, source: Table, project: Project) -> None:
+        """Notes the one index that a package comes from."""
+        wanted = source.string("index")
+        for settings in (project.root.table("tool", "uv"), *self._workspace.settings):
+            for index in settings.tables("index"):
+                if index.string("name") == wanted:
+                    self._install.contents.sources[name] = index.string("url")
+                    self._install.layout.sources[name] = source
+                    if index.string("format") == "flat":
+                        self._install.contents.link_pages.append(index.string("url"))
+                    return
+        raise source.error("index", f"names the index {wanted!r}, which no [[tool.uv.index]] declares")
+
+
+def at_address(line: Requirement, address: str) -> Requirement:
+    """The line, for the wheel, archive or repository at this address. A wheel's name gives its version."""
+    url = f"{line.name} @ {address}"
+    try:
+        wheel = parse_pip(address) if address.partition("#")[0].endswith(".whl") else None
+    except ValueError:
+        wheel = None
+    if wheel:
+        return line._replace(url=url, version=wheel.version, build=wheel.build)
+    return line._replace(url=url)
+
+
+def with_extras(marker: str, extras: Iterable[str]) -> str:
+    """The marker, with each of its tests of `extra` decided. Unlike pip, uv lets several extras be on at once."""
+    if "extra" not in marker:
+        return marker
+    active = set(map(canonical, extras))
+
+    def decided(test: re.Match[str]) -> str:
+        holds = (canonical(test["name"]) in active) == (test["operator"] == "==")
+        return "os_name != ''" if holds else "os_name == ''"
+
+    return _EXTRA_TEST.sub(decided, marker)
