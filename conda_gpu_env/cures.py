@@ -59,6 +59,14 @@ class UnsetConfigVariable(NamedTuple):
     name: str
 
 
+class AddProgram(NamedTuple):
+    """Add a small script to the environment's programs, under a name that no file has."""
+
+    name: str
+    script: bytes
+    purpose: str  # a phrase that follows its path in a plan, such as "a script that starts nvcc"
+
+
 class EditFile(NamedTuple):
     """Change or add one line of an environment file. Only `fix -f` meets this one."""
 
@@ -66,5 +74,12 @@ class EditFile(NamedTuple):
 
 
 Cure = Union[
-    EditFile, InstallHooks, InstallPackages, RemovePackages, RemoveStaleMetadata, DisableScriptLine, UnsetConfigVariable
+    AddProgram,
+    EditFile,
+    InstallHooks,
+    InstallPackages,
+    RemovePackages,
+    RemoveStaleMetadata,
+    DisableScriptLine,
+    UnsetConfigVariable,
 ]

@@ -8,7 +8,14 @@ from dataclasses import dataclass
 
 from ..activation import installation
 from ..activation.packages.environment import canonical
-from ..cures import DisableScriptLine, InstallHooks, RemovePackages, RemoveStaleMetadata, UnsetConfigVariable
+from ..cures import (
+    AddProgram,
+    DisableScriptLine,
+    InstallHooks,
+    RemovePackages,
+    RemoveStaleMetadata,
+    UnsetConfigVariable,
+)
 from ..findings import Finding
 from ..host.model import Host
 from ..installers.conda import Conda, find_conda
@@ -22,6 +29,7 @@ from .guard import Refused, harm_to_others, harmful_moves, refuse_any
 from .hooks import SetUpHooks
 from .inventory import Inventory
 from .pip_steps import handed_to_conda, pip_steps
+from .programs import program_steps
 from .releases import JudgeRelease, ReleaseSearch, cannot_judge
 from .request import Request, changes_packages
 from .steps import Action, InstallerSteps, Step, changes_of
@@ -124,6 +132,7 @@ class Planner:
             *self._package_steps(inventory, request),
             *script_steps(inventory.prefix, request.of(DisableScriptLine)),
             *variable_steps(inventory.prefix, request.of(UnsetConfigVariable)),
+            *program_steps(inventory.prefix, request.of(AddProgram)),
         ]
 
     def _package_steps(self, inventory: Inventory, request: Request) -> list[Step]:
