@@ -17,6 +17,7 @@ from .reading import files
 from .setup import unowned, upgrade
 from .setup.scripts import FIX_HOME
 from .survey import Survey
+from .variables.build_tools import programs_for_compiling
 from .variables.cuda_home import view_for_cupy
 from .variables.preloads import Preload, plan_driver_preloads, plan_preloads
 from .views import store
@@ -141,6 +142,8 @@ def _startup_lines(activation: Activation) -> list[Line]:
     lines = [Line("serve", module) for module in unowned.served_modules(survey)]
     if view_for_cupy(survey):
         lines.append(Line("cupy-root", CORE_MODULE, preview.view_path))
+    programs = programs_for_compiling(survey, preview.decision.setting("CUDA_HOME"))
+    lines += [Line("offer", name, folder) for name, folder in programs.items() if "\n" not in folder]
     preloads = plan_driver_preloads(survey, activation.driver) if activation.driver else []
     preloads += plan_preloads(survey, preview.decision, preview.view_path, preview.inputs)
     for preload in preloads:

@@ -18,6 +18,7 @@ from .survey import Survey
 from .variables.decision import Decision, decide
 from .variables.missing import line_about_missing
 from .variables.setting import Setting
+from .variables.triton import triton_setting
 from .views import store
 from .views.layout import View
 
@@ -117,6 +118,8 @@ def on_this_machine(whole: Preview, place_view: Callable[[View], str | None] | N
             survey, whole.decision, whole.view_path, whole.inputs, whole.system, has_driver=bool(driver)
         )
         activation = Activation(whole.decision.settings, message, runnable=whole, driver=driver)
+    if driver:
+        activation = _with_libcuda_for_triton(activation, whole, place_view)
     refuses_every_build = bool(refused) and len(refused) == len(survey.builds)
     if driver and driver.off_path and not refuses_every_build:
         return _with_driver_on_path(activation, driver.off_path)
@@ -172,6 +175,19 @@ def _replaced(settings: Iterable[Setting], *replacements: Setting) -> tuple[Sett
     """The settings, with each replacement in the place of the one for its variable."""
     by_variable = {setting.variable: setting for setting in (*settings, *replacements)}
     return tuple(by_variable.values())
+
+
+def _with_libcuda_for_triton(
+    activation: Activation, whole: Preview, place_view: Callable[[View], str | None] | None
+) -> Activation:
+    """The activation, with the setting that Triton needs if the driver came without libcuda.so."""
+    environment = whole.survey.environment
+
+    def predict(view: View) -> str:
+        return store.predict_path(view, environment, whole.inputs)
+
+    setting = triton_setting(environment, whole.inputs, place_view or predict)
+    return activation._replace(settings=(*activation.settings, setting)) if setting else activation
 
 
 def _with_driver_on_path(activation: Activation, folder: str) -> Activation:

@@ -37,7 +37,7 @@ class Survey:
             self.builds = [build for build in self.builds if driver.runs(build.cuda) or build.loads_at_import]
             offered = [copy for copy in self.copies if _is_offered(copy, self.builds, driver)]
         self.selection = select(offered, self.builds, lambda: [*self.consumers, *self.add_ons])
-        self.view: View = lay_out(self.selection, environment.prefix)
+        self.view: View = lay_out(self.selection, environment.prefix, environment.conda_prefix)
 
     @property
     def has_cuda(self) -> bool:

@@ -116,7 +116,7 @@ def with_hider(finding: Finding, snapshot: Snapshot) -> Finding:
 def unread_scripts(snapshot: Snapshot) -> Iterator[Finding]:
     """Lines of the user's activation scripts that may set a variable which matters, and that can't be followed."""
     lines = []
-    for name in (*record.VARIABLES, "CUDA_VISIBLE_DEVICES"):
+    for name in (*record.FOR_RUNNING, "CUDA_VISIBLE_DEVICES"):
         lines += [f"{source.place}: {source.text.strip()}" for source in snapshot.user.in_doubt(name)]
     if lines:
         yield Finding(

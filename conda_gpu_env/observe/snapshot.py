@@ -14,7 +14,7 @@ from ..activation.preview import Activation, Preview, on_this_machine, preview_a
 from ..activation.reading.ldcache import default_folders
 from ..activation.survey import Survey
 from ..activation.variables import record
-from ..activation.views.layout import NVCC_LINK
+from ..activation.views.toolchain import NVCC_LINK
 from ..cures import Cure, InstallHooks
 from ..target import Target
 from .disk import Disk

@@ -103,11 +103,13 @@ def test_nvjitlink_is_never_older_than_cusparse_needs(tmp_path):
     assert links(prefix)["lib64/libnvJitLink.so.12"] == "lib/libnvJitLink.so.12"
 
 
-def test_nvcc_is_started_by_its_real_path(tmp_path):
+def test_nvcc_is_started_beside_a_profile_that_names_the_view(tmp_path):
     prefix = Prefix(tmp_path / "my env").conda_cuda(headers=True).fixed()
     view = Path(latest_view(str(prefix)))
     output = subprocess.run([view / "bin/nvcc"], capture_output=True, text=True, check=True).stdout
-    assert output.strip().endswith(f" {prefix}/bin/nvcc")
+    assert output.strip().endswith(f" {view}/libexec/nvcc")
+    assert (view / "libexec/nvcc").resolve() == prefix.path / "bin/nvcc"
+    assert "TOP = $(_HERE_)/..\n" in (view / "libexec/nvcc.profile").read_text()
     assert (view / "include/cuda_runtime.h").resolve() == prefix.path / f"targets/{TARGET}/include/cuda_runtime.h"
 
 

@@ -29,6 +29,7 @@ The shell reads no further. The rest is for the start-up hook:
     load-if-shadowed MODULE NAME FILES    Do so only if the process's library path holds another file of that name.
     load-if-embedded MODULE NAME FILES    Do so then, and also if the program is not the environment's Python, as in R.
     cupy-root MODULE PATH    Tell CuPy of this CUDA root before the module is imported.
+    offer NAME FOLDER        Add the folder to the end of $PATH, if no program of this name is on it.
     checksum NUMBER          This reveals damage to any line above.
 """
 

@@ -14,6 +14,7 @@ from ..reading.files import list_folder
 from ..reading.versions import Version
 from .components import COMPONENTS, parse_library
 from .copy import Copy
+from .launcher import is_launcher
 from .owners import LOOSE_WHEEL_FOLDERS, WheelOwners, label_conda_copies
 
 # The names that NVIDIA's toolkits give their folders under targets/, by processor.
@@ -78,7 +79,7 @@ def _copies_under(root: str, origin: str, library_folders: list[str]) -> Iterato
             break
     for component, programs in _PROGRAMS.items():
         names = _files_among(f"{root}/bin", programs)
-        if component in names:
+        if component in names and not is_launcher(f"{root}/bin/{component}"):
             yield Copy(component, origin, root, folder=f"{root}/bin", names=names)
 
 

@@ -70,18 +70,21 @@ def find_driver(inputs: Inputs) -> Driver | None:
 
     The library outranks the kernel module, because a container or cuda-compat can lend a newer one.
     """
-    library = _find_library(inputs)
-    off_path = ""
-    if not library:
-        mounted = inputs.system(f"{MOUNTED_FOLDER}/{LIBCUDA}")
-        if inputs.exists(mounted):
-            library = inputs.real_path(mounted)
-            off_path = os.path.dirname(mounted)
+    library = find_libcuda(inputs)
+    off_path = inputs.system(MOUNTED_FOLDER) if library and not _find_library(inputs) else ""
     version = version_in_name(library) if library else None
     version = version or _kernel_module_version(inputs)
     if not library and not version:
         return None
     return Driver(version or "", off_path)
+
+
+def find_libcuda(inputs: Inputs) -> str | None:
+    """The real path of the driver's library, where the loader looks or else where a container has it mounted."""
+    if library := _find_library(inputs):
+        return library
+    mounted = inputs.system(f"{MOUNTED_FOLDER}/{LIBCUDA}")
+    return inputs.real_path(mounted) if inputs.exists(mounted) else None
 
 
 def _kernel_module_version(inputs: Inputs) -> str | None:

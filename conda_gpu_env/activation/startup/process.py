@@ -52,6 +52,8 @@ def set_up(prefix: str, module: str) -> bool:
                 _load(detail, loader_path, only_if_shadowed[kind])
             elif kind == "cupy-root" and subject == module:
                 _tell_cupy(detail)
+            elif kind == "offer":
+                _offer_program(subject, detail)
     return True
 
 
@@ -140,6 +142,13 @@ def _tell_cupy(root: str) -> None:
     module = sys.modules.get("cupy._environment")
     if module and hasattr(module, "_cuda_path") and module.get_cuda_path() is None:
         vars(module)["_cuda_path"] = root
+
+
+def _offer_program(name: str, folder: str) -> None:
+    """Add the folder to the end of PATH, if the program can't be found without it."""
+    path = os.environ.get("PATH", os.defpath)
+    if ":" not in folder and not recall.search(path, name):
+        os.environ["PATH"] = path + ":" + folder if path else folder
 
 
 def _loader_path() -> str:

@@ -104,6 +104,8 @@ def _why_view_is_needed(survey: Survey, inputs: Inputs) -> str | None:
             return "conda's NVIDIA libraries are there for any program, and only conda's own builds find them"
         if not _belongs_to_a_framework(copy, survey):
             return f"{copy.label} was not brought by a framework, so some other program wants it"
+    if survey.view.is_for_building:
+        return "the programs that are built with the view's nvcc need the libraries too"
     if inputs.variable("GPU_ENV_HOOKS") == "all":
         return "GPU_ENV_HOOKS is all"
     if rival := _rival_on_path(survey, inputs):

@@ -15,14 +15,10 @@ from ..posix.libraries import is_standard_build, library_name
 from ..reading.files import is_within, list_folder
 from .alias import alias_library
 from .selection import Selection
+from .toolchain import NVCC_LINK, NVCC_SCRIPT, Link, compiler_files, compiler_links, stub_links, twins_in_lib
 
 FORMAT = 2
-NVCC_LINK = "libexec/nvcc"
-# nvcc finds its parts from the path that it was started by, so bin/nvcc can't be a link.
-NVCC_SCRIPT = b"""#!/bin/sh
-here=$(readlink -f "$0")
-exec "$(readlink -f "${here%/*}/../libexec/nvcc")" "$@"
-"""
+DRIVER_LINK = f"lib64/{library_name('cuda')}"  # Only a view from `driver_view` has this.
 # The view's folders for the components that don't go into lib64 alone. nvcc gets NVCC_LINK instead.
 _FOLDERS = {"libdevice": ["nvvm/libdevice"], "ptxas": ["bin"], "nvcc": [], "nvvm": ["nvvm/lib64", "lib64"]}
 # This picks CUDA's entries out of conda's include/, which every other package shares.
@@ -32,7 +28,6 @@ _CUDA_HEADER = re.compile(
     r"|(device|driver|host|surface|texture|vector)_[a-z_]+\.h|math_(constants|functions)|channel_descriptor"
 )
 _STATIC_LIBRARY = re.compile(r"lib(cudadevrt|culibos|(cu|nv|npp)\w+_static\w*)\.a")
-_Link = tuple[str, str]  # a path in the view, and its target
 
 
 class View(NamedTuple):
@@ -56,17 +51,28 @@ class View(NamedTuple):
         """Whether it has nvcc, with the headers and the runtime that a compilation needs."""
         return NVCC_LINK in self.links
 
+    @property
+    def is_for_building(self) -> bool:
+        """Whether its compiler has Thrust and CUB too. JAX's wheels bring nvcc without them, for its ptxas alone."""
+        return self.has_compiler and _has_cub(self.links)
+
     def has_alias(self, name: str) -> bool:
         """Whether it has an alias (see alias.py) for this file name. Each main library's plain name gets one."""
         return name in PLAIN_NAMES and f"lib64/{name}" in self.links
 
     @property
     def files(self) -> dict[str, bytes]:
-        """What it holds besides links, by path: a script that starts nvcc, and the aliases."""
-        files = {"bin/nvcc": NVCC_SCRIPT} if self.has_compiler else {}
+        """What it holds besides links, by path: what starts nvcc, and the aliases."""
+        files = {}
+        if self.has_compiler:
+            files = {"bin/nvcc": NVCC_SCRIPT, **compiler_files(has_cccl_folder="include/cccl" in self.links)}
         for name in filter(self.has_alias, PLAIN_NAMES):
             files[alias_path(name)] = alias_library(name, "$ORIGIN/../lib64")
         return files
+
+
+def _has_cub(links: dict[str, str]) -> bool:
+    return "include/cub" in links or "include/cccl" in links
 
 
 def alias_path(name: str) -> str:
@@ -74,11 +80,14 @@ def alias_path(name: str) -> str:
     return f"aliases/{name}.alias"
 
 
-def lay_out(selection: Selection, prefix: str) -> View:
-    """The view of these copies. Where two of them offer the same path, the earlier one gets it."""
+def lay_out(selection: Selection, prefix: str, conda_prefix: str = "") -> View:
+    """The view of these copies. Where two of them offer the same path, the earlier one gets it.
+
+    `conda_prefix` is the conda environment beneath a venv.
+    """
     links: dict[str, str] = {}
 
-    def add(new_links: Iterable[_Link]) -> None:
+    def add(new_links: Iterable[Link]) -> None:
         for path, target in new_links:
             links.setdefault(path, target)
 
@@ -90,7 +99,16 @@ def lay_out(selection: Selection, prefix: str) -> View:
     for copy in _header_sources(compiler, selection.libraries):
         add(_development_links(copy))
     if compiler:
-        links[NVCC_LINK] = compiler.path
+        add(compiler_links(compiler))
+        if _has_cub(links):
+            add(stub_links(compiler, conda_prefix or prefix))
+        add(twins_in_lib(links))
+    return View(links, _name_for(links, prefix))
+
+
+def driver_view(library: str, prefix: str) -> View:
+    """A view of the real driver's library alone, under its soname and under the plain name that the linker needs."""
+    links = {DRIVER_LINK: library, f"lib64/{library_name('cuda', 1)}": library}
     return View(links, _name_for(links, prefix))
 
 
@@ -131,22 +149,22 @@ def _is_in_toolkit(copy: Copy) -> bool:
     return copy.component not in COMPONENTS or COMPONENTS[copy.component].in_toolkit
 
 
-def _file_links(copy: Copy) -> Iterator[_Link]:
+def _file_links(copy: Copy) -> Iterator[Link]:
     """A link to each of the copy's files, under the file's own name."""
     for folder in _FOLDERS.get(copy.component, ["lib64"]):
         for name in copy.names:
             yield f"{folder}/{name}", f"{copy.folder}/{name}"
 
 
-def _plain_name_links(copy: Copy) -> Iterator[_Link]:
+def _plain_name_links(copy: Copy) -> Iterator[Link]:
     """Links with plain names, which wheels lack. The linker needs libcudart.so, and cuDNN 8 opens libnvrtc.so."""
     for name in filter(is_standard_build, copy.names):
         if library := parse_library(name):
             yield f"lib64/{library_name(library.stem)}", f"{copy.folder}/{name}"
 
 
-def _development_links(copy: Copy) -> Iterator[_Link]:
-    """Links to the headers, static libraries and NVVM tools that come with a copy.
+def _development_links(copy: Copy) -> Iterator[Link]:
+    """Links to the headers and static libraries that come with a copy.
 
     Only the top entries of include/ are linked, because nvcc 13 fails on headers that are linked one by one.
     """
@@ -161,10 +179,6 @@ def _development_links(copy: Copy) -> Iterator[_Link]:
         if has_static_libraries:
             for name in filter(_STATIC_LIBRARY.fullmatch, list_folder(f"{root}/lib")):
                 yield f"lib64/{name}", f"{root}/lib/{name}"
-    if copy.component == "nvcc":
-        for path in ("nvvm/bin", "nvvm/include"):
-            if os.path.isdir(f"{copy.root}/{path}"):
-                yield path, f"{copy.root}/{path}"
 
 
 def _is_header_of(copy: Copy, name: str, root: str) -> bool:

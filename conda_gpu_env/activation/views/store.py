@@ -17,7 +17,7 @@ from ..cache.inputs import Inputs
 from ..packages.environment import Environment
 from ..posix.ownership import account_home, inherit, is_mine, make_private_folder, may_write, writable
 from ..reading.files import is_within, list_folder, make_folder, read_bytes, scratch_name, write_file
-from .layout import FORMAT, View
+from .layout import DRIVER_LINK, FORMAT, View
 
 STATE = "var/gpu-env"
 KEEP_RETIRED_SECONDS = 30 * 24 * 3600  # This is longer than clusters let a job run.
@@ -76,7 +76,9 @@ def prepare_user_state(prefix: str, inputs: Inputs) -> str | None:
 
 
 def _is_shareable(view: View, environment: Environment) -> bool:
-    """Whether the view links only to the environment's files, and to none of a user's own."""
+    """Whether the view links only to the environment's files or to the driver, and to none of a user's own."""
+    if DRIVER_LINK in view.links:
+        return True
     targets = view.links.values()
     return all(is_within(path, environment.prefix) or is_within(path, environment.conda_prefix) for path in targets)
 
@@ -202,6 +204,7 @@ def latest_view(prefix: str) -> str | None:
     """The view that was current when the environment could last be written to."""
     folder = f"{environment_state(prefix)}/views"
     views = [f"{folder}/{name}" for name in list_folder(folder) if name.startswith(f"v{FORMAT}-") and "." not in name]
+    views = [path for path in views if not os.path.lexists(f"{path}/{DRIVER_LINK}")]
     current = [path for path in views if not os.path.exists(retirement_note(path))]
     candidates = current or views
     return candidates[0] if candidates else None
