@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..cures import InstallPackages
+from ..cures import Cure, InstallPackages
 from ..errors import GpuEnvError
 from ..findings import Finding
 from ..installers.access import without_login
@@ -74,7 +74,18 @@ def choose_cures(
 
     `solve` raises Refused or InstallerError for a request that can't be met.
     """
-    return _Chooser(solve, tell).choose(findings)
+    # Findings with the very same cures, as the faults of a toolchain have, are solved for once.
+    first_with: dict[tuple[Cure, ...], Finding] = {}
+    for finding in findings:
+        first_with.setdefault(finding.cures, finding)
+    chosen = _Chooser(solve, tell).choose(list(first_with.values()))
+    for finding in findings:
+        first = first_with[finding.cures]
+        if first in chosen.taken:
+            chosen.taken[finding] = chosen.taken[first]._replace(finding=finding)
+        else:
+            chosen.refused[finding] = chosen.refused[first]
+    return chosen
 
 
 def _on_one_major(alternatives: Sequence[Alternative]) -> bool:
