@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING
 
 from ..activation.nvidia.components import COMPONENTS, parse_library
 from ..activation.packages.contents import binaries_among, files_of
-from ..activation.packages.environment import CondaPackage, Dependency, Distribution
+from ..activation.packages.environment import CondaPackage, Dependency, Distribution, Environment
 from ..activation.reading.elf import Elf, constants_range, read_elf, symbol_names
 from ..activation.reading.files import list_folder, open_regular, read_text
 from ..activation.reading.versions import Version, numbers
 from ..activation.survey import Survey
 from ..activation.variables.cxx_runtime import offered_by
+from ..activation.variables.triton import Linking, triton_linking
 from .gpu_packages import find_gpu_packages
 from .package_files import GpuPackage
 
@@ -51,8 +52,13 @@ class Disk:
         return self._real[path]
 
     def _through_view(self, path: str) -> str:
-        """The target if the path is one of the view's links, else the path itself."""
-        return self._links.get(os.path.normpath(path), path)
+        """Where the path leads if it is one of the view's links or lies beneath one, else the path itself."""
+        normal = link = os.path.normpath(path)
+        while "/views/v" in link:
+            if link in self._links:
+                return self._links[link] + normal[len(link) :]
+            link = os.path.dirname(link)
+        return path
 
     def exists(self, path: str) -> bool:
         """Whether the path leads to a file or a folder."""
@@ -65,6 +71,15 @@ class Disk:
     def names(self, folder: str) -> list[str]:
         """The sorted names in a folder, or none if it can't be read. The view is not consulted."""
         return list_folder(folder)
+
+    def text(self, path: str) -> str:
+        """A file's text. It is empty if the file can't be read."""
+        return read_text(self._through_view(path))
+
+    def is_program(self, path: str) -> bool:
+        """Whether the path leads to a file that this user may run."""
+        real = self._through_view(path)
+        return os.path.isfile(real) and os.access(real, os.X_OK)
 
     def elf(self, path: str) -> Elf:
         """What a binary's header says. Each file is read once."""
@@ -158,6 +173,10 @@ class Disk:
             if not lacking:
                 break
         return lacking
+
+    def triton_linking(self, environment: Environment) -> Linking:
+        """How the environment's Triton links its launcher."""
+        return triton_linking(environment)
 
     def lists(self, package: CondaPackage, name: str) -> bool:
         """Whether a conda package's record lists a file of this name, in any folder."""

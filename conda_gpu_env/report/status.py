@@ -14,6 +14,7 @@ from ..observe.snapshot import Snapshot
 from ..resolve.compiler import Search
 from ..resolve.loader import Place
 from ..resolve.resolution import copy_at, resolve, version_at
+from ..resolve.toolkit import FoundToolkit
 from ..table import Table
 from .status_packages import gpu_packages_as_json
 
@@ -33,6 +34,7 @@ def status_as_json(snapshot: Snapshot, table: Table, verbose: bool) -> Json:
         }
         for setting in activation.settings
     }
+    roots = {"environment": _environment_roots(snapshot), "system": _system_roots(snapshot)}
     return {
         "prefix": snapshot.target.prefix,
         "hooks": _state_of_hooks(snapshot),
@@ -43,7 +45,8 @@ def status_as_json(snapshot: Snapshot, table: Table, verbose: bool) -> Json:
         "components": [_component(copy, snapshot) for copy in survey.copies],
         "variables": variables,
         "set_by": "start-up hook" if survey.environment.is_venv else "activation",
-        "roots": {"environment": _environment_roots(snapshot), "system": _system_roots(snapshot)},
+        "roots": roots,
+        "jax_options": _jax_options(roots, snapshot),
         "missing": activation.message or None,
     }
 
@@ -150,6 +153,22 @@ def _system_roots(snapshot: Snapshot) -> Json:
         "compiler": bool(toolkit and toolkit.compiler),
         "cudnn": _cudnn_root(cudnn) if cudnn else None,
     }
+
+
+def _jax_options(roots: Json, snapshot: Snapshot) -> Json | None:
+    """The options of JAX's build/build.py, before and from jaxlib 0.4.32. They need a compiler and a cuDNN."""
+    cuda = next((found["cuda"] for found in roots.values() if found["compiler"]), None)
+    cudnn = next((found["cudnn"] for found in roots.values() if found["cudnn"]), None)
+    if not cuda or not cudnn:
+        return None
+    local = {"CUDA": cuda, "CUDNN": cudnn}
+    if nccl := snapshot.survey.selection.get("nccl"):
+        local["NCCL"] = nccl.root
+    hermetic = [f"--bazel_options=--repo_env=LOCAL_{name}_PATH={root}" for name, root in local.items()]
+    version = FoundToolkit(snapshot, {"CUDA_HOME": cuda}).version
+    if version:  # The build takes CUDA's version from this option, and not from the files.
+        hermetic.insert(0, f"--cuda_version={dotted(version)}.0")
+    return {"hermetic": hermetic, "legacy": ["--enable_cuda", f"--cuda_path={cuda}", f"--cudnn_path={cudnn}"]}
 
 
 def _cudnn_root(library: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 
 from ..activation.nvidia.components import COMPONENTS
 from ..activation.preview import describe_settings
@@ -23,7 +24,7 @@ def status_sections(status: Json, snapshot: Snapshot) -> list[tuple[str, list[st
     sections += [
         ("NVIDIA's files", _package_lines(status["components"]) or ["none"]),
         (_variables_heading(status, snapshot), _variable_lines(status["variables"])),
-        ("For building from source", _root_lines(status["roots"]) or ["no CUDA or cuDNN was found"]),
+        ("For building from source", _building_lines(status, snapshot)),
     ]
     if status["missing"]:
         sections.append(("Missing", [status["missing"]]))
@@ -113,6 +114,17 @@ def _variable_lines(variables: Json) -> list[str]:
         action = "" if item["action"] == WITHHELD else item["action"]
         settings.append(Setting(variable=name, reason=item["reason"], action=action, value=item["value"] or ""))
     return describe_settings(settings)
+
+
+def _building_lines(status: Json, snapshot: Snapshot) -> list[str]:
+    """The roots, and then JAX's options or the command that gets a compiler."""
+    lines = _root_lines(status["roots"]) or ["no CUDA or cuDNN was found"]
+    if options := status["jax_options"]:
+        lines += ["options for JAX's build/build.py, from jaxlib 0.4.32 on:", f"  {shlex.join(options['hermetic'])}"]
+        lines += ["options for an earlier jaxlib:", f"  {shlex.join(options['legacy'])}"]
+    if not any(found["compiler"] for found in status["roots"].values()):
+        lines.append(f"to get a compiler: {snapshot.target.command('fix --build')}")
+    return lines
 
 
 def _root_lines(roots: Json) -> list[str]:
