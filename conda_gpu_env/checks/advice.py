@@ -6,20 +6,28 @@ import shlex
 
 from ..activation.packages.environment import spec_name
 from ..credentials import without_secrets
-from ..cures import Cure, DisableScriptLine, InstallHooks, InstallPackages, RemovePackages, UnsetConfigVariable
+from ..cures import (
+    AddProgram,
+    Cure,
+    DisableScriptLine,
+    InstallHooks,
+    InstallPackages,
+    RemovePackages,
+    UnsetConfigVariable,
+)
 from ..findings import Finding
 from ..observe.snapshot import Snapshot
 from ..observe.variables import Source
 from .needed_lines import sparing_needed_lines
 
 
-def with_remedy(finding: Finding, snapshot: Snapshot) -> Finding:
+def with_remedy(finding: Finding, snapshot: Snapshot, command: str = "fix") -> Finding:
     """The finding as it is reported: with only the cures that `fix` may apply, and with a remedy that matches them."""
     finding = sparing_needed_lines(finding, snapshot)
     finding = _without_cures_hidden_by_user_site(finding, snapshot)
     if finding.cures and finding.severity != "note":
         steps = "; ".join(dict.fromkeys(map(_describe_cure, finding.cures)))
-        return finding._replace(remedy=f"Run: {snapshot.target.command('fix')}     ({steps})")
+        return finding._replace(remedy=f"Run: {snapshot.target.command(command)}     ({steps})")
     if not finding.remedy and snapshot.hooks_present and snapshot.hooks_off:
         return finding._replace(remedy="Run: unset GPU_ENV_HOOKS     (it turns the hooks off), then activate again")
     return finding._replace(cures=())
@@ -51,6 +59,8 @@ def _describe_cure(cure: Cure) -> str:
         return "adds the activation hooks"
     if isinstance(cure, InstallPackages):
         return _describe_install(cure)
+    if isinstance(cure, AddProgram):
+        return f"adds bin/{cure.name}"
     if isinstance(cure, RemovePackages):
         return f"removes {' '.join(cure.names)}"
     if isinstance(cure, DisableScriptLine):
@@ -73,6 +83,11 @@ def _describe_install(cure: InstallPackages) -> str:
     if cure.index_url:
         phrase += f", which needs the index {without_secrets(cure.index_url)}"
     return phrase
+
+
+def advice_to_install_toolchain(snapshot: Snapshot) -> str:
+    """The remedy for a user who needs to compile."""
+    return f"Run: {snapshot.target.command('fix --build')}     (installs what is lacking to compile CUDA code)"
 
 
 def cure_at(source: Source | None) -> tuple[Cure, ...]:

@@ -14,7 +14,7 @@ from ..observe.snapshot import Snapshot
 from ..resolve.compiler import find_cuda_home
 from ..resolve.loader import Place
 from ..resolve.resolution import copy_at, describe_file
-from .advice import by_hand, cure_at, evidence_of
+from .advice import advice_to_install_toolchain, by_hand, cure_at, evidence_of
 from .subject import Subject
 
 
@@ -88,7 +88,7 @@ def _no_nvcc(subject: Subject, toolkits: _Toolkits) -> Finding:
         summary=summary,
         evidence=evidence,
         consequence=f"{subject.build.label} runs, but can't build a CUDA extension.",
-        remedy=by_hand(source, f"Unset {chosen.via}") if chosen else _advice_to_install_nvcc(subject),
+        remedy=by_hand(source, f"Unset {chosen.via}") if chosen else advice_to_install_toolchain(snapshot),
         cures=subject.hooks if hooks_suffice else cure_at(source),
     )
 
@@ -105,7 +105,7 @@ def _nvcc_of_another_major(subject: Subject, toolkits: _Toolkits, home: Place) -
         summary=f"{build.label} is built for CUDA {dotted(build.cuda)}, and would compile with nvcc {dotted(version)}.",
         evidence=(f"{_nvcc_in(home.path)}, by way of {home.via}", *evidence_of(source)),
         consequence='It runs, but building an extension will stop with "The detected CUDA version mismatches".',
-        remedy=_advice_to_install_nvcc(subject),
+        remedy=advice_to_install_toolchain(snapshot),
         cures=subject.hooks if _hooks_would_name_a_compiler(snapshot) else (),
     )
 
@@ -128,7 +128,3 @@ def _hooks_would_name_a_compiler(snapshot: Snapshot) -> bool:
 
 def _nvcc_in(root: str) -> str:
     return f"{programs_folder(root)}/nvcc"
-
-
-def _advice_to_install_nvcc(subject: Subject) -> str:
-    return f"To build extensions, install nvcc for CUDA {dotted(subject.build.cuda)}."

@@ -30,6 +30,7 @@ from . import (
     prefix,
     programs,
     records,
+    run_time_compilers,
     setup,
     shadowing,
     xla,
@@ -69,7 +70,7 @@ _GPU_BUILD_CHECKS = (
     cxx_runtime.libstdcxx,
     xla.libdevice,
     xla.ptxas,
-    extensions.extension_toolkit,
+    run_time_compilers.triton,
     cupy.headers,
     numba.compiler_parts,
     numba.ptx_version,
@@ -79,8 +80,13 @@ _SYMPTOMS_OF_BAD_FLAGS = ("libdevice-not-found", "ptxas-missing")
 _MAKE_READABLE = "Make the unreadable folders readable first, because the missing files may be in them."
 
 
-def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool = False) -> list[Finding]:
-    """Every finding about the host, the environment and its builds, each with its remedy, the root causes first."""
+def run_checks(
+    snapshot: Snapshot, host: Host, table: Table, require_gpu: bool = False, *, for_build: bool = False
+) -> list[Finding]:
+    """Every finding about the host, the environment and its builds, each with its remedy, the root causes first.
+
+    With `for_build`, the toolkit is left to the caller, which judges it in full.
+    """
     findings = _check_host(snapshot, host, require_gpu)
     if unloadable := prefix.unloadable(snapshot):
         return root_cause_first([*findings, unloadable])
@@ -91,7 +97,7 @@ def run_checks(snapshot: Snapshot, host: Host, table: Table, require_gpu: bool =
     for build in snapshot.survey.all_builds:
         # Until one of two builds is gone, there is no telling which of them the files belong to.
         if build.key not in installed_twice:
-            findings += _check_build(Subject(build, snapshot, host, table))
+            findings += _check_build(Subject(build, snapshot, host, table), for_build=for_build)
 
     findings += _check_gpu_packages(snapshot, host, table, findings)
     findings = _without_symptoms_of_bad_flags(findings)
@@ -106,11 +112,15 @@ def _check_host(snapshot: Snapshot, host: Host, require_gpu: bool) -> list[Findi
     return hooks.with_hooks_for_the_driver(findings, snapshot)
 
 
-def _check_build(subject: Subject) -> list[Finding]:
+def _check_build(subject: Subject, *, for_build: bool) -> list[Finding]:
     """The findings about one build: whether it fits the host, and then whether it has all that it needs."""
     if subject.build.gpu:
         misfits = run_guarded([builds.driver_fit], subject) or run_guarded([builds.gpus_fit], subject)
         others = run_guarded([*_ANY_BUILD_CHECKS, *_GPU_BUILD_CHECKS], subject)
+        if not for_build:  # A package that is sure to compile outranks the signs that the user may.
+            others += run_guarded([run_time_compilers.nvcc_users], subject) or run_guarded(
+                [extensions.extension_toolkit], subject
+            )
     else:
         misfits = run_guarded([builds.cpu_build], subject)
         others = run_guarded(_ANY_BUILD_CHECKS, subject)

@@ -17,6 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_file_options(parser)
     add_consent_options(parser)
     parser.add_argument("--no-packages", action="store_true", help="apply only the cures that change no package")
+    parser.add_argument(
+        "--build", action="store_true", help="also install the tools that compile CUDA code, and prove that they work"
+    )
     add_redact_option(parser)
     add_host_options(parser)
 
@@ -26,6 +29,8 @@ def run(options: argparse.Namespace) -> int:
     if options.file is not None:
         if names_environment(options) or options.no_packages:
             raise InputError("-f corrects a file; it can't be combined with -n, -p or --no-packages")
+        if getattr(options, "build", False):
+            raise InputError("--build installs tools into an environment; it can't be combined with -f")
         return fix_file(options)
     refuse_platform(options)
     if options.redact:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..coverage import Coverage
-from ..diagnosis import Diagnosis, objection_to_release, rediagnoser
-from ..findings import error_ids, exit_code
+from ..diagnosis import BuildDiagnosis, Diagnosis, diagnose_for_build, diagnose_snapshot, objection_to_release, observer
+from ..findings import Finding, error_ids, exit_code, root_cause_first
+from ..host.model import Host
 from ..installers.process import Runner
 from ..observe.coverage import coverage_of
 from ..repair.plan import Plan
@@ -21,8 +22,9 @@ from ..report import plans
 from ..report.document import print_document
 from ..report.terminal import say, warn
 from ..report.text import print_findings
-from ..report.verdict import fix_result, print_verdict, question_of_running
+from ..report.verdict import fix_result, listed, print_verdict, question_of_running
 from ..target import Target
+from .building import report_on
 from .consent import Consent
 from .host_options import host_from
 
@@ -53,45 +55,82 @@ class _Terminal:
             warn(f"> {progress}")
 
 
+class _Diagnoser:
+    """Diagnoses the environment afresh for each round of a repair, and keeps every diagnosis."""
+
+    def __init__(self, target: Target, host: Host, options: argparse.Namespace) -> None:
+        self._observe = observer(target, os.environ)
+        self._host = host
+        self._require_gpu = options.require_gpu
+        self._diagnose = diagnose_for_build if getattr(options, "build", False) else diagnose_snapshot
+        self.diagnoses: list[Diagnosis | BuildDiagnosis] = []
+
+    def diagnose(self) -> Diagnosis | BuildDiagnosis:
+        self.diagnoses.append(self._diagnose(self._observe(), self._host, self._require_gpu))
+        return self.diagnoses[-1]
+
+    def obstacles(self) -> Sequence[Finding]:
+        last = self.diagnoses[-1]
+        return last.obstacles if isinstance(last, BuildDiagnosis) else ()
+
+    def judge_release(self, folder: str, name: str) -> str:
+        return objection_to_release(folder, name, self.diagnoses[-1].snapshot, self._host)
+
+
 def fix_environment(target: Target, options: argparse.Namespace) -> int:
     """Repair the environment, print the report, and return the exit code."""
-    host = host_from(options)
+    return _fix(target, host_from(options), options, more_keys={})
+
+
+def equip_new_environment(target: Target, host: Host, options: argparse.Namespace, keys: Mapping[str, object]) -> int:
+    """Do `fix --build` on an environment that `create` has just made, and return the exit code.
+
+    The consent to create it covers its toolchain. `keys` are added to the JSON object.
+    """
+    if not options.json:
+        say(f"Created {target.prefix}. Its toolchain comes next.")
+    settings = {**vars(options), "build": True, "yes": True, "no_packages": False}
+    return _fix(target, host, argparse.Namespace(**settings), more_keys=keys)
+
+
+def _fix(target: Target, host: Host, options: argparse.Namespace, more_keys: Mapping[str, object]) -> int:
     consent = Consent(options, target.prefix)
-    diagnose_again = rediagnoser(target, host, os.environ, require_gpu=options.require_gpu)
-    diagnoses: list[Diagnosis] = []
-
-    def diagnose() -> Diagnosis:
-        diagnoses.append(diagnose_again())
-        return diagnoses[-1]
-
-    def judge_release(folder: str, name: str) -> str:
-        return objection_to_release(folder, name, diagnoses[-1].snapshot, host)
-
+    diagnoser = _Diagnoser(target, host, options)
     with consent.locked() as held_files:
         outcome = Repair(
             prefix=target.prefix,
-            diagnose=diagnose,
+            diagnose=diagnoser.diagnose,
             user=_Terminal(options, consent),
             runner=Runner(os.environ, quiet=options.quiet, held_files=held_files, relay=warn),
             host=host,
             packages=not options.no_packages,
-            judge_release=judge_release,
+            judge_release=diagnoser.judge_release,
+            obstacles=diagnoser.obstacles,
         ).run()
-    coverage = coverage_of(diagnoses[-1].snapshot, host)
+    last = diagnoser.diagnoses[-1]
+    is_finished = not (options.dry_run or outcome.pending or outcome.failure)
+    built = report_on(last, options, with_proof=is_finished)
+    if built:
+        outcome.findings = root_cause_first([*outcome.findings, *built.findings])
+    coverage = coverage_of(last.snapshot, host)
     if options.json:
-        _print_json(outcome, coverage)
+        _print_json(outcome, coverage, {**more_keys, **(built.as_json() if built else {})})
     else:
         _print_problems(outcome, options)
+        if built:
+            coverage = built.widening(coverage)
+            if not options.quiet:
+                built.show()
         # Every round's findings count, because a cure can uncover the next error.
-        errors_seen = error_ids([finding for diagnosis in diagnoses for finding in diagnosis.findings])
+        errors_seen = error_ids([finding for diagnosis in diagnoser.diagnoses for finding in diagnosis.findings])
         _print_verdict(outcome, _result(outcome, errors_seen, coverage, consent), coverage, target)
-        _print_next_step(outcome, target, may_help=bool(coverage.judged or errors_seen))
+        _print_next_step(outcome, target, may_help=bool(coverage.judged or errors_seen), for_build=bool(built))
     if outcome.failure or outcome.half_changed:
         return 1
     return exit_code(outcome.findings)
 
 
-def _print_json(outcome: Outcome, coverage: Coverage) -> None:
+def _print_json(outcome: Outcome, coverage: Coverage, more_keys: Mapping[str, object]) -> None:
     actions = []
     if outcome.recovery:
         reversal, status = outcome.recovery
@@ -101,7 +140,7 @@ def _print_json(outcome: Outcome, coverage: Coverage) -> None:
         actions += plans.plan_as_json(plan, status)
         notes += plan.notes
     refused = [{"id": finding.id, "reason": reason} for finding, reason in outcome.refused]
-    optional = {}
+    optional = dict(more_keys)
     if outcome.manifest_change:
         optional["manifest_change"] = outcome.manifest_change
     if outcome.failure:
@@ -118,8 +157,11 @@ def _print_problems(outcome: Outcome, options: argparse.Namespace) -> None:
     # The remedy of a finding with cures is to run fix, which is no advice once fix has refused it.
     to_print = [finding._replace(remedy="") if finding in refused else finding for finding in left]
     print_findings(to_print, quiet=options.quiet)
+    ids_by_reason: dict[str, list[str]] = {}
     for finding, reason in outcome.refused:
-        plans.print_refusal(finding.id, reason)
+        ids_by_reason.setdefault(reason, []).append(finding.id)
+    for reason, ids in ids_by_reason.items():
+        plans.print_refusal(listed(ids), reason)
     if outcome.manifest_change:
         say(f"pixi manages this environment's packages. Make this change:\n\n{outcome.manifest_change}\n")
     if outcome.failure:
@@ -176,7 +218,7 @@ def _changed_by(action: Action) -> str:
     return action.path or action.summary
 
 
-def _print_next_step(outcome: Outcome, target: Target, *, may_help: bool) -> None:
+def _print_next_step(outcome: Outcome, target: Target, *, may_help: bool, for_build: bool) -> None:
     """Print what the user can do next.
 
     `may_help` is false where nothing was judged and no error was seen, so that no cure may be hinted at.
@@ -184,5 +226,5 @@ def _print_next_step(outcome: Outcome, target: Target, *, may_help: bool) -> Non
     if outcome.applied:
         way_back = f"To take it back: {target.command('undo')}"
         say(f"Activate the environment again for this to take effect. {way_back}" if may_help else way_back)
-    elif not outcome.plans and any(changes_packages(finding) for finding, _ in outcome.refused):
+    elif not outcome.plans and not for_build and any(changes_packages(finding) for finding, _ in outcome.refused):
         say(f"For the hooks and whatever else needs no package: {target.command('fix --no-packages')}")

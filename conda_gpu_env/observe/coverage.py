@@ -9,6 +9,8 @@ from ..coverage import Coverage, host_questions
 from ..host.model import Host
 from .snapshot import Snapshot
 
+QUESTION_OF_COMPILING = "whether CUDA extensions can be compiled"
+
 
 def coverage_of(snapshot: Snapshot, host: Host) -> Coverage:
     """What a check of this environment, on this host, judges and does not judge."""
@@ -54,5 +56,5 @@ def _open_questions(snapshot: Snapshot, host: Host) -> tuple[str, ...]:
         return ()
     questions = host_questions(has_driver=bool(host.driver), has_gpu=any(gpu.capability for gpu in host.gpus))
     if any(FRAMEWORKS[build.key].builds_extensions for build in survey.builds):
-        questions.append("whether CUDA extensions can be compiled")
+        questions.append(QUESTION_OF_COMPILING)
     return tuple(questions)

@@ -16,7 +16,7 @@ from ..activation.variables import record
 if TYPE_CHECKING:
     from .shell_text import Expander
 
-WATCHED = (*record.VARIABLES, "CUDA_VISIBLE_DEVICES", "PATH")
+WATCHED = (*record.VARIABLES, "CUDA_VISIBLE_DEVICES", "PATH", "CC", "CXX")
 _PROFILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".cshrc", ".config/fish/config.fish")
 _CSH_OR_FISH_EXPORT = re.compile(r"\s*(?:setenv|set +-\w*x\w*) +(?P<name>\w+) +(?P<value>.*)")
 _UNSET_IN_CONFIG = "***unset***"  # what `conda env config vars unset` leaves as a variable's value

@@ -101,6 +101,8 @@ class Repair:
     host: Host
     packages: bool = True  # Whether cures may change packages.
     judge_release: JudgeRelease = cannot_judge
+    # A plan is made only if it cures all the findings that this returns for the last diagnosis.
+    obstacles: Callable[[], Sequence[Finding]] = tuple
     _begun: list[_BegunPlan] = field(default_factory=list, init=False)
 
     def run(self) -> Outcome:
@@ -167,6 +169,9 @@ class Repair:
         repeated = [finding for finding in with_cures if not tried_in_vain.isdisjoint(finding.cures)]
         curable = [finding for finding in with_cures if finding not in repeated]
         need_packages = [finding for finding in curable if changes_packages(finding)]
+        obstacles = self.obstacles()
+        if not all(finding.cures for finding in obstacles):
+            return Plan(read_inventory(self.prefix))
         is_pixi = pixi.is_pixi(self.prefix)
         outcome.manifest_change = ""
         if is_pixi and need_packages:
@@ -179,6 +184,8 @@ class Repair:
         planner = Planner(inventory, diagnosis.frameworks, self.runner, self.host, judge_release=self.judge_release)
         plan = planner.plan(curable, self._tell)
         outcome.refused = list(plan.refused)
+        if any(finding in obstacles for finding, _ in plan.refused):
+            plan = Plan(inventory, refused=plan.refused)
         outcome.refused += [(finding, "its cure was applied, and did not help") for finding in repeated]
         return plan
 

@@ -8,6 +8,7 @@ from tests.checks.cases import CASES, builds, libraries, packages, setup  # noqa
 # tests/host, tests/load and tests/cli/test_unfinished.py trigger these, and only a log can show the last family.
 ELSEWHERE = {"no-driver", "driver-library-mismatch", "forward-compat-unsupported", "wsl-driver", "gpus-hidden"}
 ELSEWHERE |= {"driver-not-on-path", "load-failed", "fix-unfinished", *FAMILIES["Logs only"]}
+ELSEWHERE |= {"driver-stuck", "no-wheel", "requirements-conflict"}  # tests/host, tests/envfile and toolchain/
 
 
 @pytest.mark.parametrize(("finding_id", "severity", "scenario"), CASES)

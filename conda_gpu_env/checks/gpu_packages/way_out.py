@@ -6,9 +6,9 @@ import os
 import shlex
 
 from ...activation.posix.paths import python_program
-from ...activation.reading.versions import dotted
 from ...cures import InstallPackages
 from ...findings import Finding
+from ...rules.toolchain import cmake_architecture_list, torch_architecture_list
 from .subject import PackageSubject
 
 
@@ -74,5 +74,5 @@ def _architecture_settings(subject: PackageSubject) -> list[str]:
     if not capabilities or not any(binary.has_kernels for binary in subject.package.binaries):
         return []
     if any(binary.links_torch for binary in subject.package.binaries):
-        return ["TORCH_CUDA_ARCH_LIST=" + shlex.quote(";".join(map(dotted, capabilities)))]
-    return ["CUDAARCHS=" + shlex.quote(";".join(f"{major}{minor}" for major, minor in capabilities))]
+        return ["TORCH_CUDA_ARCH_LIST=" + shlex.quote(torch_architecture_list(capabilities))]
+    return ["CUDAARCHS=" + shlex.quote(cmake_architecture_list(capabilities))]

@@ -2,7 +2,7 @@
 
 from tests.checks.cases import case, jax_on_wheels
 from tests.support.checking import findings_in, host_with
-from tests.support.prefixes import Prefix, library, link, system_toolkit, tf211, torch25
+from tests.support.prefixes import Prefix, library, link, system_toolkit, tf211, torch25, write
 
 
 @case("libdevice-not-found")
@@ -48,6 +48,14 @@ def cuda_home_without_nvcc(path, faulty):
 @case("nvcc-version-mismatch", "warning")
 def nvcc_of_another_major(path, faulty):
     return findings_in(torch25(path / "env"), CUDA_HOME=system_toolkit(path / "cuda", "11.8" if faulty else "12.6"))
+
+
+@case("host-compiler", "warning")
+def triton_with_no_c_compiler(path, faulty):
+    prefix = torch25(path / "env").distribution("triton", "3.1.0")
+    if not faulty:
+        write(path / "bin/gcc", mode=0o755)
+    return findings_in(prefix, PATH=path / "bin")
 
 
 @case("xla-flags-invalid")
