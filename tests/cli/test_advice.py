@@ -138,7 +138,9 @@ def test_advice_on_an_environment(tmp_path, finding_id, severity, scenario):
     for finding in scenario(tmp_path, True):
         for command in commands_in(finding.remedy):
             assert_runs(command)
-        assert ("fix" in our_commands(finding.remedy)) == bool(finding.cures)
+        # A toolchain is installed only on request, so a plain fix has no cure for a finding that advises one.
+        advises_plain_fix = "fix" in our_commands(finding.remedy) and "fix --build" not in finding.remedy
+        assert advises_plain_fix == bool(finding.cures)
 
 
 def test_no_message_in_the_source_has_a_command_with_a_placeholder():
