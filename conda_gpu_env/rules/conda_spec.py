@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 PACKAGE_NAME = r"[A-Za-z0-9_][A-Za-z0-9._-]*"
 _SPEC = re.compile(rf"(?:(?P<channel>\S+)::)?(?P<name>{PACKAGE_NAME})(?P<rest>[^\[]*)(?:\[(?P<fields>.*)\])?")
-_VERSION_AND_BUILD = re.compile(r"(?P<version>.*?[^<>=!~,|\s])(?:\s+|=)(?P<build>[^<>=!~,|\s]+)")
+_VERSION_AND_BUILD = re.compile(r"(?P<version>.*?[^<>=!~,|(\s])(?:\s+|=)(?P<build>[^<>=!~,|()\s]+)")
 # A field in brackets, such as version='>=2'. Only one of the three groups for its value matches.
 _FIELD = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^,\s]*))""")
 _SPACED_OPERATOR = re.compile(r"\s*([,|])\s*|([<>=])\s+")
@@ -51,7 +51,7 @@ def _version_and_build(text: str) -> tuple[str, str]:
 def _plain_version(text: str) -> str:
     """The version in the form that `CondaSpec.version` describes."""
     version = _SPACED_OPERATOR.sub(r"\1\2", text)
-    if "," in version:
+    if "," in version or "(" in version:
         return version
     version = re.sub(r"^=([\w.]+)(?=\||$)", r"\1.*", version)
     return re.sub(r"^==?(?!=)", "", version) or "*"
