@@ -14,6 +14,7 @@ from ..rules.constraint import ANY, Constraint, all_of
 from ..rules.cudnn import cudnn_specifier
 from ..rules.machine import Machine
 from ..rules.ptxas import needs_ptxas
+from ..rules.pythons import by_preference, newest_listed_python
 from ..rules.spelling import (
     CONDA_LIBRARIES,
     CONDA_NVIDIA,
@@ -97,8 +98,14 @@ class _SpecWriter:
         )
 
     def _add_python(self) -> Pair:
-        """Add the newest series of Python that fits, or the very release that was asked for. Returns the series."""
-        series = max(self.stack.pythons)
+        """Add the preferred series of Python that fits, or the very release that was asked for. Returns the series."""
+        newest = newest_listed_python(self.table)
+        series = by_preference(self.stack.pythons, newest)[0]
+        if series < max(self.stack.pythons):
+            self.reasons.append(
+                f"Python {dotted(series)} is taken because it has been out for a year, "
+                f"and many packages have no wheels yet for {dotted(newest)}."
+            )
         asked = self._asked("python").pinned
         if asked and len(numbers(asked)) > len(series):
             self.conda.append(f"python={asked}")

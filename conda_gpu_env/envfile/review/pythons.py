@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from ...activation.reading.versions import dotted
 from ...rules.candidates import Candidate, python_span
 from ...rules.machine import Machine
+from ...rules.pythons import listed_pythons
 from ...table import Table
 from ...table.versions import Pair
 from .listing import Edit, FileFinding, Listing, file_finding, set_exactly
@@ -52,7 +53,7 @@ def open_python(table: Table, listing: Listing, own: Settled) -> Iterator[FileFi
     pythons = _pythons_of(own.options)
     if not pythons or not listing.has_conda or own.use.installer == "conda":
         return
-    later = [python for python in _released_pythons(table) if python > max(pythons)]
+    later = [python for python in listed_pythons(table) if python > max(pythons)]
     if not any(listing.python.touches(dotted(python)) for python in later):
         return
     lines = listing.named("conda", "python")
@@ -65,8 +66,3 @@ def open_python(table: Table, listing: Listing, own: Settled) -> Iterator[FileFi
         edits=[set_exactly(line, last) for line in lines] or [Edit("conda", f"python={last}")],
         severity="warning",
     )
-
-
-def _released_pythons(table: Table) -> set[Pair]:
-    """The Pythons that exist. The table has no list of them, so NumPy's wheels stand in for one."""
-    return {python for release in table.releases_of("numpy") for python in release.pythons["linux-64"]}
