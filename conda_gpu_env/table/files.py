@@ -34,6 +34,7 @@ KEYS: dict[str, tuple[str, ...]] = {
     "companions": tuple(key for key, framework in FRAMEWORKS.items() if framework.companions),
     "jax-parts": ("jax",),
     "packages": ("package", "first"),
+    "neighbours": ("package", "first"),
     "releases": ("package", "version"),
     "conda-forge": ("framework", *_BUILD_KEY),
     "editions": ("framework", *_BUILD_KEY, "edition"),

@@ -251,7 +251,10 @@ class _ConfirmedTable(Table):
     """A table without its unconfirmed figures."""
 
     # A weak row of these files is one figure, so it is left out. A weak build keeps its name and its releases.
-    _ONE_FIGURE_TO_A_ROW = ("companions", "cudnn", "faults", "jax-parts", "packages", "several-gpus", "sonames")
+    _ONE_FIGURE_TO_A_ROW = (
+        *("companions", "cudnn", "faults", "jax-parts"),
+        *("neighbours", "packages", "several-gpus", "sonames"),
+    )
 
     def __init__(self, whole: Table) -> None:
         super().__init__(self._confirmed_rows)

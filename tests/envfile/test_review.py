@@ -52,11 +52,6 @@ FAULTY = {
         [],
         ["gpu-too-new"],
     ),
-    "another project's page": (
-        ["python=3.8"],
-        ["torch==1.10.0", "-f https://a.example/wheels/cu113/torch1.10/index.html"],
-        ["gpu-too-new"],
-    ),
     "index after a package": (["python=3.8"], [f"torch==1.10.0 -i {TORCH}/cu113"], ["gpu-too-new"]),
     "PyTorch's channel": (
         ["python=3.8", "pytorch::pytorch=1.10.0", "cudatoolkit=10.2", "numpy<2"],
@@ -108,6 +103,12 @@ def test_a_fault_is_found_and_cured(conda, pip, ids):
 def test_a_healthy_file_is_left_alone(conda, pip):
     text = environment(conda, pip)
     assert findings_of(text, AMPERE) == []
+    assert fixed(text, AMPERE) == text
+
+
+def test_another_projects_page_selects_no_variant_and_holds_pytorch_to_its_release():
+    text = environment(["python=3.8"], ["torch==1.10.0", "-f https://a.example/wheels/cu113/torch1.10/index.html"])
+    assert errors_of(text, AMPERE) == ["gpu-too-new"]
     assert fixed(text, AMPERE) == text
 
 

@@ -7,5 +7,8 @@ run.py takes a `Listing` of the file's lines through these steps:
 3. sharing.py holds the settled frameworks against each other.
 4. pythons.py, libraries/, dependencies.py and known_faults.py judge what each settled framework needs.
 
-moves.py writes the edits that lead to another build. quirks/ has what is true of one framework alone.
+An exact listing, which is a result and not a wish, also meets cpu_builds.py and releases.py.
+
+safety.py withholds the edits that could clash with other lines. moves.py writes the edits that lead to another build.
+quirks/ has what is true of one framework alone.
 """

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+import re
+
 from ...rules.candidates import Candidate, driver_obstacle, on_python, serving_cudas
 from ...rules.machine import Machine
 from ...rules.spelling import index_option
 from ...table import Table
+from ...table.versions import pair
 from .companions import suits_companions, unsuited_companion
-from .listing import Edit, FileFinding, Listing, file_finding
-from .misfits import misfit
+from .listing import Edit, FileFinding, Listing, file_finding, in_file, is_held
+from .misfits import misfit, with_way_out
 from .moves import move_to_nearest
-from .offers import offered
+from .neighbours import known_neighbours
+from .offers import is_from_conda_forge, offered
 from .parts import parts_disagree
 from .pythons import wrong_python
-from .quirks import jax, pytorch, tensorflow
+from .quirks import jax, pytorch, tensorflow, torch_channel
 from .recognition import uses_in
 from .toolkit import TOOLKITS, toolkit_allows, toolkit_lines
+from .unlisted import cuda_before_gpu
 from .uses import Use
+
+_INDEX_AFTER_PACKAGE = re.compile(r"\s+(?:-f|-i|--find-links|--index-url|--extra-index-url)[\s=]+\S+")
 
 
 class Resolver:
@@ -44,13 +51,14 @@ class Resolver:
             if not narrowed:
                 return self._nothing_offered()
             options = narrowed
-        return self._fault_in_build(options[0]) or options
+        return self._decided_by_neighbour(options) or self._fault_in_build(options[0]) or options
 
     def _fault_in_lines(self) -> FileFinding | None:
         """The first finding that the lines show before any build is looked up."""
         return (
             parts_disagree(self.table, self.use)
             or tensorflow.retired_name(self.table, self.use, self._move_near)
+            or torch_channel.passed_over(self.listing, self.use)
             or pytorch.outgrown_toolkit(self.table, self.listing, self.use, self.machine)
         )
 
@@ -60,6 +68,25 @@ class Resolver:
             self._cpu_build(chosen)
             or misfit(self.table, self.listing, self.use, chosen, self.machine)
             or self._index_missing(chosen)
+        )
+
+    def _decided_by_neighbour(self, options: list[Candidate]) -> FileFinding | None:
+        """The note for lines that leave the release open, beside a pinned package that is built for one release."""
+        if len({pair(option.version) for option in options}) == 1:
+            return None
+        deciding = [
+            line
+            for line, row in known_neighbours(self.table, self.listing)
+            if row.built_for == self.use.framework and not row.from_source and is_held(line)
+        ]
+        if not deciding:
+            return None
+        return file_finding(
+            "not-verified",
+            f"{deciding[0].name} decides which {self.use.record.title} is installed, so that was not checked.",
+            [*self.use.lines, *deciding],
+            remedy="Add --solve, and the real solver will say which.",
+            severity="note",
         )
 
     def _move_near(self, version: str) -> list[Edit]:
@@ -112,6 +139,10 @@ class Resolver:
                 if self.machine.windows
                 else "",
             )
+        if too_new := cuda_before_gpu(self.table, self.listing, use, self.machine):
+            if use.origin == "conda" and not is_from_conda_forge(self.listing, use):
+                return in_file(too_new._replace(remedy="The pins command shows what would fit."), use.lines)
+            return with_way_out(self.table, self.listing, use, too_new, lowest, self.machine)
         has_release = any(build.covers(use.releases.pinned or lowest) for build in self.table.builds(use.framework))
         lacking = "variant" if has_release and use.origin == "pypi" else "build"
         return file_finding(
@@ -148,16 +179,28 @@ class Resolver:
         )
 
     def _index_missing(self, chosen: Candidate) -> FileFinding | None:
-        """The warning for a build that is not on PyPI, where the file tells pip of no other place."""
-        if self.use.installer == "conda" or not chosen.build.index_url or self.listing.is_exact:
+        """The finding for a build that is not on PyPI, where the file tells pip of no other place."""
+        index_url = chosen.build.index_url or jax.page_for_extras(self.use, chosen)
+        if self.use.installer == "conda" or not index_url or self.listing.is_exact:
             return None
         if self.listing.indexes or any(line.url for line in self.use.lines):
             return None
+        edits = [Edit("pip", index_option(index_url))]
+        misplaced = [line for line in self.listing.requirements if _INDEX_AFTER_PACKAGE.search(line.text)]
+        if misplaced:
+            return file_finding(
+                "no-wheel",
+                f"{chosen.label} is not on PyPI, and pip ignores an index option that follows a package on its line. "
+                "The option needs a line of its own.",
+                [*self.use.lines, *misplaced],
+                consequence="pip will not find this build, and will stop with an error.",
+                edits=[*(Edit("pip", _INDEX_AFTER_PACKAGE.sub("", line.text), line) for line in misplaced), *edits],
+            )
         return file_finding(
             "cpu-build",
             f"{chosen.label} is not on PyPI, and the file names no index on a line of its own.",
             self.use.lines,
             consequence="pip will not find this build, unless pip's own settings name the index that has it.",
-            edits=[Edit("pip", index_option(chosen.build.index_url))],
+            edits=edits,
             severity="warning",
         )

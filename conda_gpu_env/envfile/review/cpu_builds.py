@@ -30,10 +30,15 @@ def _is_for_the_cpu(listing: Listing, use: Use) -> bool:
 
 
 def _cpu_build(table: Table, listing: Listing, use: Use, machine: Machine) -> FileFinding:
-    """The finding for one CPU build. It is a note if the host has no GPU, or if another framework is there for it."""
+    """The finding for one CPU build.
+
+    It is a note if the host has no GPU, if another framework is there for it, or if the wheel's name says that it is
+    for the CPU, because someone then chose it.
+    """
     version = use.releases.pinned or ""
     title = f"{use.record.title} {version}".rstrip()
-    is_error = bool(machine.gpus) and not any(uses_in(listing))
+    is_by_name = use.installer == "pip" and all(line.name in use.record.cpu_twins for line in use.lines)
+    is_error = bool(machine.gpus) and not is_by_name and not any(uses_in(listing))
     return file_finding(
         "cpu-build",
         f"{title} is a CPU build.",

@@ -11,7 +11,10 @@ from ...rules.dependencies import dependency_too_new
 from ...rules.requirement import Requirement
 from ...table import Table
 from .listing import FAR_FUTURE_VERSION, Edit, FileFinding, Listing, allowed_by, exact_release, in_file, set_version
+from .neighbours import numpy_asked_by_neighbours
 from .settled import Settled
+
+_FIRST_PYTHON_WITH_PROTOBUF_4 = (3, 7)  # protobuf's metadata, from 3.20 on
 
 
 def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[Settled]) -> Iterator[FileFinding]:
@@ -21,11 +24,14 @@ def cap_faults(table: Table, listing: Listing, own: Settled, everyone: Sequence[
         if name.startswith("nvidia-"):
             continue  # NVIDIA's wheels are judged in libraries/
         lines = _deciding_lines(listing, name)
+        allowed = allowed_by(lines)
         if any(line.url and not line.version.pinned for line in lines):
             continue  # a checkout or a local build, of no stated version
-        if _may_exceed_cap(table, own.chosen, name, lines, everyone):
+        if _may_exceed_cap(table, own.chosen, name, _left_to_installer(table, listing, name, lines), everyone):
             finding = dependency_too_new(own.chosen.title, name, build.caps[name], exact_release(lines))
-        elif not any(satisfiable(allowed_by(lines).both(_required(option, name))) for option in own.options):
+        elif not any(
+            satisfiable(allowed.both(required)) for required in {_required(each, name) for each in own.options}
+        ):
             finding = _out_of_range(own, name, lines)
         else:
             continue
@@ -55,11 +61,17 @@ def _deciding_lines(listing: Listing, name: str) -> list[Requirement]:
     return listing.named("pip", name) or lines
 
 
-def _may_exceed_cap(
-    table: Table, chosen: Candidate, name: str, lines: list[Requirement], everyone: Sequence[Settled]
-) -> bool:
-    """Whether the lines and every framework's metadata allow a release beyond the cap. Installers take the newest."""
+def _left_to_installer(table: Table, listing: Listing, name: str, lines: list[Requirement]) -> Constraint:
+    """The releases of a dependency that its lines allow, and that no neighbour is known to rule out."""
     allowed = allowed_by(lines)
+    narrowed = allowed.both(numpy_asked_by_neighbours(table, listing)) if name == "numpy" else allowed
+    return narrowed if satisfiable(narrowed) else allowed
+
+
+def _may_exceed_cap(
+    table: Table, chosen: Candidate, name: str, allowed: Constraint, everyone: Sequence[Settled]
+) -> bool:
+    """Whether `allowed` and every framework's metadata allow a release beyond the cap. Installers take the newest."""
     for settled in everyone:
         allowed = allowed.both(_required(settled.chosen, name))
     cap = _cap(chosen, name)
@@ -78,9 +90,12 @@ def _obtainable(table: Table, chosen: Candidate, name: str, allowed: Constraint)
             for release in releases
             if any(chosen.pythons.intersection(pythons) for pythons in release.pythons.values())
         ]
+    elif name == "protobuf" and chosen.pythons and max(chosen.pythons) < _FIRST_PYTHON_WITH_PROTOBUF_4:
+        versions = []
     else:
-        versions = [*allowed.boundary_versions(), FAR_FUTURE_VERSION]
-    return [version for version in versions if allowed.allows(version)]
+        # The cap's own bound counts too, because protobuf<5 has no bound of its own between 3.21 and 5.
+        versions = [*allowed.boundary_versions(), *_cap(chosen, name).versions_at_bounds(), FAR_FUTURE_VERSION]
+    return allowed.among(versions)
 
 
 def _out_of_range(own: Settled, name: str, lines: list[Requirement]) -> Finding:

@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from ...coverage import Coverage, host_questions
 from ...findings import Finding
 from ...rules.machine import Machine
-from ...rules.spelling import CONDA_NVIDIA
 from ...table import Table
 from .listing import Listing
 from .recognition import every_use_in, uses_in
 from .run import ranged_dependencies
-from .toolkit import TOOLKITS
+from .toolkit import is_part_of_cuda
 
 _NEVER_LISTED = ("python", "pip")
 
@@ -26,7 +25,7 @@ def coverage_in(table: Table, listing: Listing, machine: Machine, findings: Sequ
     questions = []
     if judged:
         ranged = ranged_dependencies(table, listing, machine)
-        not_judged = [name for name in not_judged if name not in ranged and not _is_part_of_cuda(name)]
+        not_judged = [name for name in not_judged if name not in ranged and not is_part_of_cuda(name)]
         questions += host_questions(has_driver=bool(machine.driver), has_gpu=bool(machine.gpus))
     return Coverage(
         judged={name: name for name in judged},
@@ -47,8 +46,3 @@ def _judged_packages(listing: Listing, findings: Sequence[Finding]) -> list[str]
             companions = listing.installed(use.installer, *use.record.companions)
             names += [line.name for line in (*use.lines, *companions)]
     return names
-
-
-def _is_part_of_cuda(name: str) -> bool:
-    """Whether the package is one of CUDA's own, which are judged as parts of a framework's verdict."""
-    return name in (*TOOLKITS, "cudnn") or name in CONDA_NVIDIA or name.startswith("nvidia-")

@@ -8,21 +8,14 @@ from typing import Literal, NamedTuple
 from ...activation.reading.versions import dotted, numbers
 from ...cures import Installer
 from ...findings import Finding, Severity
-from ...rules.constraint import ANY, Constraint, all_of
+from ...rules.constraint import ANY, Constraint, all_of, satisfiable
 from ...rules.machine import Machine
+from ...rules.markers import marker_values
+from ...rules.pythons import pythons_within
 from ...rules.requirement import Requirement, parse, rewritten
-from ...table.versions import pair
 
 # No package has come near this version, so only lines with no upper bound allow it.
 FAR_FUTURE_VERSION = "999999"
-
-# The values of pip's environment markers (PEP 508) on each platform.
-_LINUX_MARKERS = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
-_MARKERS = {
-    "linux-64": {**_LINUX_MARKERS, "platform_machine": "x86_64"},
-    "linux-aarch64": {**_LINUX_MARKERS, "platform_machine": "aarch64"},
-    "win-64": {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt", "platform_machine": "AMD64"},
-}
 
 
 class Edit(NamedTuple):
@@ -41,6 +34,11 @@ class Edit(NamedTuple):
     def only_frees(self) -> bool:
         """Whether it only comments a line out, or takes its version away."""
         return self.old is not None and self.text.strip().lower() in ("", self.old.name)
+
+    @property
+    def leaves_range(self) -> bool:
+        """Whether it asks for a version that the old line ruled out."""
+        return self.old is not None and not satisfiable(self.old.version.both(_new_line(self).version))
 
     def __str__(self) -> str:
         if self.old is None:
@@ -68,6 +66,8 @@ class Listing(NamedTuple):
     # An exact listing pins every package of an environment, and an excerpt pins some of them.
     kind: Literal["wishes", "exact", "excerpt"] = "wishes"
     meant_for_cpu: frozenset[str] = frozenset()  # in an exact listing, the frameworks whose CPU build was asked for
+    sees_driver: bool = True  # False where pixi solves as if for a host with no driver, unless a line says otherwise
+    takes_indexes: bool = True  # False where no edit can add an index, so that a move must stay on PyPI
 
     @property
     def is_exact(self) -> bool:
@@ -87,18 +87,27 @@ class Listing(NamedTuple):
         """The versions of Python that the file allows."""
         return allowed_by(self.named("conda", "python")).both(self.stated_python)
 
+    @property
+    def assumed_python(self) -> str:
+        """The Python that markers are evaluated for: the one that the file pins, or else the one that it prefers."""
+        pinned = self.python.pinned or ""
+        if len(numbers(pinned)) > 1:
+            return pinned
+        return dotted((pythons_within(self.python) or pythons_within(ANY))[0])
+
     def on(self, machine: Machine) -> Listing:
         """The listing without the lines whose markers leave them out on this machine."""
-        markers = {**_MARKERS[machine.platform], "extra": ""}
-        python = self.python.pinned
-        if python:
-            markers["python_version"] = dotted(pair(python))
-            markers["python_full_version"] = python
-        return self._replace(requirements=tuple(line for line in self.requirements if line.marker_holds(markers)))
+        marked = {line.marker: line for line in reversed(self.requirements) if line.marker}
+        if not marked:
+            return self
+        markers = marker_values(machine.platform, self.assumed_python)
+        failing = {marker for marker, line in marked.items() if not line.marker_holds(markers)}
+        return self._replace(requirements=tuple(line for line in self.requirements if line.marker not in failing))
 
     def after(self, edits: Iterable[Edit]) -> Listing:
         """The listing with these edits made. Every line keeps its position, and new lines come last."""
         requirements = list(self.requirements)
+        positions = {line: position for position, line in enumerate(requirements)}
         indexes = list(self.indexes)
         for edit in edits:
             if edit.is_option:
@@ -107,7 +116,8 @@ class Listing(NamedTuple):
             elif edit.old is None:
                 requirements.append(_new_line(edit))
             else:
-                requirements[requirements.index(edit.old)] = _new_line(edit)._replace(place=edit.old.place)
+                new = _new_line(edit)._replace(place=edit.old.place, installs=edit.old.installs)
+                requirements[positions[edit.old]] = new
         return self._replace(requirements=tuple(requirements), indexes=tuple(indexes))
 
 
@@ -120,6 +130,11 @@ def _new_line(edit: Edit) -> Requirement:
 def allowed_by(requirements: Iterable[Requirement]) -> Constraint:
     """The versions that all of the lines allow."""
     return all_of(line.version for line in requirements)
+
+
+def is_held(line: Requirement) -> bool:
+    """Whether the line keeps the installer from its package's later releases."""
+    return bool(line.url) or not line.version.allows(FAR_FUTURE_VERSION)
 
 
 def exact_release(lines: Sequence[Requirement]) -> str:

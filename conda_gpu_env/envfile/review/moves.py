@@ -7,15 +7,18 @@ from collections.abc import Iterator
 
 from ...activation.frameworks.record import CUDA_TAG
 from ...activation.nvidia.components import COMPONENTS
-from ...rules.candidates import Candidate, faults_of, nearest
+from ...activation.reading.versions import dotted
+from ...rules.candidates import Candidate, faults_of, nearest, needs_ptx, serving_cudas
 from ...rules.machine import Machine
 from ...rules.replacement import fitting
 from ...rules.requirement import Requirement
-from ...rules.spelling import index_option, version_spec
+from ...rules.spelling import FIRST_SPLIT_CUDA, index_option, toolkit_name, version_spec
 from ...table import Table
 from .companions import companion_edits
 from .listing import FAR_FUTURE_VERSION, Edit, Listing, set_exactly, set_version
-from .quirks import jax, pytorch, tensorflow
+from .neighbours import cudas_opened
+from .quirks import jax, pytorch, tensorflow, torch_channel
+from .toolkit import TOOLKITS, is_part_of_cuda, toolkit_allows, toolkit_lines
 from .uses import Use
 
 # The wheels that a build can pin. The compiler's is left out, because a file that names it does so for another package.
@@ -27,7 +30,16 @@ def alternatives(table: Table, listing: Listing, use: Use, machine: Machine) -> 
     """The builds that run on the machine and could be written into this file, the most wanted first."""
     found = fitting(table.whole, use.framework, use.origin, listing.python, machine)
     available = pytorch.releases_on_channel(use)
-    return [candidate for candidate in found if available.allows(candidate.version)]
+    found = [candidate for candidate in found if available.allows(candidate.version)]
+    if use.installer == "pip" and not listing.takes_indexes:
+        found = [candidate for candidate in found if not candidate.build.index_url]
+    opened = cudas_opened(table, listing)
+    return [candidate for candidate in found if candidate.build.cuda[0] in opened] or found
+
+
+def with_kernels(table: Table, options: list[Candidate], machine: Machine) -> list[Candidate]:
+    """The options that have compiled kernels for every GPU, if any has. The others rest on the driver's compiler."""
+    return [option for option in options if not needs_ptx(table.whole, option.build, machine)] or options
 
 
 def nearest_allowed(use: Use, options: list[Candidate], version: str) -> Candidate | None:
@@ -39,8 +51,15 @@ def nearest_allowed(use: Use, options: list[Candidate], version: str) -> Candida
 
 def move_to_nearest(table: Table, listing: Listing, use: Use, version: str, machine: Machine) -> list[Edit]:
     """The edits that move to the alternative nearest to a version; empty if no build fits."""
-    chosen = nearest_allowed(use, alternatives(table, listing, use, machine), version)
-    return list(move(table, listing, use, chosen)) if chosen else []
+    chosen = nearest_allowed(use, with_kernels(table, alternatives(table, listing, use, machine), machine), version)
+    if chosen:
+        return list(move(table, listing, use, chosen))
+    if use.pytorch_channel:
+        by_pip = use._replace(installer="pip", pytorch_channel=False)
+        on_pypi = [each for each in alternatives(table, listing, by_pip, machine) if not each.build.index_url]
+        if chosen := nearest(on_pypi, version):
+            return list(torch_channel.edits_to_pip(table.whole, listing, use, chosen))
+    return []
 
 
 def move(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:
@@ -50,6 +69,7 @@ def move(table: Table, listing: Listing, use: Use, chosen: Candidate) -> Iterato
         yield from _pip_edits(table, listing, use, chosen)
     elif use.origin == "conda":
         yield from _conda_forge_edits(use, chosen)
+        yield from _toolkit_edits(table, listing, chosen)
     else:
         yield from pytorch.channel_edits(listing, use, chosen)
     yield from companion_edits(table.whole, listing, use, chosen)
@@ -86,6 +106,26 @@ def _conda_forge_edits(use: Use, chosen: Candidate) -> Iterator[Edit]:
             yield set_version(line, version_spec(chosen))
         else:
             yield set_exactly(line, chosen.version)
+
+
+def _toolkit_edits(table: Table, listing: Listing, chosen: Candidate) -> Iterator[Edit]:
+    """Yields the edits that let conda install the CUDA of conda-forge's build, if the file holds it to another."""
+    cuda = chosen.build.cuda
+    lines = toolkit_lines(listing)
+    is_split = cuda[0] >= FIRST_SPLIT_CUDA
+    has_ended = is_split and any(line.name == "cudatoolkit" for line in lines)
+    if not has_ended and any(toolkit_allows(listing, each) for each in serving_cudas(table, chosen.build)):
+        return
+    for line in lines:
+        if line.name != "cudatoolkit" or not is_split:
+            yield set_exactly(line, dotted(cuda))
+        elif len(lines) == 1:
+            yield Edit("conda", f"{toolkit_name(cuda)}={dotted(cuda)}", line)
+        else:
+            yield Edit("conda", "", line)
+    for line in listing.requirements:
+        if line.installer == "conda" and line.name not in TOOLKITS and is_part_of_cuda(line.name):
+            yield set_version(line, "")
 
 
 def _without_old_pins(listing: Listing, use: Use, chosen: Candidate) -> Iterator[Edit]:

@@ -33,11 +33,11 @@ def _is_outside_the_table(listing: Listing, use: Use) -> bool:
     if use.installer == "pip":
         return _is_unknown_wheel(listing, use)
     if use.origin == "conda":
-        return not _is_from_conda_forge(listing, use)
+        return not is_from_conda_forge(listing, use)
     return not use.cuda  # the table has these conda builds only as wheels, and so can't tell which conda would take
 
 
-def _is_from_conda_forge(listing: Listing, use: Use) -> bool:
+def is_from_conda_forge(listing: Listing, use: Use) -> bool:
     """Whether conda-forge can supply the lines. Other channels, such as defaults, have builds of their own."""
     channels = [line.channel for line in use.lines if line.channel] or listing.channels
     return not channels or any("conda-forge" in channel for channel in channels)

@@ -7,6 +7,7 @@ import re
 from ...activation.reading.versions import dotted
 from ...rules.constraint import ANY
 from ...rules.requirement import Requirement
+from ...rules.spelling import CONDA_NVIDIA
 from .listing import Listing
 
 # The conda packages whose version is that of the whole CUDA toolkit.
@@ -14,6 +15,11 @@ TOOLKITS = ("cudatoolkit", "cuda-version", "cuda-toolkit", "cuda", "cuda-runtime
 
 _NVIDIA_LABEL = re.compile(r"nvidia/label/cuda-([0-9]+\.[0-9]+)")
 _NOT_SETTLED_BY_LABELS = ("cudatoolkit", "cuda-version", "pytorch-cuda")
+
+
+def is_part_of_cuda(name: str) -> bool:
+    """Whether the package is one of CUDA's own, which are judged as parts of a framework's verdict."""
+    return name in (*TOOLKITS, "cudnn") or name in CONDA_NVIDIA or name.startswith("nvidia-")
 
 
 def toolkit_lines(listing: Listing) -> list[Requirement]:

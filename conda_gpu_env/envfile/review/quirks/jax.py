@@ -21,6 +21,10 @@ from ..uses import Use
 
 _EXTRA_WITH_WHEELS = re.compile(r"with-cuda|cuda\d+(-pip)?")
 _FIRST_WITH_WHEELS_IN_CUDA_EXTRA = (0, 4, 30)  # before it, jax[cuda] gave the GPU code alone
+# Up to this release, these extras ask for a jaxlib with a tag such as +cuda12.cudnn89, which PyPI does not have.
+_LAST_WITH_TAGGED_JAXLIB = (0, 4, 29)
+_EXTRA_WITH_TAGGED_JAXLIB = re.compile(r"cuda|cuda\d+-(pip|local)")
+_PAGE_OF_TAGGED_JAXLIBS = "https://storage.googleapis.com/jax-releases/jax_cuda_releases.html"
 
 
 def is_pure_python(line: Requirement) -> bool:
@@ -73,6 +77,14 @@ def other_extra_brings_wheels(use: Use, chosen: Candidate) -> bool:
     if "cuda" in use.extras and numbers(chosen.version) >= _FIRST_WITH_WHEELS_IN_CUDA_EXTRA:
         return True
     return any(_EXTRA_WITH_WHEELS.fullmatch(extra) for extra in use.extras)
+
+
+def page_for_extras(use: Use, chosen: Candidate) -> str:
+    """The page of links from which JAX's extras need a jaxlib, even where PyPI has the plugin; else empty."""
+    if use.framework != "jax" or numbers(chosen.version)[:3] > _LAST_WITH_TAGGED_JAXLIB:
+        return ""
+    needs_page = any(_EXTRA_WITH_TAGGED_JAXLIB.fullmatch(extra) for extra in use.extras)
+    return _PAGE_OF_TAGGED_JAXLIBS if needs_page else ""
 
 
 def parts_skew(table: Table, use: Use) -> Finding | None:

@@ -23,6 +23,7 @@ from ..toolkit import TOOLKITS, toolkit_lines
 from ..uses import Use
 
 PYTORCH_CHANNEL = Constraint.from_pip("<2.6")  # 2.5.1 was its last release
+END_OF_CHANNEL = "The pytorch channel ended at 2.5.1, so PyTorch must move to pip or to conda-forge."
 _ASKS_FOR_PYTORCH_CUDA = Constraint.from_pip(">=1.13")  # earlier builds of the channel ask for cudatoolkit
 _CHANNEL_BUILD_STRING = re.compile(r"py[0-9]\.[0-9]+_cuda|.*cuda[0-9]+\.[0-9]")  # conda-forge writes cuda118
 
@@ -69,13 +70,6 @@ def releases_on_channel(use: Use) -> Constraint:
 def channel_brings_libraries(use: Use) -> bool:
     """Whether the use is from the pytorch channel, whose builds hold or depend on every library that they need."""
     return use.pytorch_channel
-
-
-def remedy_at_end_of_channel(use: Use) -> str:
-    """The remedy where no build of the pytorch channel fits, if the use is from there; else empty."""
-    if not use.pytorch_channel:
-        return ""
-    return "The pytorch channel ended at 2.5.1, and none of its builds fits. The pins command shows what would fit."
 
 
 def outgrown_toolkit(table: Table, listing: Listing, use: Use, machine: Machine) -> FileFinding | None:
