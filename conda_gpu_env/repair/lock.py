@@ -37,15 +37,19 @@ def _is_read_only(folder: str) -> bool:
     return not os.access(folder, os.W_OK) or not os.stat(folder).st_mode & _WRITE_BY_ANYONE
 
 
+def _no_locks(prefix: str, error: OSError) -> GpuEnvError:
+    return GpuEnvError(
+        f"{prefix} is on a file system that gives no locks ({error.strerror}), so it can't be changed safely; "
+        "work on a clone of the environment on another disk"
+    )
+
+
 def _acquire(descriptor: int, prefix: str, tell: Callable[[str], None] | None, *, shared: bool) -> None:
     """Take the lock, and `tell` the user if that means waiting."""
     try:
         is_held = try_lock(descriptor, shared=shared)
     except OSError as error:
-        raise GpuEnvError(
-            f"{prefix} is on a file system that gives no locks ({error.strerror}), so it can't be changed safely; "
-            "work on a clone of the environment on another disk"
-        ) from error
+        raise _no_locks(prefix, error) from error
     if not is_held:
         if tell:
             tell(f"Waiting for another fix or undo of {prefix} to end ...")
@@ -86,22 +90,32 @@ def if_idle(prefix: str) -> Iterator[bool]:
 @uninterrupted()
 def _tidy_up(prefix: str) -> None:
     """Delete the lock file and its folders, unless there is a journal. The caller still holds the lock."""
-    folder = os.path.join(prefix, STATE_FOLDER)
-    path = os.path.join(prefix, LOCK_FILE)
     sweep(prefix)
-    if os.listdir(folder) == [os.path.basename(path)]:
-        os.unlink(path)
-        with suppress(OSError):
-            os.rmdir(folder)
-            os.rmdir(os.path.dirname(folder))
+    if os.listdir(os.path.join(prefix, STATE_FOLDER)) == [os.path.basename(LOCK_FILE)]:
+        _remove_lock_file(prefix)
 
 
-def _lock_now(descriptor: int, prefix: str) -> bool:
-    """Try to take the lock without waiting, and say whether it is now held on the file that others will open."""
+def _remove_lock_file(prefix: str) -> None:
+    """Delete the lock file, and its folders if nothing else is in them."""
+    folder = os.path.join(prefix, STATE_FOLDER)
+    with suppress(OSError):
+        os.unlink(os.path.join(prefix, LOCK_FILE))
+        os.rmdir(folder)
+        os.rmdir(os.path.dirname(folder))
+
+
+def _lock_now(descriptor: int, prefix: str, *, is_new: bool) -> bool:
+    """Try to take the lock without waiting, and say whether it is now held on the file that others will open.
+
+    On a file system that gives no locks, a file that this run has made is deleted again. An older one stays, because
+    another machine may hold a lock on it.
+    """
     try:
         is_held = try_lock(descriptor)
-    except OSError:
-        return False
+    except OSError as error:
+        if is_new:
+            _remove_lock_file(prefix)
+        raise _no_locks(prefix, error) from error
     return is_held and is_still_at(descriptor, os.path.join(prefix, LOCK_FILE))
 
 
@@ -116,9 +130,10 @@ def changing(prefix: str, tell: Callable[[str], None] | None = None) -> Iterator
             # The last holder may delete the file and its folder at any moment until we hold it.
             try:
                 with uninterrupted():  # Otherwise a lock file could be made and never removed.
+                    is_new = not os.path.lexists(os.path.join(prefix, LOCK_FILE))
                     descriptor = open_lock_file(os.path.join(prefix, LOCK_FILE))
                     stack.callback(os.close, descriptor)
-                    held = _lock_now(descriptor, prefix)
+                    held = _lock_now(descriptor, prefix, is_new=is_new)
                     if held:
                         stack.callback(_tidy_up, prefix)
             except FileNotFoundError:
