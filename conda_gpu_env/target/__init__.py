@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .activation.reading.files import list_folder, read_text
-from .errors import InputError
+from ..activation.reading.files import list_folder, read_text
+from ..errors import InputError
 
 # Where the installers of conda and mamba put a base environment by default, under the user's home.
 _USUAL_ROOTS = ("miniforge3", "miniconda3", "anaconda3", "mambaforge", "micromamba", ".local/share/mamba")
