@@ -88,11 +88,15 @@ class ScriptedDiagnosis:
 def drive(script, arguments):
     """Run the command with the script's faults as its diagnosis, and return its exit code."""
 
-    def rediagnoser(target, host, environ, require_gpu):
-        return lambda: ScriptedDiagnosis(script.faults, target)
-
-    stand_in = types.SimpleNamespace(Diagnosis=ScriptedDiagnosis, rediagnoser=rediagnoser, objection_to_release=None)
-    sys.modules["conda_gpu_env.diagnosis"] = stand_in
+    # The scripted diagnosis takes its own snapshot, so the observer only hands the target on.
+    sys.modules["conda_gpu_env.diagnosis"] = types.SimpleNamespace(
+        observer=lambda target, environ: lambda: target,
+        diagnose_snapshot=lambda target, host, require_gpu: ScriptedDiagnosis(script.faults, target),
+        Diagnosis=ScriptedDiagnosis,
+        BuildDiagnosis=type("BuildDiagnosis", (), {}),
+        diagnose_for_build=None,
+        objection_to_release=None,
+    )
     signal.signal(signal.SIGINT, signal.default_int_handler)
     _watch(script)
     return main(arguments)
