@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..errors import InputError
+from ..report.terminal import warn
 from ..target import Target, find_target
 
 _OTHER_SYSTEMS = {"win32": "Windows (use WSL2)", "darwin": "macOS (it has no CUDA)"}
@@ -33,13 +34,18 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "-n", "--name", action=StoreOnce, metavar="NAME", help="the environment's name (default: the active one)"
     )
-    group.add_argument("-p", "--prefix", action=StoreOnce, metavar="PATH", help="the environment's folder")
+    group.add_argument(
+        "-p", "--prefix", action=StoreOnce, metavar="PATH", help="the environment's folder, or its project's"
+    )
 
 
 def target_from(options: argparse.Namespace) -> Target:
-    """The environment that the options name, or else the active one. Raises InputError if there is none."""
+    """The environment that the options name, or else the active one or the project's. Raises InputError if none."""
     require_linux()
     target = find_target(options.name, options.prefix, os.environ, options.program)
+    is_the_projects = bool(target.selector) and not names_environment(options)
+    if is_the_projects and not any(vars(options).get(flag) for flag in ("quiet", "json", "redact")):
+        warn(f"Using the project's environment {target.prefix}")
     return target._replace(host=shlex.join(host_words(options)))
 
 

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from ..activation.reading.files import list_folder, read_text
 from ..errors import InputError
+from .projects import environment_around, environment_in, manifest_in, working_folder
+from .projects import is_environment as is_environment
 
 # Where the installers of conda and mamba put a base environment by default, under the user's home.
 _USUAL_ROOTS = ("miniforge3", "miniconda3", "anaconda3", "mambaforge", "micromamba", ".local/share/mamba")
@@ -48,13 +50,11 @@ class NamedTarget(NamedTuple):
     name: str | None
 
 
-def is_environment(prefix: str) -> bool:
-    """Whether the folder is a conda environment or a venv."""
-    return os.path.isdir(os.path.join(prefix, "conda-meta")) or os.path.isfile(os.path.join(prefix, "pyvenv.cfg"))
-
-
 def find_target(name: str | None, prefix: str | None, environ: Mapping[str, str], program: str) -> Target:
-    """The environment with this name or at this path, or else the active one. Raises InputError if there is none."""
+    """The environment with this name or at this path, or else the active one or that of the project around here.
+
+    A path may also be a project's folder. Raises InputError if there is no such environment.
+    """
     if name is not None:
         found = _by_name(name, environ)
         selector = f"-n {shlex.quote(name)}"
@@ -62,14 +62,27 @@ def find_target(name: str | None, prefix: str | None, environ: Mapping[str, str]
         if not prefix:
             raise InputError("-p was given an empty path")
         found = os.path.abspath(os.path.expanduser(prefix))
+        if not is_environment(found):
+            found = environment_in(found, environ) or found
         selector = f"-p {shlex.quote(found)}"
     else:
         found = environ.get("VIRTUAL_ENV") or environ.get("CONDA_PREFIX", "")
         selector = ""
+        # conda activates base in every new shell, so that says nothing about what the user is working on.
+        if (not found or _is_base(found, environ)) and (own := environment_around(working_folder(), environ)):
+            found = own
+            selector = f"-p {shlex.quote(own)}"
         if not found:
             raise InputError("no environment is active; activate one, or name it with -n NAME or -p PATH")
     require_environment(found)
     return Target(found, selector, program)
+
+
+def _is_base(prefix: str, environ: Mapping[str, str]) -> bool:
+    """Whether the active environment is conda's or mamba's base."""
+    if environ.get("VIRTUAL_ENV"):
+        return False
+    return environ.get("CONDA_DEFAULT_ENV") == "base" or prefix in root_prefixes(environ)
 
 
 def require_environment(prefix: str) -> None:
@@ -80,6 +93,11 @@ def require_environment(prefix: str) -> None:
         raise InputError(f"{prefix} can't be read: permission denied")
     if not os.path.exists(prefix):
         raise InputError(f"{prefix} does not exist")
+    if manifest := manifest_in(prefix):
+        raise InputError(
+            f"the project in {prefix} has no environment in .venv or .pixi; install it, or give its file: -f "
+            + shlex.quote(manifest)
+        )
     raise InputError(f"{prefix} is not a conda environment: it has no conda-meta folder")
 
 
