@@ -43,6 +43,28 @@ def test_journal_1(tmp_path, capsys):
     assert not any((tmp_path / path).exists() for path in added)
 
 
+def test_journal_2(tmp_path, capsys):
+    before, after = "[dependencies]\n", '[dependencies]\ncudnn = "8.1.*"\n'
+    prefix = Prefix(tmp_path / ".pixi/envs/default", python=None)
+    manifest = write(tmp_path / "pixi.toml", after)
+    write(prefix.path / "var/gpu-env-fix/1/step-1/project-0-pixi.toml", before)
+    digests = [hashlib.sha256(text.encode()).hexdigest() for text in (before, after)]
+    entry = {
+        "number": 1,
+        "summaries": ["pixi: update pixi.toml"],
+        "backup": {"saved": [], "absent": [], "new_folders": [], "older_debris": []},
+        "project_files": [["../../../pixi.toml", *digests]],
+    }
+    entry |= {"outgoing": [], "incoming": [], "digests": {}, "history": None, "hooks": False, "settled": True}
+    journal = json.dumps({"format": 2, "packages": [], "site": "", "closed": True, "entries": [entry]})
+
+    write(prefix.path / "var/gpu-env-fix/1/journal.json", journal.replace("../pixi.toml", "../notes.txt"))
+    assert "is not a project's manifest" in run_json(capsys, "undo", "-p", prefix, "--yes")[1]["error"]
+    write(prefix.path / "var/gpu-env-fix/1/journal.json", journal)
+    assert run_json(capsys, "undo", "-p", prefix, "--yes")[0] == 0
+    assert manifest.read_text() == before
+
+
 def test_shell_record_1(tmp_path):
     stored = {
         "_GPU_ENV_RECORD": "1",

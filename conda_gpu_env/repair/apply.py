@@ -10,7 +10,7 @@ from ..activation.reading.files import make_folder
 from ..credentials import without_secrets
 from ..errors import GpuEnvError
 from ..posix.sharing import folder_states, share_installed
-from . import backup, history
+from . import backup, history, project_files
 from .edits import Rewrite
 from .files import digest
 from .hooks import SetUpHooks
@@ -62,6 +62,7 @@ def _begin(step: Step, fetched_paths: Sequence[str], inventory: Inventory, journ
         outgoing=tuple(change.old for change in step.changes if change.old),
         incoming=tuple(change.new for change in step.changes if change.new),
         hooks=isinstance(step, SetUpHooks),
+        project_files=project_files.save(inventory.prefix, copies, step.file_edits),
     )
     if isinstance(step, Rewrite):
         entry.digests = {step.path: (digest(step.before), digest(step.after))}

@@ -122,7 +122,7 @@ def _as_pip_keeps_it(name: str) -> tuple[int, str]:
     return len(name), name[_OVERWRITTEN_BY_PIP:]
 
 
-def _duplicate(source: str, destination: str, *, may_link: bool) -> None:
+def duplicate(source: str, destination: str, *, may_link: bool) -> None:
     """Make a hard link if that is allowed and possible, and otherwise a copy with the same owner and mode."""
     if may_link:
         with suppress(OSError):  # Not every file system has hard links.
@@ -151,7 +151,7 @@ def save(prefix: str, folder: str, unlinked: Iterable[str], written: Iterable[st
     make_folder(folder)
     for position, path in enumerate(saved):
         copy = os.path.join(folder, copy_name(position, path))
-        _duplicate(os.path.join(prefix, path), copy, may_link=path in linkable)
+        duplicate(os.path.join(prefix, path), copy, may_link=path in linkable)
     # A link to a folder may give way to a real folder, so a path also counts as it was spelt.
     through_links = {path for path in as_spelt if is_inside(path) and resolve(path) != path}
     absent = files.difference(saved) | through_links
@@ -192,7 +192,7 @@ def restore(prefix: str, folder: str, backup: Backup) -> None:
             to_put_back.append((copy, place))
     for copy, place in to_put_back:
         make_folder(os.path.dirname(place))
-        _duplicate(copy, place, may_link=True)
+        duplicate(copy, place, may_link=True)
 
 
 def _delete_what_is_new(prefix: str, backup: Backup) -> None:

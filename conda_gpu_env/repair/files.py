@@ -5,6 +5,8 @@ from __future__ import annotations
 import errno
 import hashlib
 
+from ..posix.files import replace_file
+
 
 def draft_of(path: str) -> str:
     """The name under which the first release wrote a file's next content. Its journals list such paths."""
@@ -28,3 +30,15 @@ def digest(content: bytes) -> str:
 def is_out_of_space(error: OSError) -> bool:
     """Whether the disk, or the user's quota on it, is full."""
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def write_back(path: str, content: bytes) -> None:
+    """Give a file its earlier content, even on a full disk, provided that this takes no more blocks."""
+    try:
+        replace_file(path, content)
+    except OSError as error:
+        if not is_out_of_space(error):
+            raise
+        with open(path, "r+b") as file:  # This is not safe against a kill, but it needs no room.
+            file.write(content)
+            file.truncate()

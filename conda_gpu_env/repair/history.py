@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..posix.files import replace_file
-from .files import is_out_of_space, read_or_empty
+from .files import read_or_empty, write_back
 
 HISTORY = os.path.join("conda-meta", "history")
 _BEFORE_ENTRY = re.compile(rb"^(?===> )", re.MULTILINE)  # Each entry starts with "==> DATE <==".
@@ -44,19 +44,7 @@ def forget(prefix: str, marked: Mark) -> None:
     ours = _matching(entries, marked.words)[marked.earlier :]
     if ours:
         kept = [entry for position, entry in enumerate(entries) if position not in ours]
-        _shorten(os.path.join(prefix, HISTORY), b"".join(kept))
-
-
-def _shorten(path: str, content: bytes) -> None:
-    """Give a file a shorter content, even on a full disk."""
-    try:
-        replace_file(path, content)
-    except OSError as error:
-        if not is_out_of_space(error):
-            raise
-        with open(path, "r+b") as file:  # This is not safe against a kill, but it needs no room.
-            file.write(content)
-            file.truncate()
+        write_back(os.path.join(prefix, HISTORY), b"".join(kept))
 
 
 def record_specs(prefix: str, words: str, specs: Sequence[str]) -> None:

@@ -16,9 +16,13 @@ from ..posix.files import replace_file
 from .backup import Backup, is_inside
 from .files import read_or_empty
 from .history import Mark
+from .project_files import ProjectFile, checked_project_file
 from .state import STATE_FOLDER
 
-FORMAT = 1
+# Format 2 adds a project's files to a step. A journal that has none is still written in format 1, which the first
+# release can undo.
+FORMAT = 2
+_FORMAT_WITHOUT_PROJECTS = 1
 _FILE = "journal.json"
 _BEING_UNDONE = ".undoing"
 
@@ -37,6 +41,7 @@ class Entry:
     history: Mark | None = None
     hooks: bool = False  # This is true for the step that sets up the hooks.
     settled: bool = False  # Until its whole plan has succeeded, the next run takes the step back.
+    project_files: tuple[ProjectFile, ...] = ()
 
 
 @dataclass
@@ -88,7 +93,7 @@ class Journal:
             _delete(self.folder)
             return
         document = {
-            "format": FORMAT,
+            "format": FORMAT if any(entry.project_files for entry in self.entries) else _FORMAT_WITHOUT_PROJECTS,
             "packages": sorted(self.packages),
             "site": self.site,
             "entries": [{**vars(entry), "backup": entry.backup._asdict()} for entry in self.entries],
@@ -171,6 +176,7 @@ def _entry(row: Any) -> Entry:
         history=_mark(row["history"]) if row["history"] else None,
         hooks=bool(row["hooks"]),
         settled=bool(row["settled"]),
+        project_files=tuple(map(checked_project_file, row.get("project_files", ()))),
     )
 
 

@@ -1,4 +1,4 @@
-"""Cures for packages as a change to a pixi manifest, because pixi rebuilds its environments from that."""
+"""Cures for packages as lines for pixi's manifest, which the user must write where `fix` can't run pixi."""
 
 from __future__ import annotations
 
@@ -7,32 +7,14 @@ import os
 import re
 import shlex
 
-from packaging.requirements import Requirement
-
 from ..cures import Installer, InstallPackages, RemoveStaleMetadata
-from ..rules.conda_spec import split_conda_spec
-from .files import read_or_empty
+from ..envfile.projects.pixi_editing import needed_cuda, pixi_fields
+from ..rules.requirement import parse, parse_conda
+from .projects.owner import is_pixi as is_pixi
+from .projects.owner import pixi_manifest
 from .request import Request
 
-_MARKER = os.path.join("conda-meta", "pixi")
 _TABLES: dict[Installer, str] = {"conda": "dependencies", "pip": "pypi-dependencies"}
-
-
-def _manifest(prefix: str) -> str:
-    """The path of the manifest: the one that pixi recorded, or else the one in the project around the environment."""
-    try:
-        return str(json.loads(read_or_empty(os.path.join(prefix, _MARKER)))["manifest_path"])
-    except (ValueError, KeyError, TypeError):
-        project = os.path.normpath(os.path.join(prefix, "..", "..", ".."))  # The prefix is PROJECT/.pixi/envs/NAME.
-        own_manifest = os.path.join(project, "pixi.toml")
-        return own_manifest if os.path.exists(own_manifest) else os.path.join(project, "pyproject.toml")
-
-
-def is_pixi(prefix: str) -> bool:
-    """Whether pixi manages this environment."""
-    if os.path.exists(os.path.join(prefix, _MARKER)):
-        return True
-    return os.path.dirname(prefix).endswith(os.path.join(os.sep + ".pixi", "envs"))
 
 
 def _entry(name: str, version: str, **details: object) -> str:
@@ -48,11 +30,10 @@ def _entry(name: str, version: str, **details: object) -> str:
 
 def _entry_for(cure: InstallPackages, spec: str) -> str:
     """The manifest's line for one of the cure's specs."""
-    if cure.installer == "conda":
-        parts = split_conda_spec(spec)
-        return _entry(parts.name, parts.version, build=parts.build, channel=parts.channel)
-    requirement = Requirement(spec)
-    return _entry(requirement.name, str(requirement.specifier), extras=sorted(requirement.extras), index=cure.index_url)
+    line = parse(cure.installer, spec)
+    assert line is not None
+    fields = pixi_fields(line)
+    return _entry(line.name, str(fields.pop("version")), **fields, index=cure.index_url)
 
 
 def _table_lines(request: Request, installer: Installer) -> list[str]:
@@ -68,13 +49,16 @@ def _table_lines(request: Request, installer: Installer) -> list[str]:
 
 def manifest_change(prefix: str, request: Request) -> str:
     """The request as TOML to put into the manifest, with comments that say where, and what to run afterwards."""
-    manifest = _manifest(prefix)
+    manifest = pixi_manifest(prefix)
     parent_table = "tool.pixi." if manifest.endswith("pyproject.toml") else ""
     lines = [f"# In {manifest}:"]
     for installer, table in _TABLES.items():
         table_lines = _table_lines(request, installer)
         if table_lines:
             lines += [f"[{parent_table}{table}]", *table_lines]
+    if major := needed_cuda(map(parse_conda, request.specs("conda"))):
+        # Without this, pixi solves as if there were no driver.
+        lines += [f"[{parent_table}system-requirements]", f'cuda = "{major}"']
     rewrites_files = any(cure.reinstall for cure in request.of(InstallPackages)) or request.of(RemoveStaleMetadata)
     verb = "reinstall" if rewrites_files else "install"
     environment = shlex.quote(os.path.basename(prefix))

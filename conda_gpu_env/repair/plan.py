@@ -22,7 +22,7 @@ from ..installers.conda import Conda, find_conda
 from ..installers.pip_tools import find_pip
 from ..installers.process import Runner
 from ..installers.wheel_installer import WheelInstaller
-from .choice import choose_cures
+from .choice import ChosenCures, choose_cures
 from .conda_steps import conda_steps
 from .edits import metadata_steps, script_steps, variable_steps
 from .guard import Refused, harm_to_others, harmful_moves, refuse_any
@@ -30,6 +30,9 @@ from .hooks import SetUpHooks
 from .inventory import Inventory
 from .pip_steps import handed_to_conda, pip_steps
 from .programs import program_steps
+from .projects.by_hand import how_to_keep
+from .projects.planning import find_project_tool, project_steps
+from .projects.tool import ProjectTool
 from .releases import JudgeRelease, ReleaseSearch, cannot_judge
 from .request import Request, changes_packages
 from .steps import Action, InstallerSteps, Step, changes_of
@@ -45,6 +48,7 @@ class Plan:
     refused: tuple[tuple[Finding, str], ...] = ()  # Each finding comes with the reason.
     frameworks: frozenset[str] = frozenset()
     passed_over: tuple[str, ...] = ()  # A sentence tells of each finding whose best cure could not be had.
+    cautions: tuple[str, ...] = ()  # These sentences are about the plan as a whole.
 
     @property
     def actions(self) -> list[Action]:
@@ -55,7 +59,7 @@ class Plan:
     def notes(self) -> tuple[str, ...]:
         """What the user should know before agreeing, as whole sentences."""
         notes_of_steps = dict.fromkeys(note for step in self.steps for note in step.notes)
-        return (*self.passed_over, *notes_of_steps)
+        return (*self.passed_over, *notes_of_steps, *self.cautions)
 
     def moves_framework(self, action: Action) -> bool:
         """Whether the action removes one of the user's frameworks, or changes its version or build."""
@@ -97,6 +101,11 @@ class Planner:
         sources = [item.source for item in self.inventory.of("pip") if not item.by_conda]
         return find_pip(self.runner, self.inventory.python, used_before=sources)
 
+    @functools.cached_property
+    def project(self) -> ProjectTool | None:
+        """The tool that makes this environment from a project's manifest, if one does and it can be found."""
+        return find_project_tool(self.inventory, self.runner, self.host)
+
     def plan(self, findings: Sequence[Finding], tell: Callable[[str], None] = lambda progress: None) -> Plan:
         """The plan that cures as many of the findings as possible. A finding's cures stand or fall together.
 
@@ -121,7 +130,15 @@ class Planner:
             refused=refused,
             frameworks=self.frameworks,
             passed_over=tuple(chosen.passed_over),
+            cautions=self._cautions(chosen),
         )
+
+    def _cautions(self, chosen: ChosenCures) -> tuple[str, ...]:
+        """The sentence on keeping the changes, if a tool that `fix` does not work through would take them back."""
+        if self.project or not changes_of(chosen.steps):
+            return ()
+        cures = [cure for taken in chosen.taken.values() for cure in taken.request.cures]
+        return how_to_keep(self.inventory.prefix, self.runner.environ, Request(tuple(cures)))
 
     def _steps(self, request: Request) -> list[Step]:
         """The steps that meet the request. Raises Refused or InstallerError if it can't be met safely."""
@@ -138,6 +155,8 @@ class Planner:
     def _package_steps(self, inventory: Inventory, request: Request) -> list[Step]:
         """The installers' steps, once the guard has accepted them."""
         by_conda = by_pip = InstallerSteps(removals=[], installs=[])
+        if self.project and (request.concerns("conda") or request.concerns("pip")):
+            return project_steps(self.project, inventory, request, self.frameworks, lambda: self.pip)
         if request.concerns("conda"):
             by_conda = conda_steps(self.conda, inventory, request, self.frameworks)
         if request.moves_framework_to_conda:  # The framework's dependencies move to conda with it.

@@ -12,7 +12,7 @@ from ..activation.packages.environment import canonical
 from ..errors import GpuEnvError
 from ..installers.packages import Incoming, paired
 from ..posix.signals import uninterrupted
-from . import backup, history
+from . import backup, history, project_files
 from .conda_steps import BYPRODUCTS
 from .files import digest, is_out_of_space, read_or_empty
 from .inventory import Installed, Inventory
@@ -68,9 +68,11 @@ def _obstacles(entry: Entry, journal: Journal, inventory: Inventory, newcomers: 
     copies = journal.copies(entry.number)
     for path in backup.missing_copies(copies, entry.backup):
         yield f"the copy of {path} is gone from {copies}"
-    if (entry.incoming or entry.outgoing) and inventory.site != journal.site:
+    # An environment that had no Python may have got one from the fix itself.
+    if (entry.incoming or entry.outgoing) and journal.site not in ("", inventory.site):
         yield "Python has moved to another version since"
     yield from _harm_to_newcomers(entry, newcomers)
+    yield from project_files.obstacles(inventory.prefix, copies, entry.project_files)
     for path, known_digests in entry.digests.items():
         content = read_or_empty(os.path.join(inventory.prefix, path))
         lost_by_us = not content and not entry.settled  # A killed reversal may have deleted the file.
@@ -102,11 +104,12 @@ def plan_reversal(journal: Journal, entries: Sequence[Entry], inventory: Invento
     kept_paths: set[str] = set()
     for entry in reversed(entries):
         reason = next(_obstacles(entry, journal, inventory, newcomers), "")
-        if not reason and not kept_paths.isdisjoint(entry.backup.paths):
+        paths = [*entry.backup.paths, *(file.path for file in entry.project_files)]
+        if not reason and not kept_paths.isdisjoint(paths):
             reason = "a later step, which stays, changed the same files"
         if reason:
             kept.append((entry, reason))
-            kept_paths.update(path for path in entry.backup.paths if path not in BYPRODUCTS)
+            kept_paths.update(path for path in paths if path not in BYPRODUCTS)
         else:
             reverted.append(entry)
     an_edit_stays = any(entry.digests for entry, _ in kept)
@@ -158,5 +161,6 @@ def _take_back(prefix: str, journal: Journal, entry: Entry) -> None:
     if entry.hooks:
         installation.remove_hooks(prefix)
     backup.restore(prefix, journal.copies(entry.number), entry.backup)
+    project_files.restore(prefix, journal.copies(entry.number), entry.project_files)
     if entry.history:
         history.forget(prefix, entry.history)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..installers.packages import Change
 from .inventory import Inventory
+from .project_files import FileEdit
 
 # These are the statuses of a plan or a reversal, as the JSON spells them.
 PLANNED = "planned"
@@ -51,6 +52,7 @@ class Step(ABC):
     changes: tuple[Change, ...] = ()
     # If the step writes to conda's history, these words from its command line find the entry again.
     history_words = ""
+    file_edits: tuple[FileEdit, ...] = ()  # These are to a project's files, which lie outside the environment.
 
     @property
     def actions(self) -> list[Action]:

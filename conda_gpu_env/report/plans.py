@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import difflib
 import math
 import textwrap
 from collections.abc import Iterable
 
 from ..installers.access import without_login
 from ..repair.plan import Plan
+from ..repair.project_files import FileEdit
 from ..repair.revert import Reversal
 from ..repair.steps import Action
+from ..text.encoding import decode_leniently
 from .terminal import say, styled
 
 _LARGE_UNITS = {"GB": 10**9, "MB": 10**6}
 _KILOBYTE = 1000
+_DIFF_HEADER_LINES = 3  # These name the two files and the first hunk.
 
 
 def size_text(size: int) -> str:
@@ -40,6 +44,10 @@ def print_plan(plan: Plan) -> None:
     say(f"Plan for {plan.inventory.prefix}:")
     for action in plan.actions:
         say(f"  {action.summary}{_download_remark(action)}")
+    for step in plan.steps:
+        for edit in step.file_edits:
+            if not edit.is_lock_file:
+                _print_edit(edit)
     sizes = [action.change.size for action in plan.actions if action.change]
     known_bytes = sum(size for size in sizes if size is not None)
     if known_bytes:
@@ -51,6 +59,14 @@ def print_plan(plan: Plan) -> None:
         if plan.moves_framework(action):
             print(styled(f"THIS CHANGES YOUR FRAMEWORK ({action.summary}). Test your own code afterwards.", "warning"))
     say()
+
+
+def _print_edit(edit: FileEdit) -> None:
+    """Print the lines of a manifest that change."""
+    before, after = (decode_leniently(content).splitlines() for content in (edit.before, edit.after))
+    say(f"In {edit.path}:")
+    for line in list(difflib.unified_diff(before, after, lineterm="", n=1))[_DIFF_HEADER_LINES:]:
+        say(f"  {line}" if not line.startswith("@@") else "  ...")
 
 
 def print_refusal(finding_id: str, reason: str) -> None:

@@ -43,7 +43,7 @@ def test_a_conda_pin_in_pips_words(pin, constraint):
         ("conda", "cudnn=8.1", 'cudnn = "8.1.*"'),
         ("conda", "cudnn >=8.9,<9", 'cudnn = ">=8.9,<9"'),
         ("conda", "cuda-nvcc-tools", 'cuda-nvcc-tools = "*"'),
-        ("conda", "pytorch=2.5.1=*cuda*", 'pytorch = { version = "2.5.1", build = "*cuda*" }'),
+        ("conda", "pytorch=2.5.1=*cuda*", 'pytorch = { version = "==2.5.1", build = "*cuda*" }'),
         ("conda", "pytorch * cuda*", 'pytorch = { version = "*", build = "cuda*" }'),
         ("pip", "jax[cuda12]==0.4.34", 'jax = { version = "==0.4.34", extras = ["cuda12"] }'),
     ],

@@ -1,13 +1,11 @@
 """Plans that would do harm, and environments that must not be changed."""
 
 import re
-import subprocess
 
 import pytest
 
 from conda_gpu_env.cures import DisableScriptLine, InstallPackages, RemovePackages
 from tests.support.tiny_packages import add_conda_package, add_wheel
-from tests.support.tools import tool
 from tests.support.workshop import OLD_LINE, fault
 
 either_conda = pytest.mark.parametrize("conda", ["conda", "micromamba"])
@@ -186,23 +184,3 @@ def test_a_protected_environment_is_refused_before_any_change(shop, state):
     assert f"is {state}" in shop.run("fix", "--yes", expect=1).stderr
     assert "change numpy" in shop.run("fix", "--dry-run", expect=1).stdout
     assert shop.tree() == tree
-
-
-def test_pixi_accepts_the_manifest_change(shop):
-    project = shop.folder / "project"
-    project.mkdir()
-    manifest = project / "pixi.toml"
-    head = (
-        f'[workspace]\nname = "p"\nchannels = ["{shop.channel.as_uri()}"]\nplatforms = ["linux-64", "linux-aarch64"]\n'
-    )
-    manifest.write_text(f'{head}[dependencies]\ncudnn = "7.*"\n')
-    install = [tool("pixi"), "install", "--manifest-path", manifest]
-    subprocess.run(install, env=shop.environ, check=True)
-    shop.prefix = project / ".pixi/envs/default"
-    shop.faults = [shop.old_cudnn()]
-    change = shop.json("fix", "--yes", expect=1)["manifest_change"]
-    assert str(manifest) in change
-    assert (shop.prefix / "include/cudnn.h").read_text() == "7.6"
-    manifest.write_text(head + change)
-    subprocess.run(install, env=shop.environ, check=True)
-    assert (shop.prefix / "include/cudnn.h").read_text() == "8.1"

@@ -91,6 +91,10 @@ class Workshop:
             "PATH": os.pathsep.join([str(tool("uv").parent), os.environ["PATH"]]),
         }
         self.use("micromamba", "uv")
+        self.make_environment(maker)
+
+    def make_environment(self, maker):
+        """Install the first packages."""
         venv.create(self.prefix, symlinks=True)
         (self.prefix / "conda-meta").mkdir()
         (self.prefix / "conda-meta/history").touch()

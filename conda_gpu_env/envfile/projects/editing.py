@@ -50,7 +50,7 @@ def can_write_in_manifest(contents: EnvFile, installer: Installer, text: str, ol
     if new and installer == "pip" and new.build and not can_pin(contents, new.name):
         return False
     if old is None or old.place is None:
-        return _home(contents, installer) is not None
+        return home_for_new_lines(contents, installer) is not None
     return old.place.path == contents.document.path and old.place in layout_of(contents).entries and not old.url
 
 
@@ -60,7 +60,7 @@ def _suits_selection(contents: EnvFile, tag: str) -> bool:
     return not named or not wanted or wanted[: len(named)] == named
 
 
-def _home(contents: EnvFile, installer: Installer) -> Entry | None:
+def home_for_new_lines(contents: EnvFile, installer: Installer) -> Entry | None:
     """An entry beside which new lines go: a framework's, or else one that stands for the main dependencies."""
     layout = layout_of(contents)
     own_lines = [line for line in contents.requirements if line.place and line.place.path == contents.document.path]
@@ -131,11 +131,11 @@ class _ManifestWriter:
         for change in self._changes:
             if change.new.name == DRIVER_PACKAGE:
                 continue
-            entry = change.entry or _home(self._contents, change.new.installer)
+            entry = change.entry or home_for_new_lines(self._contents, change.new.installer)
             assert entry is not None
             self._write(change, entry)
         lines = [change.new for change in self._changes]
-        home = _home(self._contents, "conda")
+        home = home_for_new_lines(self._contents, "conda")
         if self._contents.tool == "pixi" and home and (major := needed_cuda(lines, self._contents)):
             require_cuda(self._editor, self._contents, major, home.feature)
 

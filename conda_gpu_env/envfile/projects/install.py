@@ -62,11 +62,11 @@ class Install:
         count = len(requirements)
         for text, entry in overrides:
             self.add("pip", text, entry, installs=False)
-        self.contents.overrides = requirements[count:]
+        installed = {line.name for line in requirements[:count] if line.installer == "pip" and line.installs}
+        self.contents.overrides = [line._replace(installs=line.name in installed) for line in requirements[count:]]
         names = {line.name for line in self.contents.overrides}
         kept = [line for line in requirements[:count] if line.installer != "pip" or line.name not in names]
-        installed = {line.name for line in requirements[:count] if line.installer == "pip" and line.installs}
-        requirements[:] = kept + [line._replace(installs=line.name in installed) for line in self.contents.overrides]
+        requirements[:] = kept + self.contents.overrides
 
     def applies(self, marker: str, place: Location) -> bool:
         """Whether a marker holds on this platform, for one of the Pythons that the project allows."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ...activation.packages.environment import canonical
 from ...rules.requirement import Requirement
+from ...rules.spelling import is_page_of_links
 from ..model import EnvFile
 from ..toml_editor import TomlEditor, Value
 from ..toml_tree import Text
@@ -85,6 +86,8 @@ class IndexWriter:
                 name += "-new"
             self._names[url] = name
             explicit: dict[str, Value] = {"priority": "explicit"} if is_poetry else {"explicit": True}
+            if is_page_of_links(url) and not is_poetry:
+                explicit["format"] = "flat"
             self._editor.append(path, {"name": name, "url": url, **explicit})
         return self._names[url]
 
@@ -103,3 +106,10 @@ class IndexWriter:
             if entry and "conflicts" in self._layout.root.table("tool", "uv"):
                 conditions |= {key: name for key, name in (("extra", entry.extra), ("group", entry.group)) if name}
             self._editor.set(("tool", "uv", "sources", line.name), source | conditions)
+
+    def unpin(self, name: str) -> None:
+        """Takes away the source that uv has for a package on this platform."""
+        path = self._layout.sources[name].path
+        is_in_list = isinstance(path[-1], int)
+        is_last = is_in_list and len(self._layout.root.table("tool", "uv", "sources").tables(str(path[-2]))) == 1
+        self._editor.delete(path[:-1] if is_last else path)

@@ -62,23 +62,36 @@ def _default_groups(groups: Sequence[str], settings: Table) -> tuple[str, ...]:
 
 def uv_installs(document: Document, root: Table, platform: str, tool: Tool) -> Iterator[EnvFile]:
     """Yields each selection of the project, the default one first."""
-    project = Project(root)
-    workspace = Workspace(root)
-    if workspace.top is not root:
-        tool = "uv"
-    python = with_chosen_python(python_constraint(project.table, "requires-python"), document.path)
+    manifest = UvManifest(document, root, tool)
+    project = manifest.project
     extras = dict.fromkeys([*project.extras, *project.dynamic_extras])
-    for selection in selections(extras, project.groups, root.table("tool", "uv") if tool == "uv" else None):
-        install = Install(document, root, platform, tool, selection.label)
-        install.contents.python = python
-        _add_indexes(install, workspace)
-        reader = _LineSources(install, workspace)
-        reader.add_project(project, selection)
+    for selection in selections(extras, project.groups, root.table("tool", "uv") if manifest.tool == "uv" else None):
+        yield manifest.read(selection, platform)
+
+
+class UvManifest:
+    """A pyproject.toml, with the workspace around it."""
+
+    def __init__(self, document: Document, root: Table, tool: Tool = "uv") -> None:
+        self._document = document
+        self._workspace = Workspace(root)
+        self.project = Project(root)
+        self.tool = tool if self._workspace.top is root else "uv"
+        self._python = with_chosen_python(python_constraint(self.project.table, "requires-python"), document.path)
+
+    def read(self, selection: Selection, platform: str) -> EnvFile:
+        """What the project asks for with these extras and groups."""
+        root = self.project.root
+        install = Install(self._document, root, platform, self.tool, selection.label)
+        install.contents.python = self._python
+        _add_indexes(install, self._workspace)
+        reader = _LineSources(install, self._workspace)
+        reader.add_project(self.project, selection)
         if "project" not in root:  # Such a workspace installs all its members.
-            for folder in workspace.members.values():
+            for folder in self._workspace.members.values():
                 reader.add_folder(folder, frozenset())
-        _add_limits(install, workspace.top.table("tool", "uv"))
-        yield install.contents
+        _add_limits(install, self._workspace.top.table("tool", "uv"))
+        return install.contents
 
 
 class Workspace:

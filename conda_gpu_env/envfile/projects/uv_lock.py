@@ -195,11 +195,11 @@ def _installs(document: Document, graph: LockGraph, platform: str) -> Iterator[E
 
 
 def _pythons(graph: LockGraph) -> list[str]:
-    """The Pythons that the project may be installed with, the newest first."""
+    """The Pythons that the project may be installed with, the newest first if some wheel shows which exist."""
     allowed = with_chosen_python(python_constraint(graph.root, "requires-python"), graph.path)
     pythons = [python for python in PYTHONS if allowed.touches(python)] or list(PYTHONS)
     newest_built = max((numbers(python) for package in graph.packages for python in package.pythons), default=())
-    return [python for python in reversed(pythons) if numbers(python) <= newest_built] or pythons[:1]
+    return [python for python in reversed(pythons) if numbers(python) <= newest_built] or pythons
 
 
 def _settings(graph: LockGraph) -> Table:

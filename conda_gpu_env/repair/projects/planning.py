@@ -1,0 +1,159 @@
+"""The part of a plan that goes through a project's tool."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from ...activation.packages.environment import canonical, spec_name
+from ...cures import RemovePackages
+from ...errors import InputError
+from ...host.model import Host
+from ...installers.packages import Change, Package, pypi_name
+from ...installers.process import Runner
+from ...installers.project_tools import find_program, for_projects
+from ...installers.wheel_installer import WheelInstaller
+from ..files import read_or_empty
+from ..guard import Refused, harm_to_others, harmful_moves, refuse_any
+from ..inventory import Inventory, read_inventory
+from ..pip_steps import PipRemove
+from ..project_files import FileEdit
+from ..request import Request
+from ..steps import Action, Footprint, Step
+from .owner import owner_of
+from .tool import ProjectTool, Solution, wanted_lines
+
+
+def find_project_tool(inventory: Inventory, runner: Runner, host: Host) -> ProjectTool | None:
+    """The tool that owns the environment, if one does, and it and its manifest are there."""
+    owner = owner_of(inventory.prefix, runner.environ)
+    if owner is None or owner.tool not in ("uv", "pixi") or not os.path.isfile(owner.manifest):
+        return None
+    program = find_program(owner.tool, runner)
+    if program is None:
+        return None
+    # These import tomlkit, which other repairs have no use for.
+    from .pixi import PixiTool
+    from .uv import UvTool
+
+    if owner.tool == "pixi":
+        return PixiTool(owner, program, inventory.prefix, for_projects(runner), host)
+    return UvTool(owner, program, inventory, for_projects(runner))
+
+
+@dataclass
+class SyncProject(Step):
+    """Writes the manifest and the lock file that were shown, and has the tool install from them."""
+
+    tool: ProjectTool
+    solution: Solution
+    changes: tuple[Change, ...]
+    file_edits: tuple[FileEdit, ...]
+
+    @property
+    def actions(self) -> list[Action]:
+        name = self.tool.owner.tool
+        edits = [Action("edit-file", f"{name}: update {edit.path}", path=edit.path) for edit in self.file_edits]
+        return [*edits, *super().actions]
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.solution.notes)
+
+    def fetch(self, folder: str) -> Sequence[str]:
+        incoming = [change.new for change in self.changes if change.new]
+        if not incoming:
+            return ()
+        return read_inventory(self.tool.install_spare(self.solution, self.changes, folder)).files_of(incoming)
+
+    def footprint(self, inventory: Inventory) -> Footprint:
+        return super().footprint(inventory)._replace(written=self.tool.own_files())
+
+    def run(self, folder: str) -> None:
+        for edit in self.file_edits:
+            edit.write()
+        if self.changes:
+            self.tool.install(self.solution, self.changes)
+
+
+def project_steps(
+    tool: ProjectTool,
+    inventory: Inventory,
+    request: Request,
+    frameworks: Collection[str],
+    find_pip: Callable[[], WheelInstaller],
+) -> list[Step]:
+    """The steps that meet the request through the tool. Raises Refused or InstallerError if it can't be met safely."""
+    try:
+        solution = tool.solve(inventory, request)
+    except InputError as error:
+        raise Refused(str(error)) from error
+    refuse_any(_unmet(solution, request, tool.owner.lock_file))
+    changes = _changes(solution, inventory, request)
+    refuse_any(harmful_moves(changes, frameworks, request))
+    refuse_any(_harm_to_others(changes, inventory, request, solution))
+    edits = [FileEdit(path, read_or_empty(path), content) for path, content in solution.files.items()]
+    edits = [edit for edit in edits if edit.before != edit.after]
+    refuse_any(f"{edit.path} is read-only" for edit in edits if not _is_writable(edit.path))
+
+    # A package that the tool did not install is one that it does not remove.
+    by_tool = set(solution.leaving) if tool.removes_packages else set()
+    removals = tuple(change for change in changes if change.new is None and change.old not in by_tool)
+    steps: list[Step] = [PipRemove(find_pip(), removals)] if removals else []
+    others = tuple(change for change in changes if change not in removals)
+    if others or edits:
+        steps.append(SyncProject(tool, solution, changes=others, file_edits=tuple(edits)))
+    return steps
+
+
+def _is_writable(path: str) -> bool:
+    real_path = os.path.realpath(path)
+    return all(os.access(each, os.W_OK) for each in (real_path, os.path.dirname(real_path)) if os.path.exists(each))
+
+
+def _unmet(solution: Solution, request: Request, lock_file: str) -> Iterator[str]:
+    """An objection to each part of the request that the new lock file does not meet, as happens under an override."""
+    locked = {(new.package.installer, canonical(new.package.name)): new.package for new in solution.packages}
+    by_conda = {pypi_name(package) for package in locked.values() if package.installer == "conda"}
+    for line, _ in wanted_lines(request, locked={}):
+        package = locked.get((line.installer, line.name))
+        if package is None and line.name not in by_conda:
+            yield f"{lock_file} would not have {line.name} for this environment"
+        elif package and line.installer == "pip":
+            version, _, tag = package.version.partition("+")
+            if not line.version.allows(version) or line.build not in ("", tag):
+                yield f"the manifest's other settings would lock {package}, and not {line.text}"
+    for installer in ("conda", "pip"):
+        for name in sorted(request.removals(installer) - request.named(installer)):
+            if (installer, name) in locked:
+                yield f"{locked[installer, name]} would come back, because another package needs it"
+
+
+def _changes(solution: Solution, inventory: Inventory, request: Request) -> list[Change]:
+    """What must change for the environment to be as the new lock file says, and to meet the request."""
+    present = {(item.package.installer, canonical(item.package.name)): item.package for item in inventory.own}
+    changes = []
+    for package, size, source in solution.packages:
+        name = canonical(package.name)
+        old = present.pop((package.installer, name), None)
+        # A package that is removed for sharing files with another is written again if the request names it too.
+        rewritten = {*map(spec_name, request.specs(package.installer, reinstall=True))}
+        rewritten |= request.named(package.installer) if request.removals(package.installer) else set()
+        if old != package or name in rewritten:
+            changes.append(Change(old=old, new=package, size=size, source=source))
+    for (installer, name), package in present.items():
+        if package in solution.leaving or name in request.removals(installer):
+            changes.append(Change(old=package, new=None))
+    return sorted(changes, key=lambda change: (change.new is not None, change.name))
+
+
+def _harm_to_others(
+    changes: Sequence[Change], inventory: Inventory, request: Request, solution: Solution
+) -> Iterator[str]:
+    """The guard's objections. The manifest says what the user wants, so what it drops counts as asked for."""
+    leaving: list[Package] = [change.package for change in changes if change.new is None]
+    removals = [RemovePackages(package.installer, (package.name,)) for package in leaving]
+    # What a local project needs was recorded before its manifest changed.
+    local = [item.package for item in inventory.named("pip", solution.local)]
+    return harm_to_others(changes, inventory.without(local), Request((*request.cures, *removals)))
