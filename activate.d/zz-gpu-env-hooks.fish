@@ -8,7 +8,7 @@ function _gpu_env_relay --argument-names script
     set -l line
     # sh must see these variables even if they are not exported.
     for name in LD_LIBRARY_PATH XLA_FLAGS CUDA_HOME CUDA_PATH CUDA_ROOT GPU_ENV_HOOKS \
-        CUDACXX CUDAToolkit_ROOT LIBRARY_PATH TRITON_LIBCUDA_PATH
+        CUDACXX CUDAToolkit_ROOT CPLUS_INCLUDE_PATH LIBRARY_PATH TRITON_LIBCUDA_PATH
         if set -q $name
             set -a given $name="$$name"
         end

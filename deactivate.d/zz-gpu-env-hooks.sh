@@ -6,7 +6,7 @@
 _gpu_env_call() {
     [ -z "${ZSH_VERSION-}" ] || emulate -L sh
     local _variables='LD_LIBRARY_PATH XLA_FLAGS CUDA_HOME CUDA_PATH CUDA_ROOT'
-    _variables="$_variables CUDACXX CUDAToolkit_ROOT LIBRARY_PATH TRITON_LIBCUDA_PATH"
+    _variables="$_variables CUDACXX CUDAToolkit_ROOT CPLUS_INCLUDE_PATH LIBRARY_PATH TRITON_LIBCUDA_PATH"
     local IFS=' ' _value='' _separator='' _tab='	' _newline='
 '
     "$1"
@@ -37,7 +37,11 @@ _gpu_env_report() {
 
 # Puts in $_separator what divides a variable's items. It is empty for a variable that names one path.
 _gpu_env_separator_of() {
-    case $1 in LD_LIBRARY_PATH | LIBRARY_PATH) _separator=: ;; XLA_FLAGS) _separator=' ' ;; *) _separator='' ;; esac
+    case $1 in
+    LD_LIBRARY_PATH | CPLUS_INCLUDE_PATH | LIBRARY_PATH) _separator=: ;;
+    XLA_FLAGS) _separator=' ' ;;
+    *) _separator='' ;;
+    esac
 }
 
 # Takes the first occurrence of an item out of the list in $_value. It pads the list with separators meanwhile.

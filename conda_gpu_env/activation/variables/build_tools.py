@@ -7,7 +7,7 @@ import os
 from ..cache.inputs import Inputs
 from ..nvidia.system import System, is_view
 from ..posix.libraries import library_name
-from ..posix.paths import programs_folder
+from ..posix.paths import join_path, programs_folder
 from ..reading.ldcache import default_folders
 from ..survey import Survey
 from ..views.toolchain import DRIVER_STUB, STUBS
@@ -21,10 +21,21 @@ _STUB_REASON = f"the linker needs a {DRIVER_FOR_LINKING}, and only the linker re
 _PROGRAMS = ("gcc", "g++", "ninja")
 
 
-def cmake_settings(survey: Survey, view_path: str, cuda_home: Setting, inputs: Inputs) -> list[Setting]:
+def build_settings(survey: Survey, view_path: str, cuda_home: Setting, inputs: Inputs, system: System) -> list[Setting]:
+    """The settings that show other build tools the toolkit that CUDA_HOME names. Most environments get none."""
+    if cuda_home.value == view_path and survey.view.is_for_building:
+        return [*_cmake_settings(survey, view_path, inputs), *_search_path_settings(survey, view_path)]
+    stubs = _stubs_of_system_toolkit(survey, cuda_home, inputs, system)
+    return [Setting(LINKER_PATH, _STUB_REASON, action="append", value=stubs)] if stubs else []
+
+
+def _has_wheels(survey: Survey) -> bool:
+    return any(copy.origin == "wheel" for copy in survey.selection.copies)
+
+
+def _cmake_settings(survey: Survey, view_path: str, inputs: Inputs) -> list[Setting]:
     """The settings that lead CMake to the view, if it would otherwise miss the files of NVIDIA's wheels."""
-    has_wheels = any(copy.origin == "wheel" for copy in survey.selection.copies)
-    if not (survey.view.is_for_building and has_wheels and cuda_home.value == view_path):
+    if not _has_wheels(survey):
         return []
     values = {"CUDACXX": f"{view_path}/bin/nvcc", "CUDAToolkit_ROOT": view_path}
     own_values = filter(None, map(inputs.variable, values))
@@ -34,14 +45,21 @@ def cmake_settings(survey: Survey, view_path: str, cuda_home: Setting, inputs: I
     return [Setting(name, reason, action="set", value=value) for name, value in values.items()]
 
 
-def linker_path_setting(
-    survey: Survey, view_path: str, cuda_home: Setting, inputs: Inputs, system: System
-) -> Setting | None:
-    """The setting that shows the linker the toolkit's stub of the driver, or None if there is no need or no stub."""
-    if cuda_home.value == view_path and survey.view.is_for_building:
-        if DRIVER_STUB not in survey.view.links:
-            return None
-        return Setting(LINKER_PATH, _STUB_REASON, action="append", value=f"{view_path}/{STUBS}")
+def _search_path_settings(survey: Survey, view_path: str) -> list[Setting]:
+    """The settings for the compiler's and the linker's search paths. Any folder that a build names comes first."""
+    stubs = [f"{view_path}/{STUBS}"] if DRIVER_STUB in survey.view.links else []
+    nvcc = survey.selection.get("nvcc")
+    if nvcc and nvcc.origin == "conda" and _has_wheels(survey):
+        reason = "the nvcc on PATH is conda's, which does not look in NVIDIA's wheels"
+        return [
+            Setting("CPLUS_INCLUDE_PATH", reason, action="append", value=f"{view_path}/include"),
+            Setting(LINKER_PATH, reason, action="append", value=join_path([f"{view_path}/lib64", *stubs])),
+        ]
+    return [Setting(LINKER_PATH, _STUB_REASON, action="append", value=folder) for folder in stubs]
+
+
+def _stubs_of_system_toolkit(survey: Survey, cuda_home: Setting, inputs: Inputs, system: System) -> str | None:
+    """The folder of stubs in the system's toolkit that extensions are built with, if the linker needs it."""
     if not builds_with_cuda_home(survey):
         return None
     toolkit = system.toolkit_at(cuda_home.value or inputs.variable("CUDA_HOME"))
@@ -50,7 +68,7 @@ def linker_path_setting(
     stubs = f"{toolkit.libraries}/stubs"
     if not inputs.exists(f"{stubs}/{DRIVER_FOR_LINKING}") or linker_finds_driver(survey, inputs):
         return None
-    return Setting(LINKER_PATH, _STUB_REASON, action="append", value=stubs)
+    return stubs
 
 
 def linker_finds_driver(survey: Survey, inputs: Inputs) -> bool:

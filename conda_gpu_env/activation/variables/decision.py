@@ -10,7 +10,7 @@ from ..nvidia.system import System
 from ..nvidia.toolkit import Toolkit
 from ..posix.paths import LIBRARY_PATH
 from ..survey import Survey
-from .build_tools import cmake_settings, linker_path_setting
+from .build_tools import build_settings
 from .cuda_home import cuda_home_setting, cuda_path_setting
 from .library_path import lacking, library_folders, library_path_setting
 from .setting import Setting
@@ -47,9 +47,7 @@ def decide(survey: Survey, view_path: str, inputs: Inputs, system: System) -> De
         settings.append(cuda_path)
     if cuda_root := cuda_root_setting(survey, xla_root, inputs):
         settings.append(cuda_root)
-    settings += cmake_settings(survey, view_path, cuda_home, inputs)
-    if linker_path := linker_path_setting(survey, view_path, cuda_home, inputs, system):
-        settings.append(linker_path)
+    settings += build_settings(survey, view_path, cuda_home, inputs, system)
     return Decision(tuple(settings), toolkit, tuple(folders))
 
 

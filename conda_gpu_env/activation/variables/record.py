@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 # Frameworks find CUDA by the first group of variables, and builds by the second.
 FOR_RUNNING = ("LD_LIBRARY_PATH", "XLA_FLAGS", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT")
-FOR_BUILDING = ("CUDACXX", "CUDAToolkit_ROOT", "LIBRARY_PATH", "TRITON_LIBCUDA_PATH")
+FOR_BUILDING = ("CUDACXX", "CUDAToolkit_ROOT", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "TRITON_LIBCUDA_PATH")
 VARIABLES = FOR_RUNNING + FOR_BUILDING
 # These are the names of the record's own variables. They hold its format, the environment, and the last line printed.
 VERSION = "_GPU_ENV_RECORD"
@@ -18,7 +18,7 @@ PREFIX = "_GPU_ENV_PREFIX"
 SAID = "_GPU_ENV_SAID"
 _FORMAT = "1"
 # These variables are lists. Each of the others names one path.
-_SEPARATORS = {"LD_LIBRARY_PATH": ":", "LIBRARY_PATH": ":", "XLA_FLAGS": " "}
+_SEPARATORS = {"LD_LIBRARY_PATH": ":", "CPLUS_INCLUDE_PATH": ":", "LIBRARY_PATH": ":", "XLA_FLAGS": " "}
 _WHITESPACE_TO_SPACES = str.maketrans("\t\n", "  ")
 
 

@@ -36,6 +36,7 @@ LIBRARIES =+ $(_SPACE_) "-L$(TOP)/lib64/stubs" "-L$(TOP)/lib64" "-L$(_HERE_)/lib
 # From CUDA 13 on, the headers of Thrust and CUB are in a folder of their own.
 _PROFILE_FOR_CCCL = b"""SYSTEM_INCLUDES += "-isystem" "$(TOP)/include/cccl" $(_SPACE_)
 """
+_DEVICE_QUERY = "__nvcc_device_query"  # For -arch=native, nvcc starts this program from its own folder.
 _NVML_NOTE = b"JAX's build refuses a CUDA root that has no folder of this name. NVML's header is in ../include.\n"
 
 
@@ -49,6 +50,8 @@ def compiler_links(nvcc: Copy) -> Iterator[Link]:
     """The links to nvcc and to its parts."""
     yield NVCC_LINK, nvcc.path
     yield "libexec/bin", nvcc.folder
+    if os.path.isfile(f"{nvcc.folder}/{_DEVICE_QUERY}"):
+        yield f"libexec/{_DEVICE_QUERY}", f"{nvcc.folder}/{_DEVICE_QUERY}"
     own_libraries = _library_folders(nvcc.root)
     folders = [
         ("libexec/nvvm", f"{nvcc.root}/nvvm"),
