@@ -31,6 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("-n", "--name", metavar="NAME", help="the new environment's name")
     group.add_argument("-p", "--prefix", metavar="PATH", help="the new environment's folder")
     add_consent_options(parser)
+    parser.add_argument(
+        "--build", action="store_true", help="also install the tools that compile CUDA code, and prove that they work"
+    )
     add_host_options(parser)
 
 
@@ -47,16 +50,27 @@ def run(options: argparse.Namespace) -> int:
     conda = _installer(options, host, pins)
     target = _target(options, conda)
     require_vacant(target.prefix)
+    for_build = getattr(options, "build", False)
+    if for_build:
+        from .building import require_toolchain_for
+
+        require_toolchain_for(pins.cuda, target.prefix, os.environ)
     if not options.json and not options.quiet:
         say(f"{target.prefix}\n{render(pins, 'specs')}")
     if options.dry_run:
         if options.json:
             print_document(**pins._asdict(), prefix=target.prefix, created=False)
         return 0
-    if not consented(options, "Create it?"):
+    if not consented(options, "Create it, with the tools that compile CUDA code?" if for_build else "Create it?"):
         raise GpuEnvError("nothing was created; --yes goes ahead without asking")
     _create(options, conda, target.prefix, pins)
-    code = _check(options, target, host, pins)
+    if for_build:
+        from .fix_environment import equip_new_environment
+
+        keys = {**pins._asdict(), "prefix": target.prefix, "created": True}
+        code = equip_new_environment(target, host, options, keys)
+    else:
+        code = _check(options, target, host, pins)
     if not options.json:
         say(f"Run: {conda.name} activate {shlex.quote(options.name or target.prefix)}")
     return code
