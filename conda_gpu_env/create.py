@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from .activation.installation import install_hooks
 from .activation.posix.ownership import nearest_existing
 from .errors import GpuEnvError, InputError
+from .installers.channel_settings import CONDA_FORGE
 from .installers.conda import Conda
 from .installers.pip_tools import find_pip
 from .installers.process import InstallerError
@@ -18,7 +19,7 @@ from .pins.specs import Pins
 from .posix.claims import claim
 from .posix.signals import interruptible, uninterrupted
 
-CHANNEL = "conda-forge"
+CHANNEL = CONDA_FORGE
 _RESERVED_NAMES = ("", "base", "root", ".", "..")
 _FORBIDDEN_IN_NAME = re.compile(r"[/\s:#]")
 
@@ -54,11 +55,7 @@ def _channel_options(conda: Conda) -> list[str]:
     A configured `defaults` is not needed, and would stop the run at its terms of service.
     """
     settings = conda.channel_settings()
-    mirror = next((url for url in settings.searched if url.endswith(f"/{CHANNEL}")), None)
-    if mirror is None or CHANNEL in settings.channels:
-        channel: str | None = CHANNEL
-    else:
-        channel = settings.argument_for(mirror)
+    channel = settings.argument_for_conda_forge()
     if channel is None:  # Only the settings hold the mirror's login, so they must be left to name it.
         return []
     if not settings.may_override:

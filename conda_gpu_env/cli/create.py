@@ -22,6 +22,7 @@ from ..target import Target
 from .host_options import add_host_options, begin_host
 from .options import add_consent_options, consented, require_linux
 from .pins import add_spec_arguments, choose_pins
+from .solving import add_solve_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--build", action="store_true", help="also install the tools that compile CUDA code, and prove that they work"
     )
+    add_solve_options(parser, "have the real solver prove the versions first, as it does for any other package")
     add_host_options(parser)
 
 
@@ -43,7 +45,7 @@ def run(options: argparse.Namespace) -> int:
     if not options.name and not options.prefix:
         raise InputError("name the new environment with -n NAME, or give its folder with -p PATH")
     pending_host = begin_host(options)
-    pins = choose_pins(options, pending_host)
+    pins = choose_pins(options, pending_host, may_solve=True)
     host = pending_host()
     if pins is None:
         return 1
@@ -54,6 +56,8 @@ def run(options: argparse.Namespace) -> int:
     if for_build:
         from .building import require_toolchain_for
 
+        if not pins.frameworks:
+            raise InputError("--build needs a framework to compile for; name one, such as torch")
         require_toolchain_for(pins.cuda, target.prefix, os.environ)
     if not options.json and not options.quiet:
         say(f"{target.prefix}\n{render(pins, 'specs')}")
@@ -112,7 +116,7 @@ def _installer(options: argparse.Namespace, host: Host, pins: Pins) -> Conda:
     With no driver to ask, its solver is told the CUDA that was chosen, or it would refuse every GPU build.
     """
     conda = find_conda(Runner(os.environ, quiet=options.quiet, relay=warn), host)
-    if host.cuda is not None or "CONDA_OVERRIDE_CUDA" in os.environ:
+    if host.cuda is not None or not pins.cuda or "CONDA_OVERRIDE_CUDA" in os.environ:
         return conda
     return Conda(conda.name, conda.command, conda.runner.with_variables(CONDA_OVERRIDE_CUDA=pins.cuda))
 

@@ -14,6 +14,7 @@ from ..table import load_table
 from .environment_file import add_platform_option
 from .host_options import PendingHost, add_host_options, begin_host
 from .options import add_consent_options, add_target_options, target_from
+from .solving import add_solve_options, require_solve_for_timeout, solver_for
 
 if TYPE_CHECKING:
     from ..pins.demands import Demands
@@ -36,7 +37,7 @@ def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
         "specs",
         metavar="SPEC",
         nargs="+",
-        help='a framework or a limit on a version, such as tensorflow, tf=2.11, "torch>=2.4" or python=3.10',
+        help='a package or a limit on a version, such as tensorflow, tf=2.11, "torch>=2.4" or python=3.10',
     )
 
 
@@ -50,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--write", action="store_true", help="pin the environment to the versions, and keep your own pins"
     )
     add_platform_option(parser)
+    add_solve_options(parser, "have the real solver choose and prove the versions of any packages (needs the network)")
     add_target_options(parser)
     add_consent_options(parser)
     add_host_options(parser)
@@ -57,6 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Print the versions, and with --write pin an environment to them. The exit code is 1 if no versions fit."""
+    require_solve_for_timeout(options)
     prefix = target_from(options).prefix if options.write else None
     if _names_environment_in_vain(options):
         warn("The environment that was named plays no part in the choice, because --write was not given.")
@@ -86,11 +89,16 @@ def _names_environment_in_vain(options: argparse.Namespace) -> bool:
 
 
 def choose_pins(
-    options: argparse.Namespace, host: PendingHost, platform: str | None = None, prefix: str | None = None
+    options: argparse.Namespace,
+    host: PendingHost,
+    platform: str | None = None,
+    prefix: str | None = None,
+    may_solve: bool = False,
 ) -> Pins | None:
     """The versions for the specs in the options. If none fit, this prints why and returns None.
 
-    `prefix` is the environment that they are for, if it exists. They then keep to its Python.
+    `prefix` is the environment that they are for, if it exists. They then keep to its Python. With `may_solve`,
+    the real solver is asked about packages that could bear on a framework even if --solve was not given.
     """
     # These are imported only now, so that the driver is asked meanwhile.
     from ..pins.demands import read_demands
@@ -99,14 +107,21 @@ def choose_pins(
     from ..rules.machine import machine_of, with_assumptions
 
     table = load_table()
-    demands = read_demands(options.specs)
+    must_solve = getattr(options, "solve", False)
+    demands = read_demands(options.specs, may_solve=may_solve or must_solve)
     machine, assumed = with_assumptions(table, machine_of(table, host(), platform))
     if assumed and options.require_gpu:
         raise InputError("no driver and GPU were found here; describe the host with --driver and --gpu")
     if prefix:
         assumed += _keep_installed_python(demands, prefix)
     try:
-        pins = pins_for(table, demands, machine)
+        if must_solve or (may_solve and demands.need_a_solver):
+            from ..solving.choosing import solved_pins
+
+            with solver_for(options, table, machine) as solver:
+                pins = solved_pins(solver, demands)
+        else:
+            pins = pins_for(table, demands, machine)
     except NoPins as refusal:
         _print_refusal(options, refusal, assumed)
         return None

@@ -90,28 +90,25 @@ def correct(table: Table, contents: EnvFile, machine: Machine) -> tuple[EnvFile,
     for position in range(len(contents.selections())):
         if outcomes and is_for_other_hosts(outcomes[position], outcomes):
             continue
-        selection, its_edits = correct_selection(table, contents.selections()[position], machine)
+        selection, its_edits = _correct_selection(table, contents.selections()[position], machine)
         if not its_edits:
             continue
         result = reread(contents, selection.document.text) if position else selection
-        if not harms_other_selections(table, contents, result, position, machine):
+        if not _harms_other_selections(table, contents, result, position, machine):
             contents = result
             edits += its_edits
     return contents, edits
 
 
-def correct_selection(
-    table: Table, contents: EnvFile, machine: Machine, is_proved: bool = False
-) -> tuple[EnvFile, list[Edit]]:
-    """`correct` for one selection. `is_proved` says that a solver will try the result."""
+def _correct_selection(table: Table, contents: EnvFile, machine: Machine) -> tuple[EnvFile, list[Edit]]:
     if contents.locked is not None:
         return contents, []
     before = listing_of(contents)
-    after = corrected(table, before, machine, lambda edit: can_make(contents, edit), is_proved)
+    after = corrected(table, before, machine, lambda edit: can_make(contents, edit))
     return with_edits(contents, edits_between(before, after))
 
 
-def harms_other_selections(table: Table, before: EnvFile, after: EnvFile, edited_at: int, machine: Machine) -> bool:
+def _harms_other_selections(table: Table, before: EnvFile, after: EnvFile, edited_at: int, machine: Machine) -> bool:
     """Whether the edits for the selection at one position give another a finding that it did not have."""
     for position, (old, new) in enumerate(zip(before.selections(), after.selections())):
         if position != edited_at and _incurable(table, new, machine) - _ids(table, old, machine):

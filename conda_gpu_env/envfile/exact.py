@@ -38,7 +38,7 @@ def judge_packages(table: Table, packages: PackageList, machine: Machine, meant:
     `meant` has the keys of the frameworks whose CPU build was asked for on purpose.
     """
     listing = exact_listing(packages, meant)
-    cited = {_line(package).text: package.cited_as or package.label for package in packages.packages}
+    cited = {line_for(package).text: package.cited_as or package.label for package in packages.packages}
     found = review(table, listing, machine)
     coverage = coverage_in(table, listing, machine, [each.finding for each in found])
     return Judgement(root_cause_first(_reworded(each, cited) for each in found), coverage)
@@ -46,7 +46,7 @@ def judge_packages(table: Table, packages: PackageList, machine: Machine, meant:
 
 def exact_listing(packages: PackageList, meant: Collection[str] = ()) -> Listing:
     """The listing that pins each of the packages."""
-    lines = [_line(package) for package in packages.packages]
+    lines = [line_for(package) for package in packages.packages]
     by_conda = [line for line in lines if line.installer == "conda"]
     indexes = [
         package.channel
@@ -74,7 +74,7 @@ def _pinned(version: str) -> Constraint:
     return ANY
 
 
-def _line(package: ListedPackage) -> Requirement:
+def line_for(package: ListedPackage) -> Requirement:
     """The line that pins the package."""
     name = canonical(package.name)
     if package.installer == "conda":

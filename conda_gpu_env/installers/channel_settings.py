@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .access import without_login
 
+CONDA_FORGE = "conda-forge"
 KEYS = (
     "channels",
     "channel_alias",
@@ -65,6 +66,13 @@ class ChannelSettings(NamedTuple):
     def searched(self) -> list[str]:
         """The URLs, without logins, that the installer searches when it is given none."""
         return [without_login(url) for channel in self.channels for url in self.urls_of(channel)]
+
+    def argument_for_conda_forge(self) -> str | None:
+        """What `argument_for` gives for conda-forge, or for the mirror of it that the settings list in its place."""
+        mirror = next((url for url in self.searched if url.endswith(f"/{CONDA_FORGE}")), None)
+        if mirror is None or CONDA_FORGE in self.channels:
+            return CONDA_FORGE
+        return self.argument_for(mirror)
 
     def argument_for(self, url: str) -> str | None:
         """What to give to --channel so that the installer uses its login for this URL, which has none.

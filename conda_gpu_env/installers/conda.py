@@ -30,7 +30,7 @@ from .conda_tools import (
 )
 from .masked_paths import is_masked, unmasked
 from .packages import Incoming, Package
-from .process import InstallerError, Runner, Unreachable, failure
+from .process import InstallerError, Runner, Unreachable, Unsolvable, failure
 
 # Without these, conda slips updates of itself, openssl and the certificates into every install.
 _SETTINGS = {
@@ -39,6 +39,7 @@ _SETTINGS = {
     "CONDA_NOTIFY_OUTDATED_CONDA": "false",
 }
 _CONDA_AS_MODULE = ("-I", "-m", "conda")
+_REFUSAL = re.compile(r"Could not solve|problems while solving|not available from|to be incompatible|Found conflicts")
 _TOOL_IN_HISTORY = re.compile(rf"^# cmd: (?:\S*/)?({'|'.join(TOOLS)})(?:/__main__\.py)? ", re.MULTILINE)
 
 
@@ -86,6 +87,10 @@ class Conda:
         except InstallerError:
             return _solution(self._ask(command))
 
+    def dry_run_create(self, prefix: str, specs: Sequence[str], channels: Sequence[str], *flags: str) -> dict[str, Any]:
+        """The tool's JSON for what `create` would do. Raises Unsolvable if its solver refuses the specs."""
+        return self._ask(self._command_line("create", prefix, specs, channels, "--dry-run", *flags), may_refuse=True)
+
     def package_caches(self) -> list[str]:
         """The folders in which the tool keeps the packages that it has downloaded."""
         return self._folders(PACKAGE_CACHE_KEYS)
@@ -128,16 +133,21 @@ class Conda:
         channel_flags = [f"--channel={channel}" for channel in channels]
         return [*self.command, verb, *specs, "--yes", "--prefix", prefix, *channel_flags, *flags]
 
-    def _ask(self, command: Sequence[str]) -> dict[str, Any]:
-        """Run the command with --json, and return the object that it prints."""
-        result = self.runner.capture([*command, "--json"])
+    def _ask(self, command: Sequence[str], may_refuse: bool = False) -> dict[str, Any]:
+        """Run the command with --json, and return the object that it prints. `may_refuse` allows for Unsolvable."""
+        result = self.runner.capture([*command, "--json"], tool=self.name)
         output = result.stdout + result.stderr
         try:
             answer = json_object_in(result.stdout)
         except ValueError:
             raise failure(self.name, result.returncode, output) from None
         if result.returncode or answer.get("success") is False:
-            raise failure(self.name, result.returncode, _error_message(answer) or output)
+            message = _error_message(answer) or output
+            error = failure(self.name, result.returncode, message)
+            is_refusal = answer.get("solver_problems") or _REFUSAL.search(message)
+            if may_refuse and is_refusal and not isinstance(error, Unreachable):
+                raise Unsolvable(self.name, "; ".join(answer.get("solver_problems", ())) or message)
+            raise error
         return answer
 
 

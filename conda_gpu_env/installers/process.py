@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import subprocess
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -33,6 +35,8 @@ _SETTINGS = {
     "UV_NO_WRAP": "1",  # A URL that is broken over two lines can't be masked.
 }
 _PIP_RETRY = "WARNING: Retrying (Retry("
+_LONGEST_LINE = 480
+_DRAWING = re.compile(r"[\u00d7\u2500-\u25ff]+")  # These characters draw the trees in uv's and mamba's messages.
 
 
 class InstallerError(GpuEnvError):
@@ -45,6 +49,27 @@ class Unreachable(InstallerError):
     def __init__(self, tool: str, outage: Outage) -> None:
         super().__init__(without_secrets(f"{tool} can't reach {outage.url}, because {outage.reason}."))
         self.outage = outage
+
+
+class Unsolvable(InstallerError):
+    """A solver found that no set of packages meets what was asked."""
+
+    def __init__(self, tool: str, reason: str) -> None:
+        super().__init__(f"{tool} finds no solution: {in_one_line(reason)}")
+        self.reason = reason  # It is the solver's whole text.
+
+
+class TimedOut(InstallerError):
+    """A tool had not answered by the deadline, and was stopped."""
+
+
+def in_one_line(message: str) -> str:
+    """A tool's message without its secrets, its drawing and its line breaks. A long one loses its middle."""
+    line = " ".join(_DRAWING.sub(" ", without_secrets(message)).split())
+    if len(line) <= _LONGEST_LINE:
+        return line
+    half = _LONGEST_LINE // 2
+    return f"{line[:half].rpartition(' ')[0]} ... {line[-half:].partition(' ')[2]}"
 
 
 def failure(tool: str, code: int, output: str) -> InstallerError:
@@ -68,15 +93,20 @@ class Runner:
     # Each child inherits these descriptors, so that a lock lasts as long as an orphaned installer.
     held_files: tuple[int, ...] = ()
     relay: Callable[[str], None] | None = None  # It is given each line of an installer's progress, unless `quiet`.
+    deadline: float | None = None  # At this time of the monotonic clock, `capture` gives up.
 
     def with_variables(self, **variables: str) -> Runner:
         """A runner that also sets these variables."""
         return replace(self, environ={**self.environ, **variables})
 
-    def capture(self, command: Sequence[str]) -> subprocess.CompletedProcess[str]:
-        """Run a command, and return its output and exit code, whatever that is."""
+    def capture(self, command: Sequence[str], tool: str = "") -> subprocess.CompletedProcess[str]:
+        """Run a command, and return its output and exit code, whatever that is. Raises TimedOut at the deadline."""
+        seconds = None if self.deadline is None else max(0.0, self.deadline - time.monotonic())
         with self._started(command, stderr=subprocess.PIPE) as child:
-            output, errors = child.communicate()
+            try:
+                output, errors = child.communicate(timeout=seconds)
+            except subprocess.TimeoutExpired:
+                raise TimedOut(f"{tool or command[0]} did not finish") from None
         return subprocess.CompletedProcess(command, child.returncode, stdout=output, stderr=errors)
 
     def checked(self, tool: str, command: Sequence[str]) -> subprocess.CompletedProcess[str]:

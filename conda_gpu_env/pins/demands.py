@@ -11,6 +11,7 @@ from ..activation.packages.environment import canonical
 from ..activation.reading.versions import cuda_from_tag, dotted
 from ..errors import InputError
 from ..rules.constraint import ANY, Constraint, satisfiable
+from ..rules.neighbours import STANDALONE
 from ..rules.spelling import CONDA_NVIDIA
 from ..table import LISTED_FRAMEWORKS, BuildRow
 from ..table.lookup import COMPANIONS
@@ -37,6 +38,7 @@ _BETWEEN_SPECS = re.compile(r"[,\s]+(?=[A-Za-z][^\]]*(?:\[|$))")
 _NAME_RUN_INTO_VERSION = re.compile(r"(?P<name>[a-z]+?)-?v?(?P<version>[0-9][0-9.]*)")
 _BARE_VERSION = re.compile(r"v?(?P<version>[0-9][0-9.]*)")
 _NOT_FOR_CUDA = re.compile(r"\b(?:cpu|cpuonly|tpu|rocm)\b")
+_LIKENESS_OF_A_SLIP = 0.8  # difflib rates "torhc" so beside "torch"
 
 
 class Demand(NamedTuple):
@@ -47,10 +49,11 @@ class Demand(NamedTuple):
     version: Constraint = ANY
     origin: Origin = "pypi"
     cuda: tuple[int, ...] = ()  # the variant asked for: (12,) or (12, 6)
+    stays_on_pypi: bool = False  # no build from a framework's own index will do
 
     def accepts(self, build: BuildRow) -> bool:
         """Whether the build is of the variant that was asked for."""
-        return build.cuda[: len(self.cuda)] == self.cuda
+        return build.cuda[: len(self.cuda)] == self.cuda and not (self.stays_on_pypi and build.index_url)
 
     def asking_for(self, version: str) -> str:
         """The spec that asks for another version from the same origin."""
@@ -67,17 +70,31 @@ class Demands(NamedTuple):
     other_conda: list[str]  # packages that the table knows nothing about, passed on as they are
     other_pip: list[str]
 
+    @property
+    def need_a_solver(self) -> bool:
+        """Whether a package was asked for that may pull in a framework, or limit one."""
+        names = {canonical(re.split(r"[^\w.-]", spec)[0]) for spec in self.other_pip}
+        return not self.frameworks or not names <= STANDALONE
 
-def read_demands(specs: Sequence[str]) -> Demands:
-    """The demands in a command's arguments. Raises InputError for a bad spec, or if none names a framework."""
+
+def read_demands(specs: Sequence[str], may_solve: bool = False) -> Demands:
+    """The demands in a command's arguments. Raises InputError for a bad spec, or if none names a framework.
+
+    With `may_solve`, any package from PyPI will do in place of a framework, unless it looks like a slip for one.
+    """
     demands = Demands(frameworks={}, limits={}, companions={}, other_conda=[], other_pip=[])
     for spec in _split_specs(specs):
         _add_spec(demands, spec)
     _add_frameworks_of_companions(demands)
-    if not demands.frameworks:
-        known = ", ".join(LISTED_FRAMEWORKS)
-        raise InputError(f"no spec names a framework{_did_you_mean(specs)}; give at least one of {known}")
-    return demands
+    if demands.frameworks:
+        return demands
+    hint = _did_you_mean(specs)
+    if may_solve and demands.other_pip and not hint:
+        return demands
+    advice = f"give at least one of {', '.join(LISTED_FRAMEWORKS)}"
+    if demands.other_pip and not hint:
+        advice += ", or add --solve to have the real solver find the frameworks that these packages need"
+    raise InputError(f"no spec names a framework{hint}; {advice}")
 
 
 def _split_specs(arguments: Sequence[str]) -> list[str]:
@@ -221,6 +238,8 @@ def _did_you_mean(specs: Sequence[str]) -> str:
         known += [key, *FRAMEWORKS[key].conda_names[:1]]
     for spec in specs:
         name = re.split(r"[^\w-]", spec.lower())[0]
-        if close := difflib.get_close_matches(name, known, n=1):
+        is_named_after_one = any(each in name and len(name) > len(each) + 1 for each in known)  # as torchao is
+        close = difflib.get_close_matches(name, known, n=1, cutoff=_LIKENESS_OF_A_SLIP)
+        if close and not is_named_after_one:
             return f" (did you mean {close[0]}?)"
     return ""

@@ -37,6 +37,8 @@ from .choose import Choice, choose
 from .demands import Demands
 from .supply import plan_supply
 
+PASSED_ON = "Passed on to"  # This begins the reason that names the packages which the table does not know.
+
 
 class Pins(NamedTuple):
     """The answer of `pins`. Its fields are the keys of the command's JSON."""
@@ -239,7 +241,7 @@ class _SpecWriter:
         self.pip += other_pip
         for installer, specs in (("conda", other_conda), ("pip", other_pip)):
             if specs:
-                self.reasons.append(f"Passed on to {installer} unchecked: {' '.join(specs)}.")
+                self.reasons.append(f"{PASSED_ON} {installer} unchecked: {' '.join(specs)}.")
 
     def _caveats(self, candidate: Candidate) -> Iterator[str]:
         """Sentences on what may still trouble the user of a chosen candidate."""

@@ -65,7 +65,7 @@ def _requirements_file(pins: Pins) -> list[str]:
 
 def _environment_file(pins: Pins, name: str | None) -> list[str]:
     """The lines of an environment.yml. With no name, the environment is named after its frameworks."""
-    name = name or "-".join(pins.frameworks)
+    name = name or "-".join(pins.frameworks) or "gpu"
     lines = [f"name: {yaml_scalar(name)}", "channels:", "  - conda-forge", "dependencies:"]
     lines += [f"  - {yaml_scalar(spec)}" for spec in pins.conda]
     if pins.pip:

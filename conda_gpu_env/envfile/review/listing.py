@@ -16,6 +16,8 @@ from ...rules.requirement import Requirement, parse, rewritten
 
 # No package has come near this version, so only lines with no upper bound allow it.
 FAR_FUTURE_VERSION = "999999"
+# This is conda's virtual package for the driver. In an edit, it stands for pixi's system requirement.
+DRIVER_PACKAGE = "__cuda"
 
 
 class Edit(NamedTuple):
@@ -31,6 +33,11 @@ class Edit(NamedTuple):
         return self.text.startswith("--")
 
     @property
+    def is_setting(self) -> bool:
+        """Whether it changes how the file is solved, and names no package."""
+        return self.is_option or self.text.startswith(DRIVER_PACKAGE)
+
+    @property
     def only_frees(self) -> bool:
         """Whether it only comments a line out, or takes its version away."""
         return self.old is not None and self.text.strip().lower() in ("", self.old.name)
@@ -41,6 +48,8 @@ class Edit(NamedTuple):
         return self.old is not None and not satisfiable(self.old.version.both(_new_line(self).version))
 
     def __str__(self) -> str:
+        if self.text.startswith(f"{DRIVER_PACKAGE}="):
+            return f'add cuda = "{self.text.partition("=")[2]}" under [system-requirements]'
         if self.old is None:
             return f"add {self.text} under pip" if self.installer == "pip" else f"add {self.text}"
         if not self.text:
@@ -68,6 +77,7 @@ class Listing(NamedTuple):
     meant_for_cpu: frozenset[str] = frozenset()  # in an exact listing, the frameworks whose CPU build was asked for
     sees_driver: bool = True  # False where pixi solves as if for a host with no driver, unless a line says otherwise
     takes_indexes: bool = True  # False where no edit can add an index, so that a move must stay on PyPI
+    stays_on_pypi: bool = False  # True where a move takes another index only if no build on PyPI fits
 
     @property
     def is_exact(self) -> bool:

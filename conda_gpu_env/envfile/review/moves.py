@@ -31,8 +31,9 @@ def alternatives(table: Table, listing: Listing, use: Use, machine: Machine) -> 
     found = fitting(table.whole, use.framework, use.origin, listing.python, machine)
     available = pytorch.releases_on_channel(use)
     found = [candidate for candidate in found if available.allows(candidate.version)]
-    if use.installer == "pip" and not listing.takes_indexes:
-        found = [candidate for candidate in found if not candidate.build.index_url]
+    on_pypi = [candidate for candidate in found if not candidate.build.index_url]
+    if use.installer == "pip" and (not listing.takes_indexes or (listing.stays_on_pypi and on_pypi)):
+        found = on_pypi
     opened = cudas_opened(table, listing)
     return [candidate for candidate in found if candidate.build.cuda[0] in opened] or found
 

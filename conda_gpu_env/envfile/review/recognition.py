@@ -22,7 +22,7 @@ _OTHER_DEVICE = re.compile(r"cpu|tpu|rocm|xpu|metal")
 def uses_in(listing: Listing) -> Iterator[Use]:
     """Yields each framework of the table that the file installs, unless its lines ask for another device."""
     for use in every_use_in(listing):
-        if not is_for_another_device(listing, use):
+        if use.framework not in listing.meant_for_cpu and not is_for_another_device(listing, use):
             yield use
 
 

@@ -42,7 +42,7 @@ def review(table: Table, listing: Listing, machine: Machine) -> list[FileFinding
     A finding that shows only by the table's unconfirmed figures is a warning, and has no edits.
     """
     listing = listing.on(machine)
-    confirmed = list(_curable_findings(table.confirmed, listing, machine, is_proved=listing.is_exact))
+    confirmed = list(_curable_findings(table.confirmed, listing, machine, is_proved=False))
     citations = {line.cited() for line in listing.requirements}
     subjects = {_subject_of(found.finding, citations) for found in confirmed}
     unconfirmed = [
@@ -86,8 +86,10 @@ def _curable_findings(table: Table, listing: Listing, machine: Machine, is_prove
     for found in _findings(table, listing, machine):
         if foreign and found.edits:
             yield FileFinding(found.finding._replace(remedy=foreign.finding.remedy))
+        elif listing.is_exact:
+            yield found
         else:
-            yield found if is_proved else made_safe(table, listing, found, machine)
+            yield made_safe(table, listing, found, machine, is_proved)
 
 
 def _findings(table: Table, listing: Listing, machine: Machine) -> Iterator[FileFinding]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ...activation.frameworks import framework_owning
 from ...activation.reading.versions import numbers
+from ...cures import Installer
 from ...rules.candidates import Candidate
 from ...rules.constraint import ANY, satisfiable
 from ...rules.machine import Machine
@@ -38,6 +39,7 @@ class Move(NamedTuple):
     use: Use  # its lines before the edits
     old: Candidate | None  # None if the table lacks that build
     new: Candidate
+    installer: Installer  # the one that installs the new build
 
     @property
     def changes_release(self) -> bool:
@@ -47,7 +49,8 @@ class Move(NamedTuple):
     @property
     def goes_back(self) -> bool:
         """Whether it leads to an earlier release."""
-        return self.old is not None and numbers(self.new.version) < numbers(self.old.version)
+        present = self.old.version if self.old else self.use.releases.pinned or ""
+        return numbers(self.new.version) < numbers(present)
 
 
 def move_in(table: Table, listing: Listing, found: FileFinding, machine: Machine) -> Move | None:
@@ -61,17 +64,22 @@ def move_in(table: Table, listing: Listing, found: FileFinding, machine: Machine
         new_uses = [each for each in every_use_in(after) if each.framework == use.framework]
         new = offered(table.whole, after, new_uses[0], machine) if new_uses else []
         if new and (new[:1] != old[:1] or new_uses[0].installer != use.installer):
-            return Move(use, old[0] if old else None, new[0])
+            return Move(use, old[0] if old else None, new[0], new_uses[0].installer)
     return None
 
 
-def made_safe(table: Table, listing: Listing, found: FileFinding, machine: Machine) -> FileFinding:
-    """The finding as it is, or else without its edits, and with a remedy that says what stands in their way."""
+def made_safe(table: Table, listing: Listing, found: FileFinding, machine: Machine, is_proved: bool) -> FileFinding:
+    """The finding as it is, or else without its edits, and with a remedy that says what stands in their way.
+
+    `is_proved` says that a solver will try the edits. Only what it would not see then counts.
+    """
     if not found.edits:
         return found
     move = move_in(table, listing, found, machine)
     if move and (tie := tie_of(table, listing, move.use, move.new)):
         return FileFinding(found.finding._replace(remedy=tie))
+    if is_proved:
+        return found
     in_the_way = _against_move(table, listing, found, move) if move else _against_shift(table, listing, found)
     texts = list(dict.fromkeys(line.text for line in in_the_way))
     if not texts:
@@ -94,7 +102,7 @@ def _others(listing: Listing, found: FileFinding) -> Iterator[Requirement]:
 def _against_move(table: Table, listing: Listing, found: FileFinding, move: Move) -> Iterator[Requirement]:
     """Yields the lines that might object to a framework's new build."""
     by_conda = move.use.installer == "conda"
-    leaves_conda = by_conda and any(edit.installer == "pip" for edit in found.edits)
+    leaves_conda = by_conda and move.installer == "pip"
     if not move.changes_release and not by_conda:
         return  # pip takes any variant for a requirement that names the release.
     for line, row in known_neighbours(table, listing):

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .listing import Edit, FileFinding, Listing, file_finding
+from .listing import DRIVER_PACKAGE, Edit, FileFinding, Listing, file_finding
 from .settled import Settled
-
-# conda's virtual package for the driver. In an edit, it stands for pixi's system requirement.
-DRIVER_PACKAGE = "__cuda"
 
 
 def declaring_edit(major: int) -> Edit:
