@@ -1,4 +1,4 @@
-"""`explain` on large logs: time and memory at 100 MB in several shapes, and growth from 10 MB."""
+"""`explain` on large logs: time and memory at 100 MB in several shapes, and growth from 10 MB. Also a long paste."""
 
 import itertools
 import json
@@ -55,6 +55,14 @@ def write_log(path, shape, size):
     return path
 
 
+def write_list(path, length):
+    """Writes what `pip list` prints for this many packages, of which two don't fit each other."""
+    rows = [f"package-{number:<20} 1.{number}.0" for number in range(length - 2)]
+    rows += [f"{'torch':28} 2.5.1", f"{'torchvision':28} 0.22.0"]
+    path.write_text("\n".join([f"{'Package':28} Version", f"{'-' * 28} -------", *rows, ""]))
+    return path
+
+
 def measure(bench):
     """Yields the time and memory of `explain` on each log."""
 
@@ -81,3 +89,7 @@ def measure(bench):
         yield Figure(f"explain, 100 MB {name}, memory", memory, "100 MB log", large_memory, unit="MiB", max_value=60)
     for path in (small, large, other):
         path.unlink()
+    long_list = write_list(bench.scratch / "long.txt", 3000)
+    short_list = write_list(bench.scratch / "short.txt", 30)
+    long_time, short_time = bench.time(explain(long_list), explain(short_list))
+    yield Figure("explain, list of 3,000 packages", long_time, "list of 30", short_time, max_value=1000)

@@ -7,16 +7,14 @@ import os
 import sys
 import textwrap
 
-from ..coverage import GAP_IDS, Coverage
+from ..coverage import GAP_IDS
 from ..credentials import without_secrets
 from ..errors import InputError
 from ..findings import FINDING_IDS, Finding, exit_code
-from ..logs import find_hits
 from ..logs.advice import reads_environments
 from ..logs.decode import read_blocks
-from ..logs.facts import platform_of
-from ..logs.reason import findings_from
-from ..logs.scan import Hit
+from ..logs.reading import Reading, read_log
+from ..logs.reason import findings_in_environment, findings_in_text, shows_a_build
 from ..pages import Page, load_pages
 from ..report.document import print_document
 from ..report.terminal import say, styled, warn
@@ -24,6 +22,7 @@ from ..report.text import print_findings
 from ..report.verdict import print_verdict, question_of_running
 from ..text.sources import STANDARD_INPUT
 from .diagnosing import diagnose_target
+from .explain_paste import describe_host, judge_paste, note_on_environment, with_host
 from .host_options import add_host_options
 from .options import add_target_options, names_environment, target_from
 
@@ -38,13 +37,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         default=STANDARD_INPUT,
         metavar="FILE|-|ID",
-        help="a log file, - for standard input (the default), or the id of a finding",
+        help="a log or a pasted report, - for standard input (the default), or the id of a finding",
     )
     add_target_options(parser)
     add_host_options(parser)
     parser.epilog = (
         "With -n or -p, that environment is checked too, which can confirm one of a message's possible causes. "
-        "Without them, only the log is read."
+        "Without them, only the text is read, with any list of packages or output of nvidia-smi in it. "
+        "This machine is then not measured, and the host options add to what the text shows."
     )
 
 
@@ -53,38 +53,51 @@ def run(options: argparse.Namespace) -> int:
     if options.subject in FINDING_IDS:
         _print_page(load_pages()[options.subject], options)
         return 0
+    if options.subject == options.host == STANDARD_INPUT:
+        raise InputError("the log and --host can't both come from standard input")
     if names_environment(options):
         return _explain_with_environment(options)
     return _explain_alone(options)
 
 
 def _explain_alone(options: argparse.Namespace) -> int:
-    """Explain the log from its own text."""
-    if options.driver or options.gpu or options.host:
-        raise InputError("--driver, --gpu and --host apply only to an environment; name one with -n or -p")
-    hits = _scan_log(options.subject)
-    findings = findings_from(hits, options.program)
+    """Explain the log from its own text, and from the host that the options describe."""
+    reading = with_host(_read(options.subject), options)
+    paste = reading.paste
+    judgement = judge_paste(paste, options.require_gpu)
+    findings = findings_in_text(reading, options.program, judgement.findings)
     if options.require_gpu:
         findings = _with_driver_required(findings)
-    _print(findings, options)
-    if not options.json and not options.quiet:
+    environment = note_on_environment(reading, options)
+    _print(findings, options, **judgement.as_json(), **({"notes": [environment]} if environment else {}))
+    if options.json or options.quiet:
+        return exit_code(findings)
+    if paste.host:
+        say(describe_host(paste.host))
+    if environment:
+        say(environment)
+    if judgement.coverage:
+        result = _closing_sentence(findings, options.program) if _shows_fault(findings) else judgement.all_clear
+        print_verdict(result, findings, judgement.coverage)
+    elif paste.host and not findings:
+        say("The text shows no fault. To have packages judged for this host, add the output of pip list or conda list.")
+    else:
         say(_closing_sentence(findings, options.program))
-        if not _shows_fault(findings) and reads_environments(platform_of(hits)):
+        if not _shows_fault(findings) and not environment and reads_environments(paste.platform):
             say(f"If the program failed or missed the GPU, run: {options.program} check --load")
     return exit_code(findings)
 
 
 def _explain_with_environment(options: argparse.Namespace) -> int:
-    """Explain the log, and let the diagnosis of the named environment choose among its causes."""
-    if options.subject == options.host == STANDARD_INPUT:
-        raise InputError("the log and --host can't both come from standard input")
+    """Explain the log, and let the named environment choose among its causes."""
     target = target_from(options)
-    hits = _scan_log(options.subject)
+    reading = _read(options.subject)
+    options.build = shows_a_build(reading)
     diagnosis, _, coverage = diagnose_target(target, options)
-    findings = findings_from(hits, options.program, target=target, diagnosis=diagnosis.findings, coverage=coverage)
+    findings = findings_in_environment(reading, target, diagnosis.findings, coverage, diagnosis.snapshot)
     if options.require_gpu:
         findings = _with_driver_required(findings)
-    _print(findings, options, coverage)
+    _print(findings, options, **coverage.as_json())
     if not options.json and not options.quiet:
         questions = question_of_running(coverage, target)
         if any(finding.id in GAP_IDS for finding in diagnosis.findings):
@@ -102,10 +115,9 @@ def _with_driver_required(findings: list[Finding]) -> list[Finding]:
     return result
 
 
-def _print(findings: list[Finding], options: argparse.Namespace, coverage: Coverage | None = None) -> None:
-    """Print the findings, as JSON or as text."""
+def _print(findings: list[Finding], options: argparse.Namespace, **keys: object) -> None:
+    """Print the findings, as text, or as JSON with these further keys."""
     if options.json:
-        keys = coverage.as_json() if coverage else {}
         print_document(findings, **keys)
     else:
         print_findings(_without_repeated_lines(findings), options.quiet)
@@ -138,19 +150,19 @@ def _closing_sentence(findings: list[Finding], program: str) -> str:
     return f"{known}. That does not rule out a fault."
 
 
-def _scan_log(subject: str) -> list[Hit]:
-    """The known messages in the file of this name, or on standard input for "-"."""
+def _read(subject: str) -> Reading:
+    """What the file of this name holds, or standard input for "-"."""
     if subject != STANDARD_INPUT:
         if not os.path.lexists(subject):
             raise InputError(_neither_file_nor_id(subject))
         with open(subject, "rb") as log:
-            return find_hits(read_blocks(log, subject))
+            return read_log(read_blocks(log, subject))
     if sys.stdin is None:
         raise InputError("standard input is closed; name a log file")
     if sys.stdin.isatty():
         end_of_file = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"
         warn(f"Paste the log, then press {end_of_file} on a new line.")
-    return find_hits(read_blocks(sys.stdin.buffer, "standard input"))
+    return read_log(read_blocks(sys.stdin.buffer, "standard input"))
 
 
 def _neither_file_nor_id(subject: str) -> str:

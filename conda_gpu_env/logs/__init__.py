@@ -1,10 +1,16 @@
 """Finds the cause of an error from its log. The text passes through these modules in turn:
 
-decode.py   reads the file in blocks, as UTF-8
-clean.py    takes away colours, escapes, HTML and the prefixes of lines
-scan.py     finds the known messages, which signatures.py lists; each one that is found is a hit
-rank.py     groups the hits into suspects, and puts the root cause first
-reason.py   turns the suspects into findings, with the help of facts.py, advice.py and confirm.py
+decode.py    reads the file in blocks, as UTF-8
+clean.py     takes away colours, escapes, HTML and the prefixes of lines
+reading.py   hands each window of the text to four searches:
+  shapes/      reads failures by their shape; each one that a rule decides is a hit
+  scan.py      finds the messages that have no such shape, which signatures.py lists; each is a hit too
+  pastes/      finds lists of packages and descriptions of a machine
+  places.py    finds the environments that paths lead into
+rank.py      groups the hits into suspects, and puts the root cause first
+reason.py    turns the suspects into findings, with the help of facts.py, advice.py and remedies/
+
+settle.py lets a paste choose among a message's causes. confirm.py and inspection.py do that for an environment.
 """
 
 from __future__ import annotations
@@ -12,20 +18,19 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..findings import Finding
-from .clean import clean
 from .decode import BLOCK_SIZE
-from .reason import findings_from
-from .scan import Hit, scan
-from .signatures import load_catalogue
+from .reading import read_log
+from .reason import findings_in_text
+from .scan import Hit
 
 
 def find_hits(blocks: Iterable[bytes]) -> list[Hit]:
-    """Every known message in a log, given as consecutive pieces of UTF-8."""
-    return scan(clean(blocks), load_catalogue())
+    """Every known message and every failure of a known shape in a log, given as consecutive pieces of UTF-8."""
+    return read_log(blocks).hits
 
 
 def diagnose_text(text: str) -> list[Finding]:
-    """The findings that a program's output shows, root cause first; none if it holds no known message."""
+    """The findings that a program's output shows, root cause first; none if it holds no known failure."""
     data = text.encode(errors="replace")
     blocks = (data[start : start + BLOCK_SIZE] for start in range(0, len(data), BLOCK_SIZE))
-    return findings_from(find_hits(blocks))
+    return findings_in_text(read_log(blocks))

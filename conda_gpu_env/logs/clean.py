@@ -22,7 +22,11 @@ _QUOTED_PRINTABLE = re.compile(rb"=(?:3D|20|1B|09|0A|E2=)")  # its commonest cod
 
 # The escapes of JSON and of Python's repr.
 # A path such as C:\Users, whose backslashes are no escapes. Looking behind for the drive lets the pattern start fixed.
-_WINDOWS_PATH = re.compile(rb""":\\(?<=\W[A-Z]:\\)[^\\nrtux"']""")
+_WINDOWS_PATH = re.compile(rb""":\\(?<=\W[A-Za-z]:\\)(?:[^\\nrtux"']|[a-z][\w -]{0,40}\\(?![\\nrtux"']))""")
+_WINDOWS_PACKAGE = re.compile(rb"""-packages\\(?:[^\\nr"']|n(?:umpy|umba|vidia))""")
+# The same path once it has been escaped. Its separators have more backslashes than the escapes around it.
+_ESCAPED_SEPARATOR = re.compile(rb":(?<=\W[A-Za-z]:)(\\\\+)\w[\w -]{0,40}\1(?!\\)")
+_KEPT_BACKSLASH = b"\0"  # Zero bytes were removed before, so one can stand in for a separator.
 _BACKSLASHES = re.compile(rb"\\\\+")  # two or more, as in text that was escaped twice
 _ESCAPED_BREAK = re.compile(rb"\\(?:r\\n|[nr])(?!v(?:cc|idia|rtc|vm|ml|cuda))")  # \n or \r, but not as in bin\nvcc
 _PLAIN_ESCAPES = {
@@ -66,7 +70,7 @@ _BARE_COLOUR = re.compile(rb"\[\d{1,2}(?:;\d{1,3}){0,8}m")  # [1;31m, whose ESC 
 _CLOCK = rb"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"  # 04:05:06, or 04:05:06.123+01:00
 _LABEL = (
     rb"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?" + _CLOCK + rb":?(?: std(?:out|err) [FP])?",  # a time, as in a container's log
-    rb"\[[\w .,:/+|=-]{1,48}\](?:<std(?:out|err)>)?:?(?=[ \[\n]|(?<=:))",  # [rank0]:, [1,0]<stderr>:, [12:00:01]
+    rb"\[(?!WinError|Errno)[\w .,:/+|=-]{1,48}\](?:<std(?:out|err)>)?:?(?=[ \[\n]|(?<=:))",  # [rank0]:, [12:00]
     rb"\(\w[\w .:-]{0,40}pid=[^)\n]{1,40}\)",  # Ray and vLLM: (RayTrainWorker pid=4242)
     rb"[a-z][\w.-]{0,40} {1,20}\|",  # Docker Compose: trainer-1  |
     rb"[A-Z][a-z]{2} [ \d]\d " + _CLOCK + rb" [\w.-]{1,64} [\w.\[\]-]{1,64}:",  # syslog: Feb  3 04:05:06 node7 sh[9]:
@@ -134,8 +138,14 @@ def _without_mail_encoding(text: bytes) -> bytes:
 
 def _unescaped(text: bytes) -> bytes:
     """The text with the escapes of JSON or repr decoded, even if they were applied twice."""
-    if b"\\" not in text or _WINDOWS_PATH.search(text):
+    if b"\\" not in text or _WINDOWS_PATH.search(text) or _WINDOWS_PACKAGE.search(text):
         return text
+    if separator := _ESCAPED_SEPARATOR.search(text):
+        return _decoded(text.replace(separator[1], _KEPT_BACKSLASH)).replace(_KEPT_BACKSLASH, b"\\")
+    return _decoded(text)
+
+
+def _decoded(text: bytes) -> bytes:
     text = _BACKSLASHES.sub(rb"\\", text)
     text = _ESCAPED_BREAK.sub(b"\n", text)
     for escape, character in _PLAIN_ESCAPES.items():

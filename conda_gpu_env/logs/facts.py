@@ -6,15 +6,18 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..activation.frameworks import FRAMEWORKS
+from ..activation.nvidia.components import LibraryName, parse_library
 from ..activation.posix.libraries import library_name
 from ..activation.reading.versions import cuda_from_number, dotted, numbers
 from ..rules.host_fit import cudas_for_gpu, is_gpu_too_old, limits_of_driver
 from ..table import LISTED_FRAMEWORKS, Architectures, Table
 from ..table.versions import Pair, pair
+from .places import likely_environment, prefixes_in
+from .rank import Suspect
 from .scan import Hit
+from .signatures import LIBRARY_FIELDS
 
 _DLL = re.compile(r"(\w+)64_(\d+)(?:_0)?\.dll", re.IGNORECASE)
-_ENVIRONMENT = re.compile(r"(?<![\w~.])/[\w./+@-]{0,200}?/envs/[\w.+@-]{1,100}(?=[/:])")
 _ARCHITECTURE = re.compile(r"(?:sm|compute)_\d{2,3}")
 # A path up to the name of the installed package that it leads into.
 _SITE = re.compile(r"(?<!\S)\S*(?:site|dist)-packages[/\\]+(\w+)")
@@ -35,12 +38,19 @@ def all_fields(hits: Sequence[Hit]) -> dict[str, str]:
     return fields
 
 
+def fields_of_failure(suspect: Suspect) -> dict[str, str]:
+    """The fields of the suspect's main failure: the first that names its package, if any does."""
+    own = [hit for hit in suspect.hits if hit.signature.name == suspect.signature.name]
+    main = next((hit for hit in own if "package" in hit.fields), own[0])
+    fields = {**all_fields(own), **main.fields} if "package" not in main.fields else dict(main.fields)
+    # Another line about the same failure may name the package, as an installer's last line does.
+    named = [hit.fields["package"] for hit in (*suspect.hits, *suspect.effects) if "package" in hit.fields]
+    return {"package": named[0], **fields} if named else fields
+
+
 def environment_in(lines: Iterable[str]) -> str | None:
-    """The path of the first conda environment that the lines name."""
-    for line in lines:
-        if found := _ENVIRONMENT.search(line):
-            return found[0]
-    return None
+    """The path of the first environment that the lines name."""
+    return likely_environment(prefixes_in(lines)) or None
 
 
 def framework_in(lines: Iterable[str]) -> str:
@@ -65,9 +75,10 @@ def add_ons_in(lines: Iterable[str]) -> set[str]:
 def platform_of(hits: Sequence[Hit]) -> str:
     """Where the log was written, as conda names it, or nothing. WSL2 shows Windows' paths too, and is Linux."""
     clues = {hit.signature.name for hit in hits}
-    if "wsl" in clues or any(_ON_LINUX.search(hit.line) for hit in hits):
+    shown = {hit.fields.get("platform") for hit in hits}
+    if "wsl" in clues or "linux-64" in shown or any(_ON_LINUX.search(hit.line) for hit in hits):
         return "linux-64"
-    if "windows" in clues or any(".dll" in hit.line.lower() for hit in hits):
+    if "windows" in clues or "win-64" in shown or any(".dll" in hit.line.lower() for hit in hits):
         return "win-64"
     return ""
 
@@ -84,7 +95,7 @@ def gpu_age(fields: Mapping[str, str], table: Table) -> str | None:
 def facts(finding_id: str, hits: Sequence[Hit], log_fields: Mapping[str, str], table: Table) -> list[str]:
     """The sentences that these hits add to a finding's summary. `log_fields` are the fields of the whole log."""
     fields = all_fields(hits)
-    libraries = list(dict.fromkeys(hit.fields["library"] for hit in hits if "library" in hit.fields))
+    libraries = list(dict.fromkeys(hit.fields[name] for hit in hits for name in LIBRARY_FIELDS if name in hit.fields))
     sentences = [_about_libraries(libraries, table), _about_driver(fields, table)]
     if finding_id in _FINDINGS_ABOUT_A_GPU:
         sentences.append(_about_gpu({**log_fields, **fields}, table))
@@ -94,6 +105,17 @@ def facts(finding_id: str, hits: Sequence[Hit], log_fields: Mapping[str, str], t
 def version_text(field: str) -> str:
     """The version in a field, written with dots: "8.3.2" for PyTorch's "8, 3, 2"."""
     return ".".join(re.findall(r"\d+", field))
+
+
+def nvidia_library(name: str) -> LibraryName | None:
+    """What the name of one of NVIDIA's libraries says, on Linux or Windows. It is None for any other name."""
+    library = parse_library(_as_soname(name))
+    return library if library and library.component else None
+
+
+def cudas_with(name: str, table: Table) -> tuple[Pair, ...]:
+    """The releases of CUDA that have a library of this name, on Linux or Windows, oldest first."""
+    return table.cudas_with(_as_soname(name))
 
 
 def _capability(fields: Mapping[str, str]) -> Pair | None:

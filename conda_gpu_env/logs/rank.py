@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -46,13 +46,16 @@ def usual_severity(finding_id: str) -> Severity:
     return "warning" if finding_id == "no-driver" else "error"
 
 
-def rank_suspects(hits: Sequence[Hit], clues: Mapping[str, str]) -> list[Suspect]:
-    """The suspects that the hits point to, root cause first. The keys of `clues` name the clues in the log."""
+def rank_suspects(hits: Sequence[Hit], clues: Mapping[str, str], ruled_out: Collection[str] = ()) -> list[Suspect]:
+    """The suspects that the hits point to, root cause first. The keys of `clues` name the clues in the log.
+
+    A cause in `ruled_out` is dropped from each message that has another.
+    """
     by_signature: dict[Signature, list[Hit]] = {}
     for hit in hits:
         if hit.signature.causes:
             by_signature.setdefault(hit.signature, []).append(hit)
-    suspects = [_suspect(signature, its_hits, clues) for signature, its_hits in by_signature.items()]
+    suspects = [_suspect(signature, its_hits, clues, ruled_out) for signature, its_hits in by_signature.items()]
     suspects.sort(key=_vagueness)
     # From the vaguest up, each suspect is folded into the most precise one that accounts for it.
     for suspect in list(reversed(suspects)):
@@ -64,9 +67,14 @@ def rank_suspects(hits: Sequence[Hit], clues: Mapping[str, str]) -> list[Suspect
     return sorted(suspects, key=_rank)
 
 
-def _suspect(signature: Signature, hits: list[Hit], clues: Mapping[str, str]) -> Suspect:
+def _suspect(signature: Signature, hits: list[Hit], clues: Mapping[str, str], ruled_out: Collection[str]) -> Suspect:
     """The suspect for one signature's hits."""
     clue, causes = _causes_given(signature, clues)
+    # What a paste shows of the framework says nothing about the build of a package beside it.
+    if signature.symptom or signature.only_in:
+        is_of_a_package = any("package" in hit.fields for hit in hits)
+        dropped = {cause for cause in ruled_out if cause != "cpu-build" or not is_of_a_package}
+        causes = tuple(cause for cause in causes if cause not in dropped) or causes
     severity = usual_severity(causes[0])
     if signature.severity and causes[0] not in NO_FAULT:
         severity = signature.severity

@@ -6,7 +6,6 @@ import configparser
 import functools
 import re
 import string
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -17,7 +16,7 @@ _LOWER_CASE = bytes(range(256)).lower()
 _NOT_ALPHANUMERIC = bytes(set(range(256)) - set((string.ascii_letters + string.digits).encode()))
 _PLACEHOLDER = re.compile(r"(<[a-z_]+>|\.\.\.)")  # <name> or ... in a wording
 _UNREAD_PLACEHOLDERS = {"...", "<word>", "<number>"}  # These only skip text. Any other gives a value that is used.
-LIBRARY_FIELDS = ("library", "soname")
+LIBRARY_FIELDS = ("library",)  # the fields of a hit that name a library which did not load
 
 # What the placeholders match. These patterns are applied to squeezed text, which has only letters and digits.
 _GAP = rb".{0,160}?"  # for ...
@@ -39,8 +38,9 @@ def squeeze(text: bytes) -> bytes:
 
 
 class Signature(NamedTuple):
-    """One known message and what it means: a section of one of the files.
+    """One known failure and what it means: a section of one of the files.
 
+    A hit reaches it through one of its wordings, or through a rule in shapes/ that names it.
     A signature with no causes is a clue. It is no fault itself, but it may choose among another signature's causes.
     """
 
@@ -48,7 +48,7 @@ class Signature(NamedTuple):
     messages: tuple[str, ...]  # its wordings, with placeholders
     unless: tuple[str, ...]  # words that, soon after the message, show that it means something else
     unless_next: tuple[str, ...]  # words that show this only if they come straight after the message
-    libraries: tuple[str, ...]  # a loader's failure to open one of these libraries also leads to this signature
+    libraries: tuple[str, ...]  # a failure to load one of these libraries also leads to this signature
     codes: tuple[str, ...]  # a message with one of these CUDA error numbers also leads to this signature
     causes: tuple[str, ...]  # finding ids, the likeliest first; a clue has none
     conditions: tuple[tuple[str, tuple[str, ...]], ...]  # a clue's name, and the causes in a log that shows it
@@ -56,10 +56,11 @@ class Signature(NamedTuple):
     follows: tuple[str, ...]  # other findings that account for it; "*" is any fault
     severity: Severity | None  # None for the usual severity of its cause
     says: str  # the finding's summary
-    detail: str  # a sentence with {fields}, used when the message gave them all
+    detail: str  # lines with {fields}, of which the first is used whose fields the hit has
     remedy: str  # empty if the one on the finding's page will do
     sources: tuple[str, ...]  # where the message was read
     unchecked: bool = False  # `check` has no test for this fault, and so `fix` has no cure
+    only_in: str = ""  # the release, such as "torch==2.4.0", to which its likeliest cause is confined
 
 
 class Template(NamedTuple):
@@ -68,7 +69,7 @@ class Template(NamedTuple):
     signature: Signature
     anchor: bytes  # the wording's longest run of fixed text, squeezed
     pattern: bytes  # a regular expression; compiling is slow, so it waits until the anchor has been seen
-    has_fields: bool  # a match gives a value, such as a library's name or a version
+    has_fields: bool  # a match gives a value, such as a version
 
 
 class Catalogue(NamedTuple):
@@ -96,23 +97,10 @@ def load_catalogue() -> Catalogue:
     parser = configparser.ConfigParser(interpolation=None, delimiters=("=",), comment_prefixes=("#",))
     parser.read_string("\n".join(path.read_text(encoding="utf-8") for path in sorted(_FOLDER.glob("*.ini"))))
     signatures = tuple(_signature(name, dict(parser[name])) for name in parser.sections())
-    fields = _field_patterns(signatures)
     templates = []
     for signature in signatures:
-        templates += [_template(signature, message, fields) for message in signature.messages]
+        templates += [_template(signature, message) for message in signature.messages]
     return Catalogue(signatures, tuple(templates))
-
-
-def _field_patterns(signatures: Iterable[Signature]) -> dict[str, bytes]:
-    """The pattern for each placeholder that is not a number. The two for libraries match those that are listed."""
-    libraries = [library for signature in signatures for library in signature.libraries]
-    after_lib = [name.removeprefix("lib") for name in libraries if name.startswith("lib")]
-    return {
-        **_FIELDS,
-        "library": _library_pattern(libraries),
-        # A message that opens with a field is found quickly only if the field opens with fixed text.
-        "soname": b"lib" + _library_pattern(after_lib),
-    }
 
 
 def _signature(name: str, entry: dict[str, str]) -> Signature:
@@ -137,17 +125,19 @@ def _signature(name: str, entry: dict[str, str]) -> Signature:
         follows=words("follows"),
         severity=cast("Severity | None", entry.pop("severity", None)),
         says=" ".join(lines("says")),
-        detail=" ".join(lines("detail")),
+        detail="\n".join(lines("detail")),
         remedy=" ".join(lines("remedy")),
         sources=lines("source"),
         unchecked=entry.pop("unchecked", "") == "yes",
+        only_in=entry.pop("only-in", ""),
     )
     if entry:
         raise ValueError(f"signature {name} has unknown keys: {', '.join(entry)}")
     return signature
 
 
-def _library_pattern(names: Iterable[str]) -> bytes:
+@functools.cache
+def _library_pattern(names: tuple[str, ...]) -> bytes:
     """A pattern that matches any of these names of libraries in squeezed text."""
     choices = []
     for name in names:
@@ -156,7 +146,7 @@ def _library_pattern(names: Iterable[str]) -> bytes:
     return b"(?:" + b"|".join(choices) + b")"
 
 
-def _template(signature: Signature, message: str, fields: Mapping[str, bytes]) -> Template:
+def _template(signature: Signature, message: str) -> Template:
     """The template for one of the signature's wordings."""
     # The split gives fixed text and placeholders by turns. It starts and ends with fixed text, which may be empty.
     parts = _PLACEHOLDER.split(message)
@@ -164,7 +154,7 @@ def _template(signature: Signature, message: str, fields: Mapping[str, bytes]) -
     placeholders = parts[1::2]
     pattern = fixed_texts[0]
     for placeholder, following_text in zip(placeholders, fixed_texts[1:]):
-        pattern += _placeholder_pattern(placeholder, fields) + following_text
+        pattern += _placeholder_pattern(placeholder) + following_text
     pattern += _not_followed_by(signature.unless, gap=_GAP)
     pattern += _not_followed_by(signature.unless_next, gap=b"")
     return Template(
@@ -175,12 +165,12 @@ def _template(signature: Signature, message: str, fields: Mapping[str, bytes]) -
     )
 
 
-def _placeholder_pattern(placeholder: str, fields: Mapping[str, bytes]) -> bytes:
+def _placeholder_pattern(placeholder: str) -> bytes:
     """The pattern for "...", or a named group for "<name>"."""
     if placeholder == "...":
         return _GAP
     name = placeholder.strip("<>")
-    return b"(?P<%s>%s)" % (name.encode(), fields.get(name, _NUMBER))
+    return b"(?P<%s>%s)" % (name.encode(), _FIELDS.get(name, _NUMBER))
 
 
 def _not_followed_by(phrases: tuple[str, ...], gap: bytes) -> bytes:

@@ -10,12 +10,13 @@ from conda_gpu_env.logs.scan import scan
 from conda_gpu_env.logs.signatures import load_catalogue
 from conda_gpu_env.pages import load_pages
 from devtools import findings_page
+from tests.support.tools import ROOT
 
 CATALOGUE = load_catalogue()
 NEVER_IN_A_LOG = {"driver-not-on-path", "fix-unfinished", "load-failed", "not-verified", "check-skipped"}
+WORKED_OUT_CLUES = {"old-gpu", "new-gpu", "library-listed"}
+RULES = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "conda_gpu_env/logs/shapes").glob("*.py"))
 VALUES = {
-    "library": "libcublas.so.12",
-    "soname": "libcublas.so.12",
     "code": "804",
     "architectures": "sm_80 sm_90",
     "word": "SPARSE",
@@ -47,16 +48,17 @@ def test_pages_refer_only_to_findings_that_exist():
 
 
 def test_every_signature_is_whole():
-    clues = {signature.name for signature in CATALOGUE.signatures if not signature.causes} | {"old-gpu", "new-gpu"}
+    clues = {signature.name for signature in CATALOGUE.signatures if not signature.causes} | WORKED_OUT_CLUES
     for signature in CATALOGUE.signatures:
-        assert signature.sources, signature.name
-        assert signature.messages or signature.libraries, signature.name
+        assert signature.sources or not signature.messages, signature.name
+        assert signature.messages or signature.libraries or f'"{signature.name}"' in RULES, signature.name
         assert signature.says or not signature.causes, signature.name
         assert signature.severity in (None, *SEVERITIES), signature.name
         named = {*signature.causes, *signature.follows, *(id for _, ids in signature.conditions for id in ids)}
         assert named <= {*FINDING_IDS, "*"}, signature.name
         assert {clue for clue, _ in signature.conditions} <= clues, signature.name
-        assert not re.search(r"\{(?!loaded\}|built\}|needed\})", signature.detail), signature.name
+        for field in re.findall(r"\{(.*?)\}", signature.detail):
+            assert f'"{field}"' in RULES or f"<{field}>" in "".join(signature.messages), signature.name
 
 
 def test_no_error_number_has_two_meanings():
@@ -76,7 +78,7 @@ def test_every_wording_is_found_wherever_it_falls():
 
 def test_every_listed_library_and_number_reaches_its_signature():
     for signature in CATALOGUE.signatures:
-        names = [name.replace("*", "").replace("#", ".7") for name in signature.libraries]
+        names = [name.replace("*", "").replace("#", ".7" if ".so" in name else "7") for name in signature.libraries]
         lines = [f"Could not load library {name}!" for name in names] + [f"CUDA error {n}" for n in signature.codes]
         for line in lines:
             assert signature in [hit.signature for hit in find_hits([line.encode()])], line

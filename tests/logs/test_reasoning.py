@@ -178,7 +178,8 @@ def test_a_log_from_linux_is_taken_to_be_for_the_readers_processor(monkeypatch, 
 
 
 def test_fix_is_promised_only_for_a_library_that_a_framework_asked_for():
-    assert diagnose_text(f"W tensorflow/dso_loader.cc:64] {dlopen('libcublas.so.11')}")[0].remedy == "Run: gpu-env fix"
+    remedy = diagnose_text(f"W tensorflow/dso_loader.cc:64] {dlopen('libcublas.so.11')}")[0].remedy
+    assert remedy.splitlines()[0] == "Run: gpu-env fix"
     other = (
         'File "/a/site-packages/torch/nn.py"\nRuntimeError: Library libcublas.so.12 is not found or cannot be loaded'
     )
@@ -239,7 +240,7 @@ def test_a_fault_of_one_package_does_not_confirm_that_of_another(package, confir
     line = f"OSError: /envs/tf/lib/python3.11/site-packages/{package}/_C.so: undefined symbol: _ZN3c104cuda"
     first, *others = judged(line, curable("version-skew", "torchaudio 2.1.0 is built for torch==2.1.0."))
     assert (bool(first.cures), len(others)) == (confirmed, 0 if confirmed else 1)
-    assert ("no test for this fault" in first.consequence) != confirmed
+    assert ("did not confirm this" in first.consequence) != confirmed
 
 
 @pytest.mark.parametrize(("library", "confirmed"), [("libcublas.so.11", True), ("libcublas.so.12", False)])

@@ -1,0 +1,82 @@
+"""Finds the places in a log that deserve a close reading, and keeps their number small however long the log is."""
+
+from __future__ import annotations
+
+import re
+import string
+from collections import Counter
+
+from ..signatures import squeeze
+from ..window import Window
+
+# A report often quotes its error's line in its title, and only then with its traceback.
+_READINGS_OF_ONE_LINE = 3
+# One token or phrase may be read this often at first. Each further window adds a little, and the log's end adds more.
+_FIRST_ALLOWANCE = 200
+_ALLOWANCE_FOR_A_WINDOW = 1
+_ALLOWANCE_FOR_THE_END = 100
+_LEAST_ALLOWANCE = 8  # With less, a window is not even searched.
+# Two marks count as the same line if the bytes around them differ only in digits. These groups capture those bytes.
+_SURROUNDINGS = rb"(?:(?<=(.{%d})))?(?=(.{0,48}))"
+_BYTES_BEFORE = 20
+_DIGITS = string.digits.encode()
+
+
+class Marks:
+    """The occurrences of one token or phrase."""
+
+    def __init__(self, words: bytes, pattern: bytes, anchor: bytes = b"") -> None:
+        self._words = words
+        self.anchor = anchor  # A phrase's letters, which are sought in the squeezed text. It is empty for a token.
+        self._pattern = pattern + _SURROUNDINGS % (len(words) + _BYTES_BEFORE)
+        self._readings: Counter[bytes] = Counter()
+        self._allowance = _FIRST_ALLOWANCE
+
+    @classmethod
+    def of_token(cls, token: str) -> Marks:
+        """The marks of a token, even where a terminal has broken the line inside it."""
+        return cls(token.encode(), rb"\n?".join(re.escape(character.encode()) for character in token))
+
+    @classmethod
+    def of_phrase(cls, phrase: str) -> Marks:
+        """The marks of a phrase, whatever its case and punctuation."""
+        anchor = squeeze(phrase.encode())
+        return cls(anchor, pattern=anchor, anchor=anchor)
+
+    def new_in(self, window: Window, anchors: set[bytes]) -> list[int]:
+        """The offsets of the marks that are to be read in the next window. `anchors` are those that it may hold."""
+        self._allowance += _ALLOWANCE_FOR_THE_END if window.is_last else _ALLOWANCE_FOR_A_WINDOW
+        if self._allowance < _LEAST_ALLOWANCE:
+            return []
+        if not self.anchor:
+            return self._unread(window.text, window.start, window.limit)
+        if self.anchor not in anchors:
+            return []
+        offsets = self._unread(window.squeezed, window.squeezed_start, window.squeezed_limit)
+        return [window.offset(offset) for offset in offsets]
+
+    def _unread(self, text: bytes, start: int, limit: int) -> list[int]:
+        """The offsets of the marks between these two whose lines are new, as far as the allowance goes."""
+        # A search for one byte is far quicker than the pattern, and most texts lack some byte of most tokens.
+        if not all(byte in text for byte in self._words):
+            return []
+        pattern = re.compile(self._pattern, re.DOTALL)
+        # This test runs in C, and so it keeps a flood of repeated lines cheap.
+        distinct = set(pattern.findall(text, start))
+        if all(self._readings[_key(*around)] >= _READINGS_OF_ONE_LINE for around in distinct):
+            return []
+        offsets: list[int] = []
+        # If there are too many, the last ones are read, because a program's failure ends its output.
+        for match in reversed(list(pattern.finditer(text, start))):
+            if len(offsets) == self._allowance:
+                break
+            key = _key(*match.groups(b""))
+            if match.start() < limit and self._readings[key] < _READINGS_OF_ONE_LINE:
+                self._readings[key] += 1
+                offsets.append(match.start())
+        self._allowance -= len(offsets)
+        return offsets
+
+
+def _key(before: bytes, after: bytes) -> bytes:
+    return (before + after).translate(None, _DIGITS)
