@@ -112,3 +112,13 @@ def by_hand(source: Source | None, step: str) -> str:
         counterpart = ", with its counterpart in deactivate.d" if source.paired else ""
         return f"{step}: edit line {source.line} of {source.path}{counterpart}, and activate again."
     return f"{step}."
+
+
+def system_package_advice(snapshot: Snapshot, *, debian: str, red_hat: str) -> str:
+    """How to install a package of the system's, which has these names in the two families of distributions."""
+    system = snapshot.preview.inputs.system
+    if snapshot.disk.exists(system("/etc/debian_version")):
+        return f"Run: sudo apt-get install {debian}"
+    if snapshot.disk.exists(system("/etc/redhat-release")):
+        return f"Run: sudo dnf install {red_hat}"
+    return f"Install the system's package for this, which Debian calls {debian}."

@@ -43,7 +43,7 @@ def triton(subject: Subject) -> Iterator[Finding]:
         finding = Finding("host-compiler", "warning", summary, consequence=f"{_WITHOUT_TRITON}.")
         yield with_c_compiler(finding, compiler, subject)
     if header := missing_python_header(snapshot):
-        from .toolchain.supply import advice_for_python_headers, python_cures
+        from .python_headers import advice_for_python_headers, python_cures
 
         yield Finding(
             id="host-compiler",

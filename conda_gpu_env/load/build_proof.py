@@ -18,6 +18,7 @@ from ..checks.toolchain.run import Judgement
 from ..findings import Finding
 from ..logs import diagnose_text
 from ..posix.processes import run_in_own_group
+from ..resolve.programs import with_condas_compilers
 from ..rules.toolchain import GccRange
 from . import build_child
 
@@ -62,9 +63,7 @@ def prove(judgement: Judgement, variables: Mapping[str, str]) -> Proof:
         "link_flags": () if driver_name_faults(subject, subject.now) else _LINK_DRIVER,
         "nvcc": subject.now.nvcc,
     }
-    # The model's CC and CXX are only a forecast of what conda's scripts will set.
-    compilers = {name: subject.variables.get(name, "") for name in ("CC", "CXX")}
-    environ = {name: value for name, value in {**variables, **compilers}.items() if value or name not in compilers}
+    environ = with_condas_compilers(subject.snapshot, variables)  # This drops another environment's compilers.
     code, output = _run_child(subject.environment.python or sys.executable, request, environ)
     if code == 0 and build_child.LOADED in output:
         return proof

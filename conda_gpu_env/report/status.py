@@ -10,6 +10,7 @@ from ..activation.frameworks.build import Build
 from ..activation.nvidia.components import component_of
 from ..activation.nvidia.copy import Copy
 from ..activation.reading.versions import dotted
+from ..checks.toolchain.demands import JAX_HEADERS
 from ..observe.snapshot import Snapshot
 from ..resolve.compiler import Search
 from ..resolve.loader import Place
@@ -156,19 +157,24 @@ def _system_roots(snapshot: Snapshot) -> Json:
 
 
 def _jax_options(roots: Json, snapshot: Snapshot) -> Json | None:
-    """The options of JAX's build/build.py, before and from jaxlib 0.4.32. They need a compiler and a cuDNN."""
-    cuda = next((found["cuda"] for found in roots.values() if found["compiler"]), None)
+    """The options of JAX's build/build.py, from and before jaxlib 0.4.32, and what the roots lack for it."""
+    with_cuda = sorted((found for found in roots.values() if found["cuda"]), key=lambda found: not found["compiler"])
     cudnn = next((found["cudnn"] for found in roots.values() if found["cudnn"]), None)
-    if not cuda or not cudnn:
+    if not with_cuda or not cudnn:
         return None
+    cuda = with_cuda[0]["cuda"]
+    toolkit = FoundToolkit(snapshot, {"CUDA_HOME": cuda})
     local = {"CUDA": cuda, "CUDNN": cudnn}
     if nccl := snapshot.survey.selection.get("nccl"):
         local["NCCL"] = nccl.root
     hermetic = [f"--bazel_options=--repo_env=LOCAL_{name}_PATH={root}" for name, root in local.items()]
-    version = FoundToolkit(snapshot, {"CUDA_HOME": cuda}).version
-    if version:  # The build takes CUDA's version from this option, and not from the files.
-        hermetic.insert(0, f"--cuda_version={dotted(version)}.0")
-    return {"hermetic": hermetic, "legacy": ["--enable_cuda", f"--cuda_path={cuda}", f"--cudnn_path={cudnn}"]}
+    if toolkit.version:  # The build takes CUDA's version from this option, and not from the files.
+        hermetic.insert(0, f"--cuda_version={dotted(toolkit.version)}.0")
+    return {
+        "hermetic": hermetic,
+        "legacy": ["--enable_cuda", f"--cuda_path={cuda}", f"--cudnn_path={cudnn}"],
+        "lacking": [name for name in JAX_HEADERS if not toolkit.header(name)] if toolkit.has_nvcc else ["nvcc"],
+    }
 
 
 def _cudnn_root(library: str) -> str:

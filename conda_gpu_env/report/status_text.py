@@ -8,6 +8,7 @@ import shlex
 from ..activation.nvidia.components import COMPONENTS
 from ..activation.preview import describe_settings
 from ..activation.variables.setting import Setting
+from ..checks.toolchain.demands import part_with
 from ..observe.snapshot import Snapshot
 from .status import WITHHELD, Json
 from .status_packages import gpu_package_lines
@@ -122,8 +123,22 @@ def _building_lines(status: Json, snapshot: Snapshot) -> list[str]:
     if options := status["jax_options"]:
         lines += ["options for JAX's build/build.py, from jaxlib 0.4.32 on:", f"  {shlex.join(options['hermetic'])}"]
         lines += ["options for an earlier jaxlib:", f"  {shlex.join(options['legacy'])}"]
+        lines += _lines_about_lacking(options["lacking"], status, snapshot)
     if not any(found["compiler"] for found in status["roots"].values()):
         lines.append(f"to get a compiler: {snapshot.target.command('fix --build')}")
+    return lines
+
+
+def _lines_about_lacking(lacking: list[str], status: Json, snapshot: Snapshot) -> list[str]:
+    """What JAX's build would miss, and the command that installs it if conda can. The view's name then changes."""
+    if not lacking:
+        return []
+    lines = [f"JAX's build also needs {', '.join(lacking)}; install that, and then ask for the options again"]
+    packages = [part.conda for part in map(part_with, lacking) if part]
+    nvcc = snapshot.survey.selection.get("nvcc")
+    if packages and status["roots"]["environment"]["compiler"] and nvcc and nvcc.origin == "conda":
+        prefix = snapshot.survey.environment.conda_prefix
+        lines.append(f"  {shlex.join(['conda', 'install', '-p', prefix, '-c', 'conda-forge', *packages])}")
     return lines
 
 

@@ -13,6 +13,7 @@ from ..observe.snapshot import Snapshot
 
 # conda's packages gcc_linux-64 and gxx_linux-64 set these variables, by scripts that reading can't follow.
 _SET_BY_CONDA = {"CC": ("gcc", "cc"), "CXX": ("gxx", "c++")}
+_FLAGS_SET_BY_CONDA = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "_CONDA_PYTHON_SYSCONFIGDATA_NAME")
 
 
 class Command(NamedTuple):
@@ -30,19 +31,31 @@ class Command(NamedTuple):
 
 def with_condas_compilers(snapshot: Snapshot, variables: Mapping[str, str]) -> dict[str, str]:
     """The variables, with CC and CXX as conda's compiler packages would leave them in this environment."""
-    result = dict(variables)
     prefix = snapshot.survey.environment.conda_prefix
     active = snapshot.caller.get("CONDA_PREFIX")
     if active and snapshot.disk.real(active) == snapshot.disk.real(prefix) and _is_fresh(snapshot):
-        return result
+        return dict(variables)
+    result = _deactivated(variables) if "CC_FOR_BUILD" in variables else dict(variables)
     for name, (package, program) in _SET_BY_CONDA.items():
         source = snapshot.user.blame(name)
-        if source and source.kind in ("script", "sourced") and source.after == result.get(name):
-            continue  # The user's scripts mostly run after conda's, whose names start with "activate".
-        if has_activated_compiler(snapshot, package):
+        # The user's scripts mostly run after conda's, whose names start with "activate".
+        if source and source.kind in ("script", "sourced") and source.after:
+            result[name] = source.after
+        elif has_activated_compiler(snapshot, package):
             result[name] = f"{programs_folder(prefix)}/{processor()}-conda-linux-gnu-{program}"
-        elif active and "-conda" in os.path.basename(result.get(name, "")):  # Deactivation restores this.
-            result[name] = result.get(f"CONDA_BACKUP_{name}", "")
+    return result
+
+
+def _deactivated(variables: Mapping[str, str]) -> dict[str, str]:
+    """The variables as they were before conda's compilers were activated in the calling shell."""
+    result = dict(variables)
+    backups = {name: f"CONDA_BACKUP_{name}" for name in (*_SET_BY_CONDA, *_FLAGS_SET_BY_CONDA)}
+    if "NVCC_PREPEND_FLAGS_BACKUP" in variables:
+        backups["NVCC_PREPEND_FLAGS"] = "NVCC_PREPEND_FLAGS_BACKUP"
+    for name, backup in backups.items():
+        result.pop(name, None)
+        if variables.get(backup, "UNSET") != "UNSET":  # That is cuda-nvcc's word for a variable that had no value.
+            result[name] = variables[backup]
     return result
 
 

@@ -38,7 +38,7 @@ PARTS = (
 # nvcc includes the first two in every file, and CUDA's own headers and most kernels include Thrust and CUB.
 _BASIC_HEADERS = ("cuda_runtime.h", "crt/host_config.h", "thrust/complex.h", "cub/cub.cuh")
 # The configuration of jaxlib's build looks for these (find_cuda_config.py and cuda_configure.bzl, in XLA).
-_JAX_HEADERS = ("cublas_v2.h", "cusparse.h", "cusolverDn.h", "cufft.h", "curand.h", "cupti.h", "nvml.h")
+JAX_HEADERS = ("cublas_v2.h", "cusparse.h", "cusolverDn.h", "cufft.h", "curand.h", "cupti.h", "nvml.h")
 # Nearly every extension includes these. CUDA's headers are reached only through the folders that they are in.
 _TORCH_ENTRIES = ("ATen/cuda/CUDAContext.h", "c10/cuda/CUDAGuard.h")
 _TORCH_CUDA_FOLDERS = ("ATen/cuda/", "c10/cuda/")
@@ -94,7 +94,7 @@ def read_demands(snapshot: Snapshot) -> Demands:
             return _torch_demands(build, snapshot.disk)
     leading = next((build for build in builds if build.cuda == survey.selection.cuda), None)
     if leading and leading.key == "jax":
-        return Demands(leading, leading.cuda, headers=(*_BASIC_HEADERS, *_JAX_HEADERS))
+        return Demands(leading, leading.cuda, headers=(*_BASIC_HEADERS, *JAX_HEADERS))
     return Demands(leading, survey.selection.cuda)
 
 

@@ -1,4 +1,7 @@
-"""Where a toolchain falls short of the demands. The findings have no cures yet, because one change cures them all."""
+"""Where a toolchain falls short of the demands.
+
+The findings have no cures yet, because one change cures them all. Only those that it can't reach have a remedy.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,7 @@ from ...resolve.resolution import describe_file
 from ...resolve.toolkit import FoundToolkit
 from ...rules.toolchain import Limit
 from ..advice import evidence_of
+from ..python_headers import advice_for_python_headers, python_cures
 from .subject import Compiler, ToolchainSubject
 
 _RUNTIME = library_name("cudart")
@@ -114,15 +118,16 @@ def driver_name_faults(subject: ToolchainSubject, toolkit: FoundToolkit) -> list
     snapshot = subject.snapshot
     if toolkit.library(DRIVER_FOR_LINKING) or linker_finds_driver(snapshot.survey, snapshot.preview.inputs):
         return []
-    # The system's linker may still reach the folders of ld.so.cache, and a venv has no way to get a stub.
-    may_be_found = DRIVER_FOR_LINKING in snapshot.loader_cache
+    may_be_found = DRIVER_FOR_LINKING in snapshot.loader_cache  # Some linkers search the loader's folders too.
+    can_get_stub = subject.has_conda and subject.hooked.copy is not None
+    by_hand = f"Link {DRIVER_FOR_LINKING} to the driver's {LIBCUDA} in a folder, and add that to LIBRARY_PATH."
     return [
         Finding(
             id="library-not-on-path",
-            severity="warning" if may_be_found or not subject.has_conda else "error",
+            severity="error" if can_get_stub and not may_be_found else "warning",
             summary=f"The toolkit has no stub of the driver, and the linker's folders have no {DRIVER_FOR_LINKING}.",
             consequence='Code that calls the driver directly can stop its build with "cannot find -lcuda".',
-            remedy=f"Link {DRIVER_FOR_LINKING} to the driver's {LIBCUDA} in a folder, and add that to LIBRARY_PATH.",
+            remedy="" if can_get_stub else by_hand,
         )
     ]
 
@@ -188,4 +193,5 @@ def tool_faults(subject: ToolchainSubject) -> Iterator[Finding]:
             severity="error" if subject.demands.is_for_extensions else "warning",
             summary=f"Python's headers are missing: there is no {header}.",
             consequence='The build of a Python extension will stop with "Python.h: No such file or directory".',
+            remedy="" if python_cures(subject.snapshot) else advice_for_python_headers(subject.snapshot),
         )

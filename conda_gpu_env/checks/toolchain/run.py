@@ -12,7 +12,6 @@ from ...activation.posix.paths import programs_folder
 from ...activation.reading.versions import Version, dotted
 from ...cures import Cure
 from ...findings import Finding
-from ...resolve.programs import missing_python_header
 from ...rules.toolchain import target_for, torch_architecture_list
 from ...table import Architectures
 from ...table.versions import Pair, pair
@@ -20,7 +19,7 @@ from ..advice import with_remedy
 from .choice import Collision, require_targets
 from .faults import compiler_faults, driver_name_faults, tool_faults, toolkit_faults
 from .subject import ToolchainSubject
-from .supply import advice_for_python_headers, cures_of, needs_launcher, python_cures, supplies
+from .supply import cures_of, needs_launcher, supplies
 
 _ARCHITECTURE_LIST = "TORCH_CUDA_ARCH_LIST"
 
@@ -71,7 +70,9 @@ def judge(subject: ToolchainSubject) -> Judgement:
             consequence="CUDA code can't be compiled in this environment as it stands.",
             remedy=faults.collision.remedy,
         )
-        rest = [finding._replace(remedy="Settle the conflict above first.") for finding in faults.findings]
+        rest = [
+            finding._replace(remedy=finding.remedy or "Settle the conflict above first.") for finding in faults.findings
+        ]
         return Judgement(subject, [conflict, *rest])
     findings = faults.findings
     if not toolkit_faults(subject, subject.now):
@@ -105,13 +106,10 @@ def _cpu_framework(subject: ToolchainSubject) -> Finding | None:
 def _with_cures(finding: Finding, cures: tuple[Cure, ...], subject: ToolchainSubject) -> Finding:
     """The finding, with the toolchain's cures if they reach it, and with the remedy that goes with them."""
     snapshot = subject.snapshot
-    if missing_python_header(snapshot) and "Python.h" in finding.summary and not python_cures(snapshot):
-        return finding._replace(remedy=advice_for_python_headers(snapshot))
+    if finding.remedy:
+        return finding
     if snapshot.hooks_off and finding.id != "host-compiler":
         return finding._replace(remedy="Run: unset GPU_ENV_HOOKS     (it turns off the hooks, which a toolchain needs)")
-    # A finding that has a remedy already is one that the environment can't always cure.
-    if finding.remedy and not (subject.has_conda and (subject.hooked.copy or needs_launcher(subject))):
-        return finding
     return with_remedy(finding._replace(cures=cures), snapshot, command="fix --build")
 
 
@@ -126,13 +124,14 @@ def _another_nvcc_on_path(subject: ToolchainSubject) -> Iterator[Finding]:
     summary = (
         f"The nvcc on PATH is {on_path}, and not {toolkit.nvcc}." if on_path else f"{toolkit.nvcc} is not on PATH."
     )
-    yield Finding(
+    finding = Finding(
         id="cuda-home-unset",
-        severity="warning" if needs_launcher(subject) else "note",
+        severity="warning",
         summary=summary,
         consequence="A Makefile or a script that starts nvcc by its name alone won't get this toolkit.",
-        remedy=f'Run: export PATH={shlex.quote(programs_folder(toolkit.root))}:"$PATH"',
     )
+    by_hand = f'Run: export PATH={shlex.quote(programs_folder(toolkit.root))}:"$PATH"'
+    yield finding if needs_launcher(subject) else finding._replace(severity="note", remedy=by_hand)
 
 
 def _targets(subject: ToolchainSubject, nvcc: Version, capabilities: list[Pair]) -> tuple[Pair, ...]:

@@ -10,12 +10,11 @@ from ...cures import InstallHooks, InstallPackages
 from ...findings import SEVERITIES, Finding, Severity
 from ...resolve.programs import Command
 from ...rules.toolchain import GccRange
-from ..advice import advice_to_install_toolchain, by_hand, evidence_of
+from ..advice import advice_to_install_toolchain, by_hand, evidence_of, system_package_advice
 from ..run_time_compilers import NVCC_USERS
 from ..subject import Subject
 from .run import Faults, find_faults
 from .subject import ToolchainSubject
-from .supply import system_package_advice
 
 
 class _Need(NamedTuple):
@@ -77,6 +76,8 @@ def _need_of(package: Distribution, subject: ToolchainSubject) -> _Need | None:
 
 def _with_way_out(finding: Finding, faults: Faults, subject: ToolchainSubject) -> Finding:
     """The finding, with the hooks as its cure if they are enough. A whole toolchain is installed only on request."""
+    if finding.remedy:
+        return finding
     if faults.collision:
         return finding._replace(evidence=(*finding.evidence, str(faults.collision)), remedy=faults.collision.remedy)
     snapshot = subject.snapshot

@@ -12,11 +12,12 @@ from ...activation.reading.versions import Version, dotted
 from ...activation.variables.build_tools import DRIVER_FOR_LINKING
 from ...cures import AddProgram, Cure, InstallPackages
 from ...observe.snapshot import Snapshot
-from ...resolve.programs import has_activated_compiler, missing_python_header
+from ...resolve.programs import has_activated_compiler
 from ...rules.toolchain import GccRange, Limit
 from ...table.platforms import this_platform
 from ...table.versions import Pair
 from ..advice import by_hand, cure_at
+from ..python_headers import python_cures
 from .choice import NVCC_METAPACKAGES, Collision, Source, choose_source, is_gcc_package, require_some_gcc
 from .demands import Part, part_with
 from .faults import compiler_faults, driver_name_faults, missing_tools, toolkit_faults, unfit_nvcc
@@ -74,33 +75,11 @@ def cures_of(ways: Sequence[Supply], snapshot: Snapshot) -> tuple[Cure, ...]:
     best, *rest = ways
     cures: list[Cure] = list(best.package_cures)
     if best.package_cures:
-        fallbacks = [(*way.package_cures, *python_cures(snapshot)) for way in rest if way.others == best.others]
+        # A fallback can change only the packages.
+        alike = [way for way in rest if list(way.others) == list(best.others)]
+        fallbacks = [(*way.package_cures, *python_cures(snapshot)) for way in alike]
         cures[0] = best.package_cures[0]._replace(fallbacks=tuple(fallbacks))
     return (*cures, *python_cures(snapshot), *best.others, *snapshot.hooks_cure)
-
-
-def python_cures(snapshot: Snapshot) -> tuple[Cure, ...]:
-    """The cure that brings back the headers of conda's Python, if they are gone."""
-    environment = snapshot.survey.environment
-    if missing_python_header(snapshot) and "python" in environment.conda_packages and not environment.is_venv:
-        return (InstallPackages("conda", ("python",), reinstall=True),)
-    return ()
-
-
-def advice_for_python_headers(snapshot: Snapshot) -> str:
-    """How to get the headers of a Python that is not conda's."""
-    version = dotted(snapshot.survey.environment.python_version)
-    return system_package_advice(snapshot, debian=f"python{version}-dev", red_hat=f"python{version}-devel")
-
-
-def system_package_advice(snapshot: Snapshot, *, debian: str, red_hat: str) -> str:
-    """How to install a package of the system's, which has these names in the two families of distributions."""
-    system = snapshot.preview.inputs.system
-    if snapshot.disk.exists(system("/etc/debian_version")):
-        return f"Run: sudo apt-get install {debian}"
-    if snapshot.disk.exists(system("/etc/redhat-release")):
-        return f"Run: sudo dnf install {red_hat}"
-    return f"Install the system's package for this, which Debian calls {debian}."
 
 
 def _release_of_users_toolkit(subject: ToolchainSubject) -> tuple[Cure, ...]:
