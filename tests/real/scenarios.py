@@ -39,7 +39,7 @@ class Scenario:
     ways: tuple = WAYS
 
     def __post_init__(self):
-        assert self.cure in ("none", "hooks", "fix", "outside"), f"{self.name}: no such cure"
+        assert self.cure in ("none", "hooks", "fix", "build", "outside"), f"{self.name}: no such cure"
         assert set(self.ways) <= set(WAYS), f"{self.name}: no such way"
         assert bool(self.symptom) == (self.cure != "none"), f"{self.name}: a broken environment has a symptom"
 
