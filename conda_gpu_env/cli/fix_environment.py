@@ -163,7 +163,7 @@ def _print_problems(outcome: Outcome, options: argparse.Namespace) -> None:
     for reason, ids in ids_by_reason.items():
         plans.print_refusal(listed(ids), reason)
     if outcome.manifest_change:
-        say(f"pixi manages this environment's packages. Make this change:\n\n{outcome.manifest_change}\n")
+        say(f"The packages come from a project's manifest. Make this change:\n\n{outcome.manifest_change}\n")
     if outcome.failure:
         warn(f"{options.program}: {outcome.failure}")
 

@@ -14,11 +14,11 @@ from ..host.model import Host
 from ..installers.process import Runner
 from ..posix.signals import Terminated, uninterrupted
 from . import journal as journals
-from . import pixi
 from .apply import apply
 from .inventory import Inventory, read_inventory
 from .journal import Entry, Journal
 from .plan import Plan, Planner
+from .projects.by_hand import change_by_hand
 from .releases import JudgeRelease, cannot_judge
 from .request import Request, changes_packages
 from .revert import Reversal, plan_reversal, revert
@@ -60,7 +60,7 @@ class Outcome:
     recovery: tuple[Reversal, str] | None = None  # This is for an interrupted earlier run, and has its status.
     plans: list[tuple[Plan, str]] = field(default_factory=list)  # Each round's plan has its status.
     refused: list[tuple[Finding, str]] = field(default_factory=list)  # Each finding has the reason.
-    manifest_change: str = ""  # The user must make this change, because pixi manages the packages.
+    manifest_change: str = ""  # The user must make this change, because a project's tool manages the packages.
     failure: str = ""  # This says why the last plan failed, if it did.
     kept: list[str] = field(default_factory=list)  # These lines of a failed plan could not be rolled back.
 
@@ -172,16 +172,15 @@ class Repair:
         obstacles = self.obstacles()
         if not all(finding.cures for finding in obstacles):
             return Plan(read_inventory(self.prefix))
-        is_pixi = pixi.is_pixi(self.prefix)
+        inventory = read_inventory(self.prefix)
+        planner = Planner(inventory, diagnosis.frameworks, self.runner, self.host, judge_release=self.judge_release)
         outcome.manifest_change = ""
-        if is_pixi and need_packages:
-            outcome.manifest_change = pixi.manifest_change(self.prefix, Request.merging(need_packages))
-        if is_pixi or not self.packages:
+        if need_packages and not (self.packages and planner.project):
+            outcome.manifest_change = change_by_hand(self.prefix, self.runner.environ, Request.merging(need_packages))
+        if outcome.manifest_change or not self.packages:
             curable = [finding for finding in curable if finding not in need_packages]
         elif need_packages:
             self._tell("Solving")
-        inventory = read_inventory(self.prefix)
-        planner = Planner(inventory, diagnosis.frameworks, self.runner, self.host, judge_release=self.judge_release)
         plan = planner.plan(curable, self._tell)
         outcome.refused = list(plan.refused)
         if any(finding in obstacles for finding, _ in plan.refused):

@@ -1,6 +1,8 @@
 """`fix` and `undo` in a project that real uv syncs."""
 
 import json
+import os
+import shutil
 
 import pytest
 
@@ -158,3 +160,17 @@ def test_a_fix_that_is_killed_after_the_manifest_changed_is_taken_back(project):
     assert project.files() != before[0]
     project.run("undo", "--yes")
     assert (project.files(), project.tree()) == before
+
+
+def test_without_uv_the_commands_are_printed_and_they_work(project):
+    project.uv_sync(SIMPLE)
+    project.faults = [project.new_numpy()]
+    path = project.environ["PATH"]
+    project.environ["PATH"] = os.pathsep.join(
+        each for each in path.split(os.pathsep) if not shutil.which("uv", path=each)
+    )
+    change = project.json("fix", "--yes", expect=1)["manifest_change"]
+    assert project.wheels()["numpy"] == "2.0"
+    project.environ["PATH"] = path
+    project._call("sh", "-c", change)
+    assert project.wheels()["numpy"] == "1.26"
