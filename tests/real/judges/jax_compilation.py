@@ -40,13 +40,14 @@ def cupti_version(ask_cupti):
     """The version of the CUPTI that JAX loads.
 
     CUPTI 13 answers only through the driver's private interface, cuGetExportTable, which the stand-in lacks. JAX must
-    still find and load it, and its version is then read from the header that came with the loaded file.
+    still find and load it, and its version is then read from the header that came with the loaded file. A driver for
+    an earlier CUDA gets no such help, because NVIDIA's libraries for CUDA 13 refuse it.
     """
     try:
         return ask_cupti()
     except Exception:
         loaded = re.search(r"/.*/libcupti\.so\.13", Path("/proc/self/maps").read_text())
-        if not loaded:
+        if not loaded or float(os.environ["FAKE_DRIVER_CUDA"]) < 13:
             raise
     header = Path(loaded[0]).parent.parent / "include/cupti_version.h"
     return int(re.search(r"#define CUPTI_API_VERSION (\d+)", header.read_text())[1])
