@@ -52,6 +52,8 @@ LOADING = [
     (torch_dll(1455, "页面文件太小。", "cufft64_10.dll"), "not-environment", "paging file"),
     (on_windows("ImportError: DLL load failed while importing flash_attn_2_cuda: Не найдена указанная процедура.", "flash_attn/a.py"), "version-skew", "wheel of flash-attn"),
     (on_windows(f"ImportError: DLL load failed while importing _ext: {NO_MODULE}", "mmcv/a.py"), "version-skew", "mim install mmcv"),
+    (on_windows(f"ImportError: DLL load failed while importing novel_ext: {NO_MODULE}", "novel/cuda_ops.py"), "version-skew", "wheel of novel"),
+    (on_windows("OSError: [WinError 127] Die Prozedur fehlt.", "torch_cluster/a.py", "torch/_ops.py"), "version-skew", "wheel of torch-cluster"),
     (on_windows(f"ImportError: DLL load failed: {NO_MODULE}", "tensorflow/python/a.py"), "library-missing", "If tensorflow still fails"),
     (f'onnxruntime-gpu==1.17.1\nLoadLibrary failed with error 126 "" when trying to load "{WINDOWS}\\onnxruntime\\capi\\onnxruntime_providers_cuda.dll"', "library-missing", "CUDA 11 and cuDNN 8 for onnxruntime-gpu 1.17.1"),
 ]  # fmt: skip
@@ -90,6 +92,14 @@ IMPORTS = [
     (traceback("ModuleNotFoundError: No module named 'vllm._C'", "vllm/a.py"), "cpu-build", "vllm lacks vllm._C"),
     (traceback("NameError: name '_C' is not defined", "groundingdino/a.py"), "cpu-build", "FORCE_CUDA=1"),
     (on_windows("ModuleNotFoundError: No module named 'triton'", "sageattention/a.py"), "no-wheel", "triton-windows"),
+    ("ImportError: cannot import name 'Novel' from 'torch.distributed'", "version-skew", "Unless that is a typing mistake"),
+    ('  File "/app/run.py", line 1\n  File "/app/core/load.py", line 2\nImportError: cannot import name \'Novel\' from \'vllm\'', "version-skew", "vllm.Novel"),
+    ('  File "ops.pyx", line 9, in novel.ops.add\nAttributeError: module \'cupy\' has no attribute \'old\'', "version-skew", "novel and cupy"),
+    ("AttributeError: jax.tree_novel was removed in JAX v0.6.0.", "version-skew", "jax.tree_novel"),
+    (traceback("NameError: name 'Novel' is not defined", "peft/a.py"), "version-skew", "another release of peft"),
+    (traceback("TypeError: Helper.__init__() got an unexpected keyword argument 'old'", "trl/a.py"), "version-skew", "release of trl"),
+    (traceback("TypeError: 'type' object is not subscriptable", "flax/a.py", "etils/b.py").replace("step()", "import flax", 1), "version-skew", "etils"),
+    (traceback("ImportError: This needs a newer version of bitsandbytes, so please update it", "transformers/a.py"), "version-skew", "transformers and bitsandbytes"),
     (traceback("AssertionError: MMCV==2.2.0 is used but incompatible. Please install mmcv>=2.0.0, <2.1.0.", "mmdet/a.py"), "version-skew", "mmdet needs mmcv>=2.0.0,<2.1.0"),
 ]  # fmt: skip
 BUILDS = [
@@ -113,6 +123,7 @@ BUILDS = [
     ("'nvcc' 不是内部或外部命令，也不是可运行的程序", "cuda-home-unset", ""),
     ("/usr/bin/ld: no se puede encontrar -lcudart", "library-missing", ""),
     ("/bin/sh: 1: ninja: not found\nRuntimeError: Error building the CUDA extension", "host-compiler", "pip install ninja"),
+    (pip_builds("gsplat", "RuntimeError: Error compiling objects for extension"), "host-compiler", "That extension is gsplat"),
     (pip_builds("flash-attn", "exit code: 1"), "no-wheel", "flash-attn"),
 ]  # fmt: skip
 INSTALLS = [
@@ -135,6 +146,7 @@ COMPLAINTS = [
     ("RuntimeError: Unsupported CUDA architecture sm_120", "gpu-too-new", "12.8"),
     ("Error: could not locate the CUDA toolkit", "cuda-home-unset", ""),
     ("Error: your NVIDIA driver is outdated", "driver-too-old", ""),
+    ("runner: CUDA could not start, failure 803", "driver-library-mismatch", ""),
     ("render failed: not enough GPU memory", "not-environment", ""),
     (traceback("RuntimeError: this kernel requires CUDA 12.3 or higher", "gsplat/a.py"), "nvcc-version-mismatch", "CUDA>=12.3"),
 ]  # fmt: skip

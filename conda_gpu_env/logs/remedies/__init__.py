@@ -29,6 +29,8 @@ _BY_SIGNATURE: dict[str, _Step] = {
     "cpu-build": packages.build_with_cuda,
     "import-across-packages": packages.match_releases,
     "import-from-dependency": packages.match_releases,
+    "import-may-be-skew": packages.match_releases,
+    "package-fails-by-itself": packages.match_neighbours,
     "version-demand": packages.match_releases,
     "requirement-unmet": packages.match_releases,
     "python-headers": compilers.python_headers,

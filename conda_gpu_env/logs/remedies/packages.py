@@ -19,7 +19,7 @@ def rebuild(case: Case) -> str:
         return package.advice
     if any(package.name in framework.companions for framework in FRAMEWORKS.values()):
         return _companion(package, case)
-    framework = case.label(package.framework) if package.framework else "your framework"
+    framework = f"your {case.label(package.framework or 'framework')}"
     python = f"Python {case.field('python')}" if case.field("python") else "this Python"
     step = f"Install a wheel of {package.name} that was built for {framework}, its CUDA and {python}."
     # Few Windows machines have the compilers, and most extensions do not build there.
@@ -90,7 +90,7 @@ def match_releases(case: Case) -> str:
         return ""
     importer = case.field("package") or "the code that failed"
     releases = case.field("releases")
-    other_way = f"install a release of {importer} that was made for {case.label(provider.name)}"
+    other_way = f"install a release of {importer} that was made for the installed {case.label(provider.name)}"
     if not releases:
         if provider.role == "internal" and provider.framework:
             wanted = f"the {provider.name} that {case.label(provider.framework)} requires, which pip check names"
@@ -102,3 +102,11 @@ def match_releases(case: Case) -> str:
     if moves_framework or not provider.is_on_pypi:
         return f"Install {spec}, with the packages that are released with it, or {other_way}."
     return f"Run: {case.pip_install(spec)}\nOr {other_way}."
+
+
+def match_neighbours(case: Case) -> str:
+    """The step for a package that does not fit some other, where the log does not show which."""
+    if not case.package.name:
+        return ""
+    package = case.label(case.package.name)
+    return f"Install another release of {package}, or the releases of its dependencies that came out with it."

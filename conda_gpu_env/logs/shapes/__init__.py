@@ -11,12 +11,20 @@ from collections.abc import Iterator, Sequence
 from ..scan import Hit
 from ..signatures import Catalogue, squeeze
 from ..window import Window
-from . import compiling, complaints, importing, installing, loading, symbols
+from . import calling, compiling, complaints, importing, installing, loading, symbols
 from .marks import Marks
 from .passage import LONGEST_HALF_LINE, Passage
 from .shape import Shape, Verdict
 
-SHAPES = (loading.SHAPE, symbols.SHAPE, importing.SHAPE, compiling.SHAPE, installing.SHAPE, complaints.SHAPE)
+SHAPES = (
+    loading.SHAPE,
+    symbols.SHAPE,
+    importing.SHAPE,
+    calling.SHAPE,
+    compiling.SHAPE,
+    installing.SHAPE,
+    complaints.SHAPE,
+)
 _MOST_HITS = 40  # for one signature; a framework may miss a dozen libraries
 
 

@@ -17,6 +17,7 @@ _OWN_BINARIES = {
     "onnxruntime": r"(lib)?onnxruntime",
 }
 _COMPILED_MODULE = re.compile(r"(?:lib|_)?(?P<name>\w+?)(?:_C)?\.")  # as in libtorchaudio.so
+_NAME_OF_AN_EXTENSION = re.compile(r"\w*_(?:C|ext|ops)\.")
 _NEARBY = 400  # A message names the file that failed this near to the reason.
 
 
@@ -43,10 +44,16 @@ def owner_of_file(path: str) -> Package | None:
 
 def owner_of_failure(passage: Passage, match: re.Match[str], path: str) -> Package | None:
     """The package that owns the file which failed to load, or else the one whose code asked for it."""
-    if owner := owner_of_file(path):
+    frames = passage.frames(match)
+    module = innermost_module(frames)
+    owner = owner_of_file(path) or (package_named(module) if module else None)
+    if owner and owner.uses_gpu:
         return owner
-    module = innermost_module(passage.frames(match))
-    return package_named(module) if module else None
+    # A package that is not listed shows by its files' names that it extends a framework.
+    names = f"{file_name(path)} {file_name(frames[-1].path) if module else ''}"
+    if "cuda" in names.lower() or (_NAME_OF_AN_EXTENSION.match(names) and passage.search(r"\btorch\b")):
+        return (owner or package_named(file_name(path).partition(".")[0]))._replace(role="extension")
+    return owner
 
 
 def binary_before(passage: Passage, match: re.Match[str], other_than: str = "") -> str:

@@ -100,6 +100,8 @@ _BUILT_PACKAGE = (
 _FAILED_BUILD = (
     r"(?:Failed building (?:wheel|editable) for|Could not build wheels for|Failed to build)\s+[`']?(?P<name>[\w.-]*\w)"
 )
+_FAILED_COMPILATION = r"Error compiling objects for extension|Error building extension|nvcc(?:\.exe)?' failed with exit"
+_SOME_ERROR_AT = r"(?:\(\d+\)|:\d+) : (?:fatal )?error\b"
 # These signatures concern any compiled package, so they are only warnings unless the passage is about GPUs.
 _OF_ANY_BUILD = ("python-headers", "compiler-headers", "compiler-missing", "ninja-missing", "compiler-refused")
 
@@ -141,6 +143,16 @@ def _errors(passage: Passage) -> Iterator[tuple[str, re.Match[str], dict[str, st
             yield signature, unfit, {"program": "cl" if signature == "compiler-missing" else ""}
     if command := passage.first(_FAILED_COMMAND):
         yield "launcher-not-compiled", command, {"embedded": _embedded_python(passage)}
+    # If the error is at hand and no rule knew it, it may be a mistake in the user's own source.
+    is_own_mistake = passage.search(_SOME_ERROR_AT) and not passage.search(_BUILT_PACKAGE)
+    compilation = passage.first(_FAILED_COMPILATION)
+    if compilation and not is_own_mistake:
+        yield "compilation-failed", compilation, {}
+    elif not passage.search(_FAILED_COMPILATION):
+        yield from _failed_builds(passage)
+
+
+def _failed_builds(passage: Passage) -> Iterator[tuple[str, re.Match[str], dict[str, str]]]:
     for match in passage.matches(_FAILED_BUILD):
         package = package_named(match["name"])
         if package.role in ("extension", "gpu") or (package.role == "other" and passage.search(r"nvcc|cpp_extension")):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ..packages import package_named
+from ..signatures import load_catalogue
 from .frames import innermost_module
 from .passage import Passage, compiled
 from .shape import Shape, Verdict
@@ -36,10 +37,15 @@ _NO_GPU = (
     rf"|{_CANNOT}(?:find|detect|use|access)\s+{_GPU}(?! (?:toolkit|install|driver|header|root|path|compiler|librar|\())"
     rf"|\b{_GPU} (?:is|was) (?:required|needed|requested),? but"
     r"|cuda\.is_available\(\) (?:should be True but )?(?:is|=|:|returns|returned) False|CUDA available\s*[:?] False"
+    r"|Num GPUs Available: 0\b"
 )
 # Each pattern with the signature for a line that matches it. The first that matches counts.
 _CLAIMS = (
     (r"(?i)(?:\bcuda|\bgpu|vram|\bcu[a-z]{3,6})[^\n]{0,60}?\bout[\s_]of[\s_]memory", "out-of-memory"),
+    (
+        r"(?i)(?:\bcuda|\bgpu)[^\n]{0,60}?(?:failed to|unable to|cannot) allocate|allocat[^\n]{0,40}too much memory",
+        "out-of-memory",
+    ),
     (r"(?i)(?:not enough|insufficient|out of) (?:free )?(?:GPU|CUDA|video|device) memory", "out-of-memory"),
     (
         r"(?i)(?:(?:\bnot|n't) (?:been )?(?:compiled|built|build|linked) (?:with|against|for)"
@@ -70,9 +76,15 @@ _VERSION_DEMAND = (
     r"\s+v?(?P<least>\d+\.[\d.]*\d) (?:or (?:higher|newer|later)|\+)"
 )
 _RAISED_DEMAND = r"(?:Import|Runtime|Assertion|Value|Environment|OS)Error:|Exception:|Disabling PyTorch because"
-_DEMANDS = (
-    r"(?i)requir|needs?\b|incompatible|not compatible|must be|please (?:install|upgrade|use)|only (?:works|supports)"
+_DEMANDS = r"(?i)requir|needs?\b|compatible|must be|please|make sure|only (?:works|support)|(?:up|down)grade"
+# A complaint about a package's release that gives no specifier.
+_WRONG_RELEASE = (
+    r"(?i)(?:up|down)grade (?:your|to)?\s*`?(?P<first>[\w-]+)|(?:latest|newer|later) version of\s+`?(?P<second>[\w-]+)"
+    r"|(?P<third>[\w-]+)`? (?:version )?(?:[\s=(]+v?\d[\w.+]*\)?|version)[^\n.]{0,30}?"
+    r"(?:incompatible|not compatible|not supported|too old|too new|mismatch)"
 )
+# The driver's error numbers from 800 on mean the same in any program's words.
+_DRIVER_ERROR = r"(?i)\bcu(?:da|Init)[^\n]{0,60}?(?:fail|err)[^\n]{0,40}?(?<!line)[\s:=(](?P<code>80\d|999)(?![\w.%])"
 
 _IS_SOURCE = (
     r"^[\s>\d-]*(?:(?:raise|assert|if|elif|return)\s|print\(|log(?:ger|ging)\.\w+\(|warnings\.)|^\s{4,}f?[\"'][^\"']*$"
@@ -90,7 +102,10 @@ def read(passage: Passage) -> Iterator[Verdict]:
             is_mild = signature != "cpu-build" and _is_only_a_warning(passage, match)
             yield Verdict(signature, match, fields, is_mild=is_mild)
             return
-    if match := _stated(passage, _NO_GPU):
+    numbered = _stated(passage, _DRIVER_ERROR)
+    if numbered and (listed := load_catalogue().for_code(numbered["code"])):
+        yield Verdict(listed.name, numbered, {})
+    elif match := _stated(passage, _NO_GPU):
         is_error = compiled(_IS_AN_ERROR).search(passage.line_before(match))
         yield Verdict("no-gpu-seen" if is_error else "carries-on-without-gpu", match, {})
     elif raised := passage.first(_RAISED_DEMAND):
@@ -135,6 +150,11 @@ def _version_demand(passage: Passage, raised: re.Match[str]) -> Iterator[Verdict
         provider = "torch" if demanded.name == "pytorch" else demanded.name
         yield Verdict(signature, raised, {"package": demander.name, "provider": provider, "releases": releases})
         return
+    for complaint in compiled(_WRONG_RELEASE).finditer(message):
+        demanded = package_named((complaint["first"] or complaint["second"] or complaint["third"]).lower())
+        if demanded.uses_gpu and demanded.name not in ("cuda", "cudnn", "gpu", "nvidia"):
+            yield Verdict("version-demand", raised, {"package": demander.name, "provider": demanded.name})
+            return
 
 
 SHAPE = Shape(
@@ -142,7 +162,14 @@ SHAPE = Shape(
     tokens=("CUDA", "GPU", "rror:"),
     phrases=(
         *("not available", "unavailable", "cuda is_available", "out of memory", "compiled with", "compiled without"),
-        *("compute capability", "Disabling PyTorch", "Exception: Please", "not built with", "default cuda_home"),
+        *(
+            "compute capability",
+            "Disabling PyTorch",
+            "Num GPUs Available",
+            "Exception: Please",
+            "not built with",
+            "default cuda_home",
+        ),
     ),
     gives_way=True,
 )

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...activation.frameworks import FRAMEWORKS
 from ..packages import MovedName, Package, module_owning, moved_names, package_named
 from .frames import Frame, innermost_module
 from .passage import Passage
@@ -23,11 +24,13 @@ _FAILURES = (
     # JAX logs such a line about jaxlib for each backend that it tries and lacks.
     rf"(?:AttributeError: |(?!module 'jaxlib))(?:partially initialized )?"
     rf"module {_MODULE} has no attribute {_NAME}(?P<path>)",
+    rf"cannot import name {_NAME}(?=$|`)(?P<module>)(?P<path>)",  # Python 3.6 does not name the module.
     r"NameError: name '(?P<name>_C)' is not defined(?P<module>)(?P<path>)",
 )
 # The names that PyTorch's extensions give to their compiled parts.
 _COMPILED_PART = re.compile(r"_C|_?\w+_(?:C|cuda|cuda_ext|CUDA)|_ext|_[a-z]+_C_\w+|MultiScaleDeformableAttention")
 _IN_AN_ISOLATED_BUILD = r"pip-build-env|Getting requirements to build|_in_process\.py|builds-v\d|setup\.py egg_info"
+_COMPANIONS = {name for framework in FRAMEWORKS.values() for name in framework.companions}
 _UNPICKLING = ("find_class", "load_global", "_load", "_legacy_load")
 
 
@@ -39,6 +42,7 @@ class ImportFailure(NamedTuple):
     importer: Package | None  # the package that asked for it, or None for the user's own code or if no frame shows it
     frames: list[Frame]
     provider_is_installed: bool  # The message gives its folder, or it is a well-known package.
+    is_of_an_attribute: bool
     is_circular: bool
     is_about_gpus: bool
     is_beside_torch: bool
@@ -64,6 +68,7 @@ def _failure(passage: Passage, match: re.Match[str]) -> ImportFailure:
         importer=package_named(importer) if importer else None,
         frames=frames,
         provider_is_installed=provider.role != "other" or bool(module_owning(match["path"] or "")),
+        is_of_an_attribute="attribute" in match[0],
         is_circular="partially" in match[0],
         is_about_gpus=passage.is_about_gpus,
         is_beside_torch=bool(passage.search(r"\btorch\b")),
@@ -106,13 +111,25 @@ def _cause(failure: ImportFailure) -> str:
     if "." not in failure.wanted or not failure.provider_is_installed:  # A whole package is missing.
         return ""
     if failure.importer is None:
-        # Nobody types the names of a package that only a framework uses.
-        return _skew_with(provider) if provider.role == "internal" and not failure.frames else ""
+        return _cause_without_importer(failure)
     if failure.importer.name == provider.name:
         return "package-mixed" if provider.uses_gpu else ""
     if provider.uses_gpu or failure.importer.uses_gpu:
         return _skew_with(provider)
     return ""
+
+
+def _cause_without_importer(failure: ImportFailure) -> str:
+    """The signature for an import that no installed package is seen to have asked for."""
+    provider = failure.provider
+    if not failure.frames:
+        if provider.role == "internal":  # Nobody types the names of a package that only a framework uses.
+            return _skew_with(provider)
+        # People quote a single line when it is not their own. A missing attribute is still most often a typing mistake.
+        return "import-may-be-skew" if provider.uses_gpu and not failure.is_of_an_attribute else ""
+    # An application that runs from its checkout looks like the user's own code, but few users call such a package.
+    is_specialised = provider.role in ("extension", "gpu") and provider.name not in _COMPANIONS
+    return "import-may-be-skew" if is_specialised and len(failure.frames) > 1 else ""
 
 
 def _lacks_compiled_part(failure: ImportFailure) -> bool:

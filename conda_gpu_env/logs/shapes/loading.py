@@ -16,6 +16,7 @@ Reason = Literal["missing", "damaged", "no-function", "no-start", "no-memory", "
 
 _MENTION = rf"(?P<glob>\blib\w+\.so)\.\*(?:\[0-9\])?|(?P<path>{BINARY})"
 _EXTENSION_MODULE = r"DLL load failed(?: while importing (?P<module>\w+))? :(?P<reason>.{0,160})"
+_UNNAMED_LIBRARY = r"\[WinError (?P<number>12[67]|182|193|1114|1455)\]"  # from ctypes, which may name no file
 _TEXT_BEFORE = 120
 _TEXT_AFTER = 240
 
@@ -94,6 +95,11 @@ def read(passage: Passage) -> Iterator[Verdict]:
         owner = owner_of_failure(passage, match, f"{name}.pyd")
         failure = LoadFailure(name, _reason_in_words(match["reason"]), owner, was_raised=True, on_windows=True)
         yield from _verdict(failure, match, name)
+    for match in passage.matches(_UNNAMED_LIBRARY):
+        if not compiled(BINARY).search(passage.after(match, _TEXT_AFTER)):
+            owner = owner_of_failure(passage, match, "")
+            reason = _REASONS.get(match["number"], "unstated")
+            yield from _verdict(LoadFailure("", reason, owner, was_raised=True, on_windows=True), match, "")
 
 
 def _verdict(failure: LoadFailure, match: re.Match[str], path: str) -> Iterator[Verdict]:
@@ -192,5 +198,5 @@ def _cause_by_owner(failure: LoadFailure, owner: Package) -> str:
 SHAPE = Shape(
     read,
     tokens=(".so", ".dll"),
-    phrases=("cannot open shared", "DLL load failed", "Could not find module", "trying to load"),
+    phrases=("cannot open shared", "DLL load failed", "OSError: WinError", "Could not find module", "trying to load"),
 )
