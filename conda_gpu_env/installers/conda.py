@@ -40,6 +40,7 @@ _SETTINGS = {
 }
 _CONDA_AS_MODULE = ("-I", "-m", "conda")
 _REFUSAL = re.compile(r"Could not solve|problems while solving|not available from|to be incompatible|Found conflicts")
+_START_OF_TREE = "Could not solve for environment specs"
 _TOOL_IN_HISTORY = re.compile(rf"^# cmd: (?:\S*/)?({'|'.join(TOOLS)})(?:/__main__\.py)? ", re.MULTILINE)
 
 
@@ -146,7 +147,7 @@ class Conda:
             error = failure(self.name, result.returncode, message)
             is_refusal = answer.get("solver_problems") or _REFUSAL.search(message)
             if may_refuse and is_refusal and not isinstance(error, Unreachable):
-                raise Unsolvable(self.name, "; ".join(answer.get("solver_problems", ())) or message)
+                raise Unsolvable(self.name, _explanation(message))
             raise error
         return answer
 
@@ -158,6 +159,11 @@ def _error_message(answer: dict[str, Any]) -> str:
         return str(message)
     logged = [entry["message"] for entry in answer.get("log_history", ()) if entry["level"] in ("error", "critical")]
     return "\n".join([*answer.get("solver_problems", ()), *logged])
+
+
+def _explanation(message: str) -> str:
+    """The tree in which libmamba explains a refusal, if there is one. Its own short list may say next to nothing."""
+    return message.partition(_START_OF_TREE)[2] or message
 
 
 def channel_of(package_url: str) -> str:

@@ -10,11 +10,12 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from ..activation.packages.environment import canonical
+from ..activation.reading.files import read_text
 from .access import outage_in
 from .process import InstallerError, Runner, Unreachable, Unsolvable, in_one_line
 from .stand_ins import StandIn, write_stand_in
@@ -25,8 +26,12 @@ _SETTINGS = {
     "RUST_LOG": "uv_resolver=debug",  # The log shows which releases uv passed over.
     "NO_COLOR": "1",
 }
+# A user's setting no-binary outranks --no-build. With this value, the Python of a build stops before it runs anything.
+# uv asks its own questions of Python in isolated mode, which ignores the variable.
+_BUILD_GUARD = {"PYTHONHASHSEED": "no build may run"}
 _DEFAULTS = {"UV_HTTP_RETRIES": "1"}  # uv's own three retries take ten seconds to report a closed port.
 _LATE_PATCH = "50"  # For 3.9, uv would assume 3.9.0, which some packages refuse.
+_NOT_FOUND = "not found in the package registry"
 _NO_SOLUTION = "No solution found"
 _NOT_IN_CACHE = re.compile(r"in the cache|[Nn]etwork (?:was|connectivity is) disabled")
 _WANTS_PRERELEASES = re.compile(r"[Pp]re-releases (?:weren't|are not) enabled")
@@ -42,6 +47,7 @@ class WheelRequest:
     constraints: Sequence[str] = ()
     overrides: Sequence[str] = ()
     preferences: Sequence[str] = ()  # pins that the solver keeps unless another line rules them out
+    main_index: str = ""  # This takes the place of PyPI, and of any mirror in uv's settings.
     index_lines: Sequence[str] = ()  # They go into a file, because an address may hold a login.
     sources: Mapping[str, str] = field(default_factory=dict)  # by package, the one index that it must come from
     flags: Sequence[str] = ()
@@ -63,6 +69,8 @@ class UvResolver:
 
     program: str
     runner: Runner
+    # `newest` keeps its answers here. The solves of one edit ask it the same things many times.
+    answers: dict[str, dict[str, Locked] | Unsolvable] = field(default_factory=dict)
 
     def solve(self, request: WheelRequest) -> Attempt:
         """The packages that the request leads to. A release with no wheel counts only through a stand-in."""
@@ -70,6 +78,13 @@ class UvResolver:
         code, output, log = self._compile(request, flags)
         if code and _WANTS_PRERELEASES.search(failure_in(log)):  # pip takes one wherever a package asks for it.
             code, output, log = self._compile(request, [*flags, "--prerelease=allow"])
+        if (
+            code and _NOT_FOUND in log
+        ):  # Only under the strategy first-index does uv say that an index refused the login.
+            first_index = [flag.replace("unsafe-best-match", "first-index") for flag in request.flags]
+            _, _, other_log = self._compile(replace(request, flags=first_index), flags)
+            if outage := outage_in(failure_in(other_log)):
+                raise Unreachable("uv", outage)
         if code:
             return Attempt([], _refusal(log, request.python), passed_over_in(log))
         return Attempt(read_annotated(output), None, passed_over_in(log))
@@ -79,6 +94,12 @@ class UvResolver:
 
         uv builds a source only to learn its needs. Here it is told them for every package, and follows none.
         """
+        question = repr(request)
+        if question not in self.answers:
+            self.answers[question] = self._ask_newest(request, names)
+        return self.answers[question]
+
+    def _ask_newest(self, request: WheelRequest, names: Sequence[str]) -> dict[str, Locked] | Unsolvable:
         settings = "".join(f"[[dependency-metadata]]\nname = {json.dumps(name)}\n" for name in dict.fromkeys(names))
         flags = ["--no-deps", "--format=pylock.toml"]
         # A solve has mostly just fetched the same pages.
@@ -91,14 +112,30 @@ class UvResolver:
         """Run uv in a folder of its own, and return its exit code, its output and its log."""
         python = request.python if request.python.count(".") > 1 else f"{request.python}.{_LATE_PATCH}"
         with tempfile.TemporaryDirectory(prefix="gpu-env-") as folder:
-            command = [self.program, "pip", "compile", *_write_inputs(Path(folder), request, settings)]
+            command = [self.program, "pip", "compile", *_write_inputs(Path(folder), request)]
+            runner = self._runner_for(request, Path(folder), settings)
             command += [f"--directory={folder}", "--no-header", f"--python={sys.executable}"]
             command += [f"--python-version={python}", f"--python-platform={request.platform}"]
-            result = self.runner.capture([*command, *request.flags, *flags], tool="uv")
+            result = runner.capture([*command, *request.flags, *flags], tool="uv")
         return result.returncode, result.stdout, result.stderr
 
+    def _runner_for(self, request: WheelRequest, folder: Path, settings: str) -> Runner:
+        """The runner under which uv takes the request's index, and adds these settings to the user's own."""
+        environ = dict(self.runner.environ)
+        if request.main_index:  # A variable would outrank an option in the requirements file.
+            environ.pop("UV_INDEX_URL", None)
+            environ["UV_DEFAULT_INDEX"] = request.main_index
+        if settings:
+            # Under either of these variables, uv would not look for a uv.toml in its folder.
+            users_file = environ.get("UV_CONFIG_FILE")
+            if environ.pop("UV_NO_CONFIG", None) or users_file:
+                environ["UV_CONFIG_FILE"] = str(folder / "uv.toml")
+            users_settings = read_text(users_file) if users_file else ""
+            (folder / "uv.toml").write_text(f"{users_settings}\n{settings}", encoding="utf-8")
+        return replace(self.runner, environ=environ)
 
-def _write_inputs(folder: Path, request: WheelRequest, settings: str) -> list[str]:
+
+def _write_inputs(folder: Path, request: WheelRequest) -> list[str]:
     """Write the request's files into the folder, and return the arguments that name them."""
 
     def write(name: str, lines: Sequence[str]) -> str:
@@ -120,8 +157,6 @@ def _write_inputs(folder: Path, request: WheelRequest, settings: str) -> list[st
         arguments.append(f"--overrides={write('overrides.txt', request.overrides)}")
     if request.preferences:  # uv keeps the pins that its output file already has.
         arguments.append(f"--output-file={write('solved.txt', request.preferences)}")
-    if settings:
-        write("uv.toml", [settings])
     return arguments
 
 
@@ -155,4 +190,17 @@ def find_resolver(runner: Runner) -> UvResolver:
     program = shutil.which(runner.environ.get("GPU_ENV_UV") or "uv", path=os.pathsep.join(folders))
     if program is None:
         raise InstallerError("solving needs uv, which was not found; install it with conda or pip, or set GPU_ENV_UV")
-    return UvResolver(program, runner.with_variables(**{**_DEFAULTS, **runner.environ, **_SETTINGS}))
+    variables = {**_DEFAULTS, **runner.environ, **_SETTINGS}
+    settings = _users_settings(runner.environ)
+    # keyring, which uv may ask for a login, is a Python program too, and the guard would stop it.
+    if "no-binary" in settings or not ("keyring" in settings or "UV_KEYRING_PROVIDER" in variables):
+        variables.update(_BUILD_GUARD)
+    return UvResolver(program, runner.with_variables(**variables))
+
+
+def _users_settings(environ: Mapping[str, str]) -> str:
+    """The text of the files in which uv looks for the user's and the system's settings."""
+    folders = [environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "/etc", "/etc/xdg"]
+    folders += [environ[name] for name in ("APPDATA", "PROGRAMDATA") if name in environ]
+    paths = [environ.get("UV_CONFIG_FILE", ""), *(os.path.join(folder, "uv", "uv.toml") for folder in folders)]
+    return "\n".join(map(read_text, paths))

@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterable
 
 from ..activation.reading.versions import dotted
 from ..table import Table
+from ..table.platforms import newest_python
 from ..table.versions import Pair
 from .constraint import Constraint
 
-# Python 3.9 came out in October 2020, and a new minor has followed each October (PEP 602).
-_YEAR_OF_MINOR_ZERO = 2011
-_MONTH_OF_RELEASES = 10
 _OLDEST_MINOR = 6  # No framework in the table has a wheel for an older one.
-
-
-def newest_python() -> Pair:
-    """The newest series of Python that is out today."""
-    today = time.gmtime()
-    minor = today.tm_year - _YEAR_OF_MINOR_ZERO
-    return 3, minor if today.tm_mon > _MONTH_OF_RELEASES else minor - 1
 
 
 def listed_pythons(table: Table) -> set[Pair]:
@@ -49,4 +39,4 @@ def pythons_within(allowed: Constraint) -> list[Pair]:
     next_minor = newest_python()[1] + 1
     series = [(2, 7), *((3, minor) for minor in range(next_minor + 1))]
     within = by_preference(python for python in series if allowed.touches(dotted(python)))
-    return [python for python in within if python >= (3, _OLDEST_MINOR)] or within
+    return [python for python in within if (3, _OLDEST_MINOR) <= python <= newest_python()] or within

@@ -50,7 +50,10 @@ def proved(solver: Solver, original: EnvFile, listing: Listing, doing: str) -> D
 class Following:
     """One change to a draft. With `goes_back` it leads to earlier releases, and the others may only go back."""
 
-    def __init__(self, solver: Solver, draft: Draft, doing: str, goes_back: bool) -> None:
+    def __init__(
+        self, solver: Solver, draft: Draft, doing: str, goes_back: bool, limits: Sequence[Requirement] = ()
+    ) -> None:
+        self._limits = limits  # These are constraints that hold during the search, and are never written.
         self._solver = solver
         self._draft = draft
         self._doing = doing
@@ -92,7 +95,7 @@ class Following:
         settings = [edit for edit in edits if edit.is_setting]
         contents = with_edits(original, edits)[0] if settings else original
         lines = [line for line in listing.requirements if line.text and not Edit(line.installer, line.text).is_setting]
-        return replace(contents, requirements=lines)
+        return replace(contents, requirements=[*lines, *self._limits])
 
     def _newly_without_wheels(self, solution: Solution) -> tuple[str, ...]:
         """The packages that had a wheel, and would now have to be compiled."""

@@ -169,7 +169,7 @@ def _mend(solver: Solver, checked: _Checked, reasons: dict[str, str]) -> Draft |
 def _first_draft_that_solves(solver: Solver, checked: _Checked, reasons: dict[str, str]) -> Draft | None:
     """For a file that has no solution, the draft with the edits that its own lines call for, if that one has."""
     contents = checked.outcome.contents
-    before = listing_of(contents)
+    before = listing_of(contents)._replace(stays_on_pypi=True)
     after = corrected(solver.table, before, solver.machine, lambda edit: can_make(contents, edit), is_proved=True)
     if after == before:
         return None

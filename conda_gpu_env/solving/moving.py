@@ -13,14 +13,14 @@ from ..envfile.review.safety import Move
 from ..envfile.review.ties import tie_of
 from ..rules.candidates import Candidate, nearest
 from ..rules.constraint import ANY
-from ..rules.requirement import parse_pip
+from ..rules.requirement import Requirement
 from ..rules.spelling import companion_spec, companion_version, index_option, version_spec
 from ..table.versions import pair
 from .following import Draft, Following, NoEdit
 from .judging import on_python
 from .solver import Solver
 
-_MOST_SERIES = {"pip": 4, "conda": 2}  # how many series of the framework are tried, the nearest first
+_MOST_SERIES = {"pip": 4, "conda": 3}  # how many series of the framework are tried, the nearest first
 
 
 class Moving:
@@ -69,15 +69,16 @@ class Moving:
             tried = following
 
     def _options(self) -> list[Candidate]:
-        """The builds that fit, from the same origin as the wanted one, and on the same side of the present release."""
+        """The builds that fit, from the same origin as the wanted one, and on its side of the present release."""
         solved = self._solved
         wanted = self._wanted
         use = wanted.use._replace(installer="pip", pytorch_channel=False) if self._leaves_channel else wanted.use
         options = with_kernels(
             solved.table, alternatives(solved.table, solved.exact, use, solved.machine), solved.machine
         )
-        present = numbers(wanted.use.releases.pinned or "")
-        return [option for option in options if (numbers(option.version) < present) == wanted.goes_back]
+        if not wanted.changes_release:
+            return options
+        return [option for option in options if self._goes_back(option) == wanted.goes_back]
 
     @property
     def _leaves_channel(self) -> bool:
@@ -95,10 +96,9 @@ class Moving:
         own_lines = listing.named("pip", *self._own_names, *self._record.companions)
         listing = listing.after(set_version(line, "") for line in own_lines)
         newest = max((option.version for option in options), key=numbers)
-        limit = parse_pip(f"{self._record.pip_names[0]}<={newest}")
-        assert limit
-        listing = listing._replace(requirements=(*listing.requirements, limit._replace(installs=False)))
-        following = Following(self._solver, self._draft, f"an earlier {self._record.title}", goes_back=True)
+        limit = _constraint(self._record.pip_names[0], f"<={newest}")
+        doing = f"an earlier {self._record.title}"
+        following = Following(self._solver, self._draft, doing, goes_back=True, limits=[limit])
         try:
             package = following.solve(listing, fixed=self._own_names)[1].find(limit.name)
         except NoEdit:
@@ -110,10 +110,20 @@ class Moving:
         solved = self._solved
         if tie := tie_of(solved.table, solved.with_solved_neighbours(), self._wanted.use, target):
             raise NoEdit(tie)
-        following = Following(self._solver, self._draft, target.label, self._wanted.goes_back)
+        goes_back = self._goes_back(target)
+        following = Following(self._solver, self._draft, target.label, goes_back, () if goes_back else self._floors())
         draft = following.make([edit for edit in self._edits(target) if not edit.old or edit.old.text != edit.text])
         self._require_dependents_to_follow(draft, target)
         return draft
+
+    def _goes_back(self, target: Candidate) -> bool:
+        return self._wanted._replace(new=target).goes_back
+
+    def _floors(self) -> list[Requirement]:
+        """The constraints that keep the dependents from going back while the framework goes forward."""
+        dependents = self._solved.solution.dependents(*self._own_names)
+        by_pip = [each for each in dependents if each.installer == "pip" and each.name not in self._record.companions]
+        return [_constraint(each.name, f">={each.version.partition('+')[0]}") for each in by_pip]
 
     def _edits(self, target: Candidate) -> list[Edit]:
         """The edits that ask for the build. A framework that only another package pulls in gets a line of its own."""
@@ -150,5 +160,10 @@ class Moving:
             if new is None or old.name in self._record.companions or new.installer != old.installer:
                 continue
             went_back = numbers(new.version) < numbers(old.version)
-            if went_back and (not self._wanted.goes_back or set(new.needs).isdisjoint(self._own_names)):
+            if went_back and (not self._goes_back(target) or set(new.needs).isdisjoint(self._own_names)):
                 raise NoEdit(f"With {target.label}, the solver would take {old.label} back to {new.version}.")
+
+
+def _constraint(name: str, specifier: str) -> Requirement:
+    """A line that limits a package for the solver, and does not install it."""
+    return Requirement("pip", name, name + specifier, installs=False)

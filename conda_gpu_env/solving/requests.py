@@ -22,6 +22,7 @@ from ..table.platforms import this_platform
 
 FROM_CONDA = "+conda"  # This tag marks the stand-in of a package that conda has installed before pip runs.
 _OPTION_OR_COMMENT = re.compile(r"\s(?:--?[a-zA-Z]|#)")
+_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")  # pip fills these in from the environment.
 _UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL")
 _FLAGS_FOR_OPTIONS = {"--pre": "--prerelease=allow", "--no-index": "--no-index"}
 # uv takes any minor of glibc 2 in this range, and below it only these.
@@ -73,7 +74,8 @@ def request_for(
         constraints=[*(spec for line, spec in specs if not line.installs), *fixed],
         overrides=list(filter(None, map(spec_of, contents.overrides))),
         preferences=preferred,
-        index_lines=list(_index_lines(contents, environ)),
+        main_index=_main_index(contents, environ),
+        index_lines=list(_index_lines(contents)),
         sources=contents.sources,
         flags=flags,
         stand_ins=stand_ins,
@@ -100,13 +102,18 @@ def spec_of(line: Requirement) -> str:
     return f"{line.name}{extras} @ {address}"
 
 
-def _index_lines(contents: EnvFile, environ: Mapping[str, str]) -> Iterator[str]:
-    """Yields the file's indexes as options. For a file that pip installs, pip's own mirror takes the place of PyPI."""
-    main_indexes = [url for url, replaces_pypi in contents.indexes if replaces_pypi]
-    if main_indexes:
-        yield f"--index-url {_absolute(contents, main_indexes[-1])}"
-    elif not contents.tool and not any(map(environ.get, _UV_INDEX_VARIABLES)) and (mirror := pip_mirror(environ)):
-        yield f"--index-url {mirror}"
+def _main_index(contents: EnvFile, environ: Mapping[str, str]) -> str:
+    """The file's index in place of PyPI. If pip installs the file, its own mirror counts unless uv is given one."""
+    named = [url for url, replaces_pypi in contents.indexes if replaces_pypi]
+    if named:
+        return _absolute(contents, _VARIABLE.sub(lambda found: environ.get(found[1], found[0]), named[-1]))
+    if contents.tool or any(map(environ.get, _UV_INDEX_VARIABLES)):
+        return ""
+    return pip_mirror(environ)
+
+
+def _index_lines(contents: EnvFile) -> Iterator[str]:
+    """Yields the file's further indexes and pages of links, as options."""
     for url, replaces_pypi in contents.indexes:
         if not replaces_pypi:
             option = "--find-links" if url in contents.link_pages else "--extra-index-url"

@@ -14,6 +14,7 @@ from ..envfile.review.offers import offered
 from ..envfile.review.recognition import uses_in
 from ..host.model import Host
 from ..installers.process import Runner, TimedOut, Unsolvable
+from ..installers.uv_output import Locked
 from ..installers.uv_resolver import find_resolver
 from ..rules.constraint import ANY
 from ..rules.machine import Machine
@@ -48,6 +49,7 @@ class Solver:
         self._tell = tell
         self._solves = 0
         self._by_conda: dict[tuple[object, ...], list[ListedPackage] | Refusal] = {}
+        self._uv_answers: dict[str, dict[str, Locked] | Unsolvable] = {}
         self._stated_needs: dict[str, list[str] | None] = {}
 
     def solve(self, contents: EnvFile, doing: str = "", wheels_only: Sequence[str] = ()) -> Solution | Refusal:
@@ -64,9 +66,8 @@ class Solver:
             if not any(line.installer == "pip" and line.installs for line in contents.requirements):
                 return Solution(tuple(by_conda), pythons[0])
             self._tell(f"{doing}, for pip")
-            wheels = WheelSolve(
-                find_resolver(runner), contents, pythons, by_conda, lambda url: self._needs(url, runner)
-            )
+            uv = replace(find_resolver(runner), answers=self._uv_answers)
+            wheels = WheelSolve(uv, contents, pythons, by_conda, read_needs=lambda url: self._needs(url, runner))
             return wheels.run(wheels_only)
         except TimedOut as error:
             raise TimedOut(f"{error} within the time limit of {self._seconds:g} s; --timeout gives it longer") from None

@@ -44,9 +44,18 @@ class _Named(NamedTuple):
 class _Gap(NamedTuple):
     """A package whose newest allowed release has no wheel for the Python at hand."""
 
-    name: str
-    spec: str  # asks for that release, or for the whole range if it has no source either
-    release: Locked | None
+    sought: _Named
+    release: Locked | None  # None if it has no source either
+
+    @property
+    def name(self) -> str:
+        """The package's name."""
+        return self.sought.name
+
+    @property
+    def wanted(self) -> _Named:
+        """The spec for that release, or else for the whole range."""
+        return _Named(self.name, f"{self.name}=={self.release.version}") if self.release else self.sought
 
 
 class WheelSolve:
@@ -73,20 +82,28 @@ class WheelSolve:
         for _ in range(_MOST_ROUNDS):
             request = self._request(self._python)
             attempt = self._uv.solve(replace(request, stand_ins=[*request.stand_ins, *self._stand_ins]))
-            passed_over = self._gaps_passed_over(attempt)
-            if not passed_over:
-                break
-            # Only the first is sure to matter, because uv may meet the others on the false trail that it opens.
-            certain = list({gap.name: gap for gap in [*self._own_gaps(), passed_over[0]]}.values())
-            gaps = list({gap.spec: gap for gap in [*certain, *passed_over]}.values())
-            has_wheels = self._wheels_on_other_pythons(certain)
-            if self._change_python(has_wheels):
-                continue
-            if not self._add_stand_ins([gap for gap in gaps if gap.name not in wheels_only], has_wheels):
+            if not self._close_first_gap(attempt, wheels_only):
                 break
         if attempt.refusal:
             return Refusal.of(attempt.refusal, "pip", self._python)
         return self._solution(attempt.packages)
+
+    def _close_first_gap(self, attempt: Attempt, wheels_only: Sequence[str]) -> bool:
+        """Close the first gap that can be, and those of the file's own lines. False if there is none.
+
+        The later ones wait for the next solve, because uv may have met them on the false trail that the first opened.
+        """
+        for gap in self._gaps_passed_over(attempt):
+            self._looked_up.add(gap.sought)
+            if gap.release is None and not self._other_pythons:
+                continue
+            gaps = list({each.name: each for each in [*self._own_gaps(), gap]}.values())
+            has_wheels = self._wheels_on_other_pythons(gaps)
+            if self._change_python(has_wheels):
+                return True
+            if self._add_stand_ins([each for each in gaps if each.name not in wheels_only], has_wheels):
+                return True
+        return False
 
     def _lines(self, python: str) -> list[Requirement]:
         """The lines for pip that apply on this Python."""
@@ -120,7 +137,6 @@ class WheelSolve:
         sought = [_Named(name, name + specifier) for name, specifier in attempt.passed_over.items()]
         sought = [each for each in sought if each.name not in by_address and each not in self._looked_up]
         sought = [each for each in sought if self._may_stand_in(each.name)][:_MOST_GAPS_IN_A_ROUND]
-        self._looked_up.update(sought)
         together = self._newest(sought, self._python)
         if not isinstance(together, Unsolvable):
             return self._gaps_in(sought, together)
@@ -133,22 +149,24 @@ class WheelSolve:
             if not isinstance(answer, Unsolvable):
                 gaps += self._gaps_in([each], answer)
             elif "Python" in answer.reason:  # Otherwise no such release exists, and no other Python would help.
-                gaps.append(_Gap(each.name, each.spec, release=None))
+                gaps.append(_Gap(each, release=None))
         return gaps
 
     def _own_gaps(self) -> list[_Gap]:
         """The new gaps among the file's own lines. uv would report them one in each solve."""
         own = [each for each in self._own_specs(self._python) if each not in self._looked_up]
-        self._looked_up.update(own)
         releases = self._newest(own, self._python)
-        return [] if isinstance(releases, Unsolvable) else self._gaps_in(own, releases)
+        if isinstance(releases, Unsolvable):
+            return []
+        self._looked_up.update(own)
+        return self._gaps_in(own, releases)
 
     def _gaps_in(self, specs: Sequence[_Named], releases: Mapping[str, Locked]) -> list[_Gap]:
-        found = [(name, releases[name]) for name, _ in specs if name in releases]
+        found = [(each, releases[each.name]) for each in specs if each.name in releases]
         return [
-            _Gap(name, f"{name}=={release.version}", release)
-            for name, release in found
-            if not release.has_wheel and not self._has_stand_in(name, release.version)
+            _Gap(each, release)
+            for each, release in found
+            if not release.has_wheel and not self._has_stand_in(each.name, release.version)
         ]
 
     def _may_stand_in(self, name: str) -> bool:
@@ -159,7 +177,7 @@ class WheelSolve:
 
     def _wheels_on_other_pythons(self, gaps: Sequence[_Gap]) -> dict[str, set[str]]:
         """For other Pythons, the gaps that have a wheel there. One that can't install them all has none."""
-        specs = [_Named(gap.name, gap.spec) for gap in gaps]
+        specs = [gap.wanted for gap in gaps]
         others = [dotted(each) for each in pythons_within(ANY) if each != pair(self._python)]
         pythons = list(dict.fromkeys([*self._other_pythons, *others]))
         has_wheels = {}

@@ -2,6 +2,7 @@
 
 import cProfile
 import pstats
+import time
 
 import pytest
 
@@ -32,8 +33,8 @@ def test_markers_are_evaluated_for_a_python_that_the_file_allows(python):
     ("today", "preferred"), [((2026, 10), (3, 13)), ((2026, 11), (3, 14)), ((2027, 6), (3, 14)), ((2028, 1), (3, 15))]
 )
 def test_the_preferred_python_has_been_out_for_a_year(monkeypatch, today, preferred):
-    now = pythons.time.struct_time((*today, 1, 0, 0, 0, 0, 1, 0))
-    monkeypatch.setattr(pythons.time, "gmtime", lambda: now)
+    now = time.struct_time((*today, 1, 0, 0, 0, 0, 1, 0))
+    monkeypatch.setattr(time, "gmtime", lambda: now)
     assert pythons.pythons_within(Constraint())[0] == preferred
 
 
