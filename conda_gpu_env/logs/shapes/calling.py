@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..packages import package_named
-from .frames import Frame
+from .frames import Frame, innermost_module
 from .passage import Passage
 from .shape import Shape, Verdict
 
@@ -28,8 +28,8 @@ def read(passage: Passage) -> Iterator[Verdict]:
         provider = package_named(removed["provider"])
         if provider.uses_gpu:
             frames = passage.frames(removed)
-            package = package_named(frames[-1].module).name if frames else ""
-            fields = {"package": package, "provider": provider.name, "module": removed["module"]}
+            asker = package_named(innermost_module(frames))
+            fields = {"package": asker.name, "provider": provider.name, "module": removed["module"]}
             yield Verdict("import-across-packages", removed, fields)
             return
     for match in passage.matches(_EXCEPTION):

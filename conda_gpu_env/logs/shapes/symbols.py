@@ -113,6 +113,9 @@ def _cause(failure: SymbolFailure) -> str:
         return "symbol-of-another-python"
     if _OF_THE_CXX_RUNTIME.match(failure.symbol):
         return "glibcxx"
+    # A plain C function of no known library may be anyone's, unless the file's folder shows a GPU package.
+    if not _MANGLED.match(failure.symbol) and not (own and own.uses_gpu):
+        return ""
     return "framework-mixed" if failure.owner.role == "framework" else "extension-not-loaded"
 
 
