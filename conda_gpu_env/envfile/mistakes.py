@@ -10,7 +10,7 @@ from ..text.documents import LINE_END
 _MISTAKES = {
     r"```": "a Markdown fence; remove it and the one that closes it",
     r"<<<<<<< ": "a merge conflict that has not been resolved",
-    r"[^#]*\xa0": "a no-break space (U+00A0); type a plain space in its place",
+    r"""[^#"']*\xa0""": "a no-break space (U+00A0); type a plain space in its place",
 }
 
 

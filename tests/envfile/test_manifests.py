@@ -306,6 +306,7 @@ REFUSED = {
     "train.ipynb": ('{"cells": []}', "is a notebook"),
     "ruff.toml": ("line-length = 100\n", "is a TOML file with no project in it"),
     "settings/pyproject.toml": ("[tool.black]\nline-length = 100\n", "lists no dependencies"),
+    "empty/pixi.toml": ("# Nothing yet.\n", "is empty"),
     "open/pyproject.toml": ('[project]\ndependencies = ["torch"\nname = "a"\n', ":3: malformed TOML"),
     "twice/pyproject.toml": ('[project]\nname = "a"\nname = "b"\n', "malformed TOML"),
     "fence/pyproject.toml": ("```toml\n[project]\n```\n", ":1: malformed TOML: a Markdown fence"),

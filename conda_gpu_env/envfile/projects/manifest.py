@@ -21,6 +21,8 @@ def read_manifest(document: Document, platform: str) -> EnvFile:
     """The default install of a project, which holds the others. Raises InputError for any other TOML file."""
     root = read_toml(document)
     name = os.path.basename(document.path).lower()
+    if not root:
+        raise InputError(f"{document.path} is empty")
     if name == "pixi.toml" or _has_pixi_tables(root):
         return joined(pixi_installs(document, root, root, platform))
     if name != "pyproject.toml" and not any(key in root for key in _PYPROJECT_TABLES):

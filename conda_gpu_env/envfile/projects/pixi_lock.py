@@ -43,6 +43,7 @@ def _environments(document: Document, root: Node, platform: str) -> Iterator[Env
     """Yields each environment that is for the platform, the default one first."""
     rows = {row.get("name").value: row for row in root.get("platforms").items}
     subdirs: list[str] = []
+    known: dict[ListedPackage, ListedPackage] = {}
     is_empty = True
     for key, environment in sorted(root.get("environments").pairs(), key=_is_not_default):
         lists = {name.value: entries for name, entries in environment.get("packages").pairs()}
@@ -57,8 +58,11 @@ def _environments(document: Document, root: Node, platform: str) -> Iterator[Env
                 label = f"the environment {key.value} on the platform {name}"
             contents = EnvFile(document, installer="conda", platform=platform, tool="pixi", selection=label)
             contents.channels = [channel.get("url").value for channel in environment.get("channels").items]
-            packages = [_package(entry, contents) for entry in lists[name].items]
-            contents.locked = PackageList(tuple(filter(None, packages)))
+            packages = filter(None, [_package(entry, contents) for entry in lists[name].items])
+            # A package is cited by its first line, so that environments which share a fault get one finding.
+            contents.locked = PackageList(
+                tuple(known.setdefault(each._replace(cited_as=""), each) for each in packages)
+            )
             is_empty = False
             yield contents
     if is_empty:
