@@ -1,4 +1,4 @@
-"""uv and pixi as the tools of a project. Each method works on the project whose manifest it is given."""
+"""uv, pixi and Poetry as the tools of a project. Each method works on the project whose manifest it is given."""
 
 from __future__ import annotations
 
@@ -16,12 +16,16 @@ _DROPPED_VARIABLES = (
     *("VIRTUAL_ENV", "UV_PROJECT", "UV_WORKING_DIR", "UV_FROZEN", "UV_LOCKED", "UV_NO_SYNC", "UV_PYTHON"),
     *("PIXI_PROJECT_MANIFEST", "PIXI_IN_SHELL", "PIXI_FROZEN", "PIXI_LOCKED", "PIXI_NO_INSTALL"),
 )
-# Each tool sets the variable for its children, and its installer puts it in one of the folders under the user's home.
-_PLACES = {"uv": ("UV", (".local/bin", ".cargo/bin")), "pixi": ("PIXI_EXE", (".pixi/bin",))}
+# The variable in which a tool gives its children its own path, and where its installer puts it under the user's home.
+_PLACES = {
+    "uv": ("UV", (".local/bin", ".cargo/bin")),
+    "pixi": ("PIXI_EXE", (".pixi/bin",)),
+    "poetry": ("", (".local/bin",)),
+}
 
 
 def find_program(tool: str, runner: Runner) -> str | None:
-    """The user's uv or pixi: the one that started this process, or the one on PATH, or the one in its usual place."""
+    """The user's tool: the one that started this process, or the one on PATH, or the one in its usual place."""
     variable, usual_folders = _PLACES[tool]
     home = runner.environ.get("HOME") or os.path.expanduser("~")
     folders = [runner.environ.get("PATH", os.defpath), *(os.path.join(home, folder) for folder in usual_folders)]
@@ -116,3 +120,21 @@ class PixiProject:
 
     def _command(self, manifest: str, verb: str, *words: str) -> list[str]:
         return [self.program, verb, f"--manifest-path={manifest}", *words]
+
+
+@dataclass(frozen=True)
+class PoetryProject:
+    """Poetry's commands for a project whose environment is at `prefix`."""
+
+    program: str
+    prefix: str
+    runner: Runner
+
+    def lock(self, manifest: str) -> None:
+        """Bring the lock file up to date, and keep each locked version that still fits."""
+        # With an active venv, Poetry makes none of its own.
+        runner = self.runner.with_variables(VIRTUAL_ENV=self.prefix, CONDA_DEFAULT_ENV="")
+        command = [self.program, "lock", "--no-interaction", f"--directory={os.path.dirname(manifest)}"]
+        # Poetry 1 would otherwise update every package. Poetry 2 does not, and has no such option.
+        has_option = "--no-update" in runner.checked("poetry", [*command, "--help"]).stdout
+        runner.checked("poetry", [*command, "--no-update"] if has_option else command)

@@ -31,7 +31,7 @@ from .inventory import Inventory
 from .pip_steps import handed_to_conda, pip_steps
 from .programs import program_steps
 from .projects.by_hand import how_to_keep
-from .projects.planning import find_project_tool, project_steps
+from .projects.planning import find_project_tool, poetry_steps, project_steps
 from .projects.tool import ProjectTool
 from .releases import JudgeRelease, ReleaseSearch, cannot_judge
 from .request import Request, changes_packages
@@ -135,7 +135,7 @@ class Planner:
 
     def _cautions(self, chosen: ChosenCures) -> tuple[str, ...]:
         """The sentence on keeping the changes, if a tool that `fix` does not work through would take them back."""
-        if self.project or not changes_of(chosen.steps):
+        if self.project or any(step.file_edits for step in chosen.steps) or not changes_of(chosen.steps):
             return ()
         cures = [cure for taken in chosen.taken.values() for cure in taken.request.cures]
         return how_to_keep(self.inventory.prefix, self.runner.environ, Request(tuple(cures)))
@@ -169,4 +169,4 @@ class Planner:
         changes = changes_of(steps)
         refuse_any(harmful_moves(changes, self.frameworks, request))
         refuse_any(harm_to_others(changes, inventory, request))
-        return steps
+        return [*poetry_steps(inventory, request, self.runner), *steps] if request.concerns("pip") else steps

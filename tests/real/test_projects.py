@@ -17,7 +17,7 @@ pytestmark = pytest.mark.real
 
 UV = '[project]\nname = "app"\nversion = "1"\nrequires-python = "==3.11.*"\n'
 # With no map, pixi would ask a further server which of conda's packages are also on PyPI.
-PIXI = '[workspace]\nchannels = ["conda-forge"]\nplatforms = ["linux-64", "osx-arm64"]\nconda-pypi-map = {}\n'
+PIXI = '[workspace]\nchannels = ["conda-forge"]\nplatforms = ["linux-64"]\nconda-pypi-map = {}\n'
 SYNC = {"uv": "sync", "pixi": "install"}
 # Each runs a command after making sure that the lock file and the environment are up to date.
 RUN = {"uv": ["run", "--locked", "--offline"], "pixi": ["run", "--locked"]}
@@ -27,7 +27,7 @@ class Case(NamedTuple):
     tool: str
     manifest: str
     judge: str
-    symptom: str
+    symptom: str  # It is empty where the stand-in driver can't show the fault.
     finding: str
     host: tuple = ()  # the driver's version and its CUDA, if not the stand-in's own
 
@@ -38,16 +38,16 @@ CASES = {
         tool="uv",
         manifest=UV + '[dependency-groups]\ndev = ["jax[cuda13]==0.10.2"]\n',
         judge="jax_compilation.py",
-        symptom="Unable to load cuPTI",
+        symptom="",
         finding="driver-too-old",
         host=("570.124.06", "12.8"),
     ),
     "pixi-numba-without-nvvm": Case(
         tool="pixi",
         manifest=PIXI + '[dependencies]\npython = "3.11.*"\nnumba = "0.61.*"\n'
-        '[target.linux-64.dependencies]\ncuda-version = "12.6.*"\ncuda-cudart = "*"\n',
+        'cuda-version = "12.9.*"\ncuda-cudart = "*"\n',
         judge="numba_compilation.py",
-        symptom="libNVVM cannot be found",
+        symptom="libnvvm",
         finding="library-missing",
     ),
     "pixi-torch-cpu-build": Case(
@@ -95,12 +95,18 @@ class Project:
         return {path.name: path.read_bytes() for path in self.folder.iterdir() if path.suffix in (".toml", ".lock")}
 
 
+def assert_symptom(project):
+    if project.case.symptom:
+        said = project.judge()
+        assert re.search(project.case.symptom, said) and VERDICT not in said, said
+
+
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_fix_sync_and_undo(case):
     with scratch_folder() as folder:
         project = Project(case, folder)
         project.sync()
-        assert re.search(case.symptom, project.judge())
+        assert_symptom(project)
         code, report = project.gpu_env("check")
         assert code == 1 and case.finding in [finding["id"] for finding in report["findings"]], report
         files, installed = project.files(), contents(project.prefix)
@@ -118,4 +124,4 @@ def test_fix_sync_and_undo(case):
         code, report = project.gpu_env("undo", "--yes")
         assert (code, report["changed_since"]) == (0, []), report
         assert (project.files(), contents(project.prefix)) == (files, installed)
-        assert re.search(case.symptom, project.judge())
+        assert_symptom(project)

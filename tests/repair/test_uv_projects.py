@@ -174,3 +174,13 @@ def test_without_uv_the_commands_are_printed_and_they_work(project):
     project.environ["PATH"] = path
     project._call("sh", "-c", change)
     assert project.wheels()["numpy"] == "1.26"
+
+
+def test_where_another_tool_syncs_the_venv_the_plan_says_how_to_keep_the_cure(project):
+    project.uv_sync(SIMPLE)
+    (project.project / "uv.lock").rename(project.project / "pdm.lock")
+    project.faults = [project.new_numpy()]
+    files = project.files()
+    (note,) = project.json("fix", "--yes")["notes"]
+    assert note.endswith(f"takes this back. To keep it, run: pdm add --project '{project.project}' 'numpy<2'")
+    assert (project.files(), project.wheels()["numpy"]) == (files, "1.26")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...activation.packages.environment import canonical, spec_name
@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...host.model import Host
 from ...installers.packages import Change, Package, pypi_name
 from ...installers.process import Runner
-from ...installers.project_tools import find_program, for_projects
+from ...installers.project_tools import PoetryProject, find_program, for_projects
 from ...installers.wheel_installer import WheelInstaller
 from ..files import read_or_empty
 from ..guard import Refused, harm_to_others, harmful_moves, refuse_any
@@ -21,7 +21,7 @@ from ..pip_steps import PipRemove
 from ..project_files import FileEdit
 from ..request import Request
 from ..steps import Action, Footprint, Step
-from .owner import owner_of
+from .owner import Owner, owner_of
 from .tool import ProjectTool, Solution, wanted_lines
 
 
@@ -43,19 +43,33 @@ def find_project_tool(inventory: Inventory, runner: Runner, host: Host) -> Proje
 
 
 @dataclass
-class SyncProject(Step):
-    """Writes the manifest and the lock file that were shown, and has the tool install from them."""
+class UpdateProject(Step):
+    """Writes the manifest and the lock file that were shown."""
 
-    tool: ProjectTool
-    solution: Solution
-    changes: tuple[Change, ...]
+    owner: Owner
     file_edits: tuple[FileEdit, ...]
 
     @property
     def actions(self) -> list[Action]:
-        name = self.tool.owner.tool
+        name = self.owner.tool
         edits = [Action("edit-file", f"{name}: update {edit.path}", path=edit.path) for edit in self.file_edits]
         return [*edits, *super().actions]
+
+    def run(self, folder: str) -> None:
+        for edit in self.file_edits:
+            edit.write()
+
+
+class SyncProject(UpdateProject):
+    """Writes those files, and has the tool install from them."""
+
+    def __init__(
+        self, tool: ProjectTool, solution: Solution, changes: tuple[Change, ...], file_edits: tuple[FileEdit, ...]
+    ) -> None:
+        super().__init__(tool.owner, file_edits)
+        self.tool = tool
+        self.solution = solution
+        self.changes = changes
 
     @property
     def notes(self) -> list[str]:
@@ -71,8 +85,7 @@ class SyncProject(Step):
         return super().footprint(inventory)._replace(written=self.tool.own_files())
 
     def run(self, folder: str) -> None:
-        for edit in self.file_edits:
-            edit.write()
+        super().run(folder)
         if self.changes:
             self.tool.install(self.solution, self.changes)
 
@@ -93,9 +106,7 @@ def project_steps(
     changes = _changes(solution, inventory, request)
     refuse_any(harmful_moves(changes, frameworks, request))
     refuse_any(_harm_to_others(changes, inventory, request, solution))
-    edits = [FileEdit(path, read_or_empty(path), content) for path, content in solution.files.items()]
-    edits = [edit for edit in edits if edit.before != edit.after]
-    refuse_any(f"{edit.path} is read-only" for edit in edits if not _is_writable(edit.path))
+    edits = _edits(solution.files)
 
     # A package that the tool did not install is one that it does not remove.
     by_tool = set(solution.leaving) if tool.removes_packages else set()
@@ -103,8 +114,29 @@ def project_steps(
     steps: list[Step] = [PipRemove(find_pip(), removals)] if removals else []
     others = tuple(change for change in changes if change not in removals)
     if others or edits:
-        steps.append(SyncProject(tool, solution, changes=others, file_edits=tuple(edits)))
+        steps.append(SyncProject(tool, solution, changes=others, file_edits=edits))
     return steps
+
+
+def poetry_steps(inventory: Inventory, request: Request, runner: Runner) -> list[Step]:
+    """The step that puts the request into the project's files, if Poetry owns the environment and can be found."""
+    owner = owner_of(inventory.prefix, runner.environ)
+    program = find_program("poetry", runner) if owner and owner.tool == "poetry" else None
+    if owner is None or program is None:
+        return []
+    from .poetry import locked_files  # This imports tomlkit.
+
+    poetry = PoetryProject(program, inventory.prefix, for_projects(runner))
+    edits = _edits(locked_files(poetry, owner, inventory, request))
+    return [UpdateProject(owner, edits)] if edits else []
+
+
+def _edits(files: Mapping[str, bytes]) -> tuple[FileEdit, ...]:
+    """The edits that give the files these contents. Raises Refused if one of those files is read-only."""
+    edits = [FileEdit(path, read_or_empty(path), content) for path, content in files.items()]
+    edits = [edit for edit in edits if edit.before != edit.after]
+    refuse_any(f"{edit.path} is read-only" for edit in edits if not _is_writable(edit.path))
+    return tuple(edits)
 
 
 def _is_writable(path: str) -> bool:
