@@ -45,7 +45,7 @@ CASES = {
     "pixi-numba-without-nvvm": Case(
         tool="pixi",
         manifest=PIXI + '[dependencies]\npython = "3.11.*"\nnumba = "0.61.*"\n'
-        'cuda-version = "12.9.*"\ncuda-cudart = "*"\n',
+        'cuda-version = "12.9.*"\ncuda-cudart = "*"\ncuda-nvrtc = "*"\n',
         judge="numba_compilation.py",
         symptom="libnvvm",
         finding="library-missing",

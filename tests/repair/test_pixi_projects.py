@@ -69,7 +69,9 @@ def test_wheels_and_conda_packages_together(project):
 
 
 def test_a_damaged_package_is_written_again_and_the_manifest_is_left_alone(project):
-    project.pixi_install(HEAD + '[dependencies]\ncudnn = "7.*"\n')
+    for namesake in ("a_b", "a-b"):  # For conda these are two packages.
+        add_conda_package(project.channel, namesake, "1")
+    project.pixi_install(HEAD + '[dependencies]\ncudnn = "7.*"\na_b = "*"\na-b = "*"\n')
     (project.prefix / "include/cudnn.h").unlink()
     cure = InstallPackages("conda", ("cudnn=7.6",), reinstall=True)
     project.faults = [fault(project.prefix / "include/cudnn.h", "7.6", cure)]

@@ -55,12 +55,12 @@ class PixiTool(ProjectTool):
             notes = change.make(list(wanted_lines(request, installed)), request)
             records = self._pixi.lock(shadow.path(manifest))
             files = shadow.contents()
-        names = {(_installer(record), canonical(record["name"])) for record in records}
+        names = set(map(_identity, records))
         own = [item.package for item in inventory.own if _is_pixis(item)]
         return Solution(
             files=files,
             packages=[_incoming(record) for record in records if _is_archive(record)],
-            leaving=[package for package in own if (package.installer, canonical(package.name)) not in names],
+            leaving=[package for package in own if (package.installer, package.name) not in names],
             local=frozenset(canonical(record["name"]) for record in records if not _is_archive(record)),
             notes=notes,
         )
@@ -105,8 +105,9 @@ def _is_pixis(item: Installed) -> bool:
     return item.package.installer == "conda" or item.source == _INSTALLER
 
 
-def _installer(record: Mapping[str, Any]) -> str:
-    return "conda" if record["kind"] == "conda" else "pip"
+def _identity(record: Mapping[str, Any]) -> tuple[str, str]:
+    """A package's installer and name, as the inventory spells them."""
+    return ("conda", record["name"]) if record["kind"] == "conda" else ("pip", canonical(record["name"]))
 
 
 def _is_archive(record: Mapping[str, Any]) -> bool:

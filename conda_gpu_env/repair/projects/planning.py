@@ -164,18 +164,18 @@ def _unmet(solution: Solution, request: Request, lock_file: str) -> Iterator[str
 
 def _changes(solution: Solution, inventory: Inventory, request: Request) -> list[Change]:
     """What must change for the environment to be as the new lock file says, and to meet the request."""
-    present = {(item.package.installer, canonical(item.package.name)): item.package for item in inventory.own}
+    # The names are not made canonical, because conda has both typing_extensions and typing-extensions.
+    present = {(item.package.installer, item.package.name): item.package for item in inventory.own}
     changes = []
     for package, size, source in solution.packages:
-        name = canonical(package.name)
-        old = present.pop((package.installer, name), None)
+        old = present.pop((package.installer, package.name), None)
         # A package that is removed for sharing files with another is written again if the request names it too.
         rewritten = {*map(spec_name, request.specs(package.installer, reinstall=True))}
         rewritten |= request.named(package.installer) if request.removals(package.installer) else set()
-        if old != package or name in rewritten:
+        if old != package or canonical(package.name) in rewritten:
             changes.append(Change(old=old, new=package, size=size, source=source))
-    for (installer, name), package in present.items():
-        if package in solution.leaving or name in request.removals(installer):
+    for package in present.values():
+        if package in solution.leaving or canonical(package.name) in request.removals(package.installer):
             changes.append(Change(old=package, new=None))
     return sorted(changes, key=lambda change: (change.new is not None, change.name))
 
