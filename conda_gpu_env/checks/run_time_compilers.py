@@ -10,11 +10,10 @@ from ..activation.nvidia.driver import LIBCUDA
 from ..activation.variables.build_tools import DRIVER_FOR_LINKING
 from ..activation.variables.triton import VARIABLE
 from ..findings import Finding
+from ..observe.gpu_packages import NVCC_USERS
 from ..resolve.programs import Command, find_command, missing_python_header, with_condas_compilers
 from .subject import Subject
 
-# These distributions compile CUDA code with nvcc, by way of PyTorch. toolchain/run_time.py knows more of each.
-NVCC_USERS = ("deepspeed", "flashinfer-python", "flashinfer", "gsplat")
 _TRITON_NAMES = ("triton", "pytorch-triton", "torchtriton")
 _WITHOUT_TRITON = "PyTorch runs, but torch.compile and every other use of Triton will fail"
 

@@ -7,6 +7,7 @@ from ..activation.reading.elf import LOADER_TOKEN
 from ..activation.survey import Survey
 from ..coverage import Coverage, host_questions
 from ..host.model import Host
+from .gpu_packages import NVCC_USERS
 from .snapshot import Snapshot
 
 QUESTION_OF_COMPILING = "whether CUDA extensions can be compiled"
@@ -29,6 +30,12 @@ def coverage_of(snapshot: Snapshot, host: Host) -> Coverage:
             judged[package.name] = package.label
         elif package.name not in judged:
             not_judged[package.name] = package.label
+
+    if any(FRAMEWORKS[build.key].builds_extensions for build in survey.builds):
+        # Such a package may have no binary to read, and is then judged by the toolchain that it will find.
+        for package in filter(None, map(survey.environment.distributions.get, NVCC_USERS)):
+            if not any(item.binaries for item in snapshot.gpu_packages() if item.name == package.name):
+                judged[package.name] = not_judged.pop(package.name, f"{package.name} {package.version}")
 
     # The checks stop at a path that the loader would expand, such as one with $ORIGIN in it.
     if LOADER_TOKEN.search(snapshot.target.prefix):

@@ -16,6 +16,8 @@ from ..activation.survey import Survey
 from .package_files import GpuPackage, editable_project, read_conda_package, read_wheel
 from .packages import framework_packages
 
+# These distributions compile CUDA code at run time, by way of PyTorch. checks/toolchain/run_time.py knows more of each.
+NVCC_USERS = ("deepspeed", "flashinfer-python", "flashinfer", "gsplat")
 _LIBRARY_WHEELS = {component.wheel for component in COMPONENTS.values() if component.wheel}
 _LIBRARY_WHEELS.update(WHEELS_FROM_13.values())
 _LIBRARY_CONDA_PACKAGES = {name for component in COMPONENTS.values() for name in component.conda}

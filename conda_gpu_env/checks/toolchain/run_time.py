@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ...activation.packages.environment import Distribution
 from ...cures import InstallHooks, InstallPackages
-from ...findings import SEVERITIES, Finding, Severity
+from ...findings import Finding, Severity
+from ...observe.gpu_packages import NVCC_USERS
 from ...resolve.programs import Command
 from ...rules.toolchain import GccRange
 from ..advice import advice_to_install_toolchain, by_hand, evidence_of, system_package_advice
-from ..run_time_compilers import NVCC_USERS
 from ..subject import Subject
 from .run import Faults, find_faults
 from .subject import ToolchainSubject
@@ -26,29 +26,26 @@ class _Need(NamedTuple):
 
 
 def findings_for_nvcc_users(framework: Subject) -> Iterator[Finding]:
-    """The toolchain's faults, each reported once, for the package that suffers most from it."""
+    """The toolchain's faults, for each installed package that they will stop."""
     snapshot = framework.snapshot
     subject = ToolchainSubject(snapshot, framework.host, framework.table, may_run=False)
     needs = []
     for package in filter(None, map(subject.environment.distributions.get, NVCC_USERS)):
         if need := _need_of(package, subject):
             needs.append((package, need))
-    needs.sort(key=lambda item: SEVERITIES.index(item[1].severity))
     if not needs:
         return
     faults = find_faults(subject)
-    for fault in faults.findings:
-        is_about_driver = fault.id == "library-not-on-path"
-        affected = [(package, need) for package, need in needs if need.links_driver or not is_about_driver]
-        if not affected:
-            continue
-        package, need = affected[0]
-        finding = fault._replace(
-            severity=need.severity if fault.severity == "error" else fault.severity,
-            summary=f"{package.name} {package.version} compiles CUDA code at run time. {fault.summary}",
-            consequence=need.consequence,
-        )
-        yield _with_way_out(finding, faults, subject)
+    for package, need in needs:
+        for fault in faults.findings:
+            if fault.id == "library-not-on-path" and not need.links_driver:
+                continue
+            finding = fault._replace(
+                severity=need.severity if fault.severity == "error" else fault.severity,
+                summary=f"{package.name} {package.version} compiles CUDA code at run time. {fault.summary}",
+                consequence=need.consequence,
+            )
+            yield _with_way_out(finding, faults, subject)
 
 
 def _need_of(package: Distribution, subject: ToolchainSubject) -> _Need | None:

@@ -7,7 +7,7 @@ import pytest
 
 from conda_gpu_env.cures import InstallHooks, InstallPackages
 from conda_gpu_env.host.model import DriverLibrary
-from tests.support.checking import findings_in, host_with
+from tests.support.checking import findings_in, host_with, run_json
 from tests.support.prefixes import library, link, write
 from tests.support.toolchains import add_conda_nvcc, host_programs, torch_with_headers
 from tests.support.tools import ROOT
@@ -85,6 +85,17 @@ def test_a_missing_nvcc_is_as_grave_as_it_is_for_the_package(torch, programs, na
     for finding in findings:
         assert finding.summary.startswith(f"{name} 1.0 compiles")
         assert "gpu-env fix --build" in finding.remedy
+
+
+def test_each_package_is_named_and_counts_as_judged(torch, programs, capsys):
+    torch.distribution("gsplat", "1.5.3").distribution("deepspeed", "0.18.0", requires=["nvidia-cublas-cu12"])
+    _, report = run_json(capsys, "check", "-p", torch, "--driver", "580.95.05", "--gpu", "8.0")
+    about_nvcc = [finding for finding in report["findings"] if finding["id"] == "cuda-home-unset"]
+    assert {finding["summary"].split()[0]: finding["severity"] for finding in about_nvcc} == {
+        "gsplat": "error",
+        "deepspeed": "warning",
+    }
+    assert (report["judged"], report["not_judged"]) == (["torch", "deepspeed", "gsplat"], [])
 
 
 def test_the_hooks_cure_a_toolchain_that_is_there(torch, programs):
