@@ -99,7 +99,8 @@ def _failure(judgement: Judgement, code: int | None, output: str) -> Finding:
     )
     if any(_CLASH_WITH_GLIBC in line for line in finding.evidence):
         return _clash_with_glibc(finding, judgement)
-    for cause in diagnose_text(output):
+    # The rest of the output can mislead. For one, PyTorch warns there of a driver that the build doesn't need.
+    for cause in diagnose_text("\n".join(finding.evidence)):
         if cause.severity == "error":
             return finding._replace(id=cause.id, summary=f"{finding.summary} {cause.summary}")
     return finding

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ...activation.frameworks import FRAMEWORKS
 from ...activation.frameworks.build import Build
 from ...activation.reading.versions import Version, dotted
-from ...observe.disk import Disk
 from ...observe.snapshot import Snapshot
 from ...rules.toolchain import Limit
 from ...table.versions import Pair, pair
@@ -91,15 +90,18 @@ def read_demands(snapshot: Snapshot) -> Demands:
     builds = [build for build in survey.builds if build.cuda]
     for build in builds:
         if FRAMEWORKS[build.key].builds_extensions:
-            return _torch_demands(build, snapshot.disk)
+            return _torch_demands(build, snapshot)
     leading = next((build for build in builds if build.cuda == survey.selection.cuda), None)
     if leading and leading.key == "jax":
         return Demands(leading, leading.cuda, headers=(*_BASIC_HEADERS, *JAX_HEADERS))
     return Demands(leading, survey.selection.cuda)
 
 
-def _torch_demands(build: Build, disk: Disk) -> Demands:
+def _torch_demands(build: Build, snapshot: Snapshot) -> Demands:
+    disk = snapshot.disk
     include = f"{build.site}/torch/include"
+    if build.origin == "conda" and not disk.exists(f"{include}/ATen"):  # conda-forge's libtorch has the headers.
+        include = f"{snapshot.survey.environment.conda_prefix}/include"
     included = outside_includes(
         _TORCH_ENTRIES,
         read=lambda name: disk.text(f"{include}/{name}"),

@@ -100,7 +100,8 @@ def test_fix_proves_its_work_and_undo_takes_the_script_away(tmp_path, capsys, sy
     ],
 )
 def test_a_failed_proof_names_its_cause(tmp_path, capsys, system_root, only_programs, message, finding_id):
-    prefix = on_system_toolkit(tmp_path, system_root, f"#!/bin/sh\necho noise\necho {shlex.quote(message)}\nexit 2\n")
+    noise = "UserWarning: CUDA initialization: The NVIDIA driver on your system is too old (found version 11040)."
+    prefix = on_system_toolkit(tmp_path, system_root, f"#!/bin/sh\necho '{noise}'\necho '{message}'\nexit 2\n")
     only_programs()
     code, report = run_json(capsys, "fix", "--build", "--yes", "-p", prefix, *HOST)
     [finding] = report["findings"]

@@ -86,6 +86,13 @@ def test_only_the_headers_that_the_framework_is_sure_to_include_are_asked_for(so
     assert "libcusolver-dev" in specs(diagnosis)
 
 
+def test_the_headers_of_conda_forges_pytorch_are_read_where_libtorch_has_them(sound, diagnosis_of):
+    sound.conda_record("pytorch", "2.5.1", "cuda124_h0_0").distribution("torch", "2.5.1", installer="conda")
+    (sound.site / "torch/include").rename(sound.path / "include")
+    (sound.site / "nvidia/cusparse/include/cusparse.h").unlink()
+    assert "libcusparse-dev" in specs(diagnosis_of(sound))
+
+
 def test_the_newest_tools_are_both_moved_in_one_plan(torch, diagnosis_of):
     add_conda_nvcc(torch, "13.0", newest_gcc=15).conda_record("cuda-nvcc", "13.0.88").conda_record("gxx", "15.2.0")
     for name in ("gcc", "c++"):
