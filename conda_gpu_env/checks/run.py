@@ -117,10 +117,8 @@ def _check_build(subject: Subject, *, for_build: bool) -> list[Finding]:
     if subject.build.gpu:
         misfits = run_guarded([builds.driver_fit], subject) or run_guarded([builds.gpus_fit], subject)
         others = run_guarded([*_ANY_BUILD_CHECKS, *_GPU_BUILD_CHECKS], subject)
-        if not for_build:  # A package that is sure to compile outranks the signs that the user may.
-            others += run_guarded([run_time_compilers.nvcc_users], subject) or run_guarded(
-                [extensions.extension_toolkit], subject
-            )
+        if not for_build:
+            others += _check_toolkit(subject)
     else:
         misfits = run_guarded([builds.cpu_build], subject)
         others = run_guarded(_ANY_BUILD_CHECKS, subject)
@@ -131,6 +129,12 @@ def _check_build(subject: Subject, *, for_build: bool) -> list[Finding]:
     elif subject.snapshot.packages.unreadable:
         others = _postponed(others, _MAKE_READABLE)
     return misfits + others
+
+
+def _check_toolkit(subject: Subject) -> list[Finding]:
+    """The findings about the toolkit. A package that is sure to compile outranks the signs that the user may."""
+    for_packages = run_guarded([run_time_compilers.nvcc_users], subject)
+    return for_packages or run_guarded([extensions.extension_toolkit], subject)
 
 
 def _check_gpu_packages(snapshot: Snapshot, host: Host, table: Table, earlier: list[Finding]) -> list[Finding]:

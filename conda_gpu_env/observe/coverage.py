@@ -31,11 +31,9 @@ def coverage_of(snapshot: Snapshot, host: Host) -> Coverage:
         elif package.name not in judged:
             not_judged[package.name] = package.label
 
-    if any(FRAMEWORKS[build.key].builds_extensions for build in survey.builds):
-        # Such a package may have no binary to read, and is then judged by the toolchain that it will find.
-        for package in filter(None, map(survey.environment.distributions.get, NVCC_USERS)):
-            if not any(item.binaries for item in snapshot.gpu_packages() if item.name == package.name):
-                judged[package.name] = not_judged.pop(package.name, f"{package.name} {package.version}")
+    for name, label in _judged_by_their_toolchain(snapshot).items():
+        judged[name] = label
+        not_judged.pop(name, None)
 
     # The checks stop at a path that the loader would expand, such as one with $ORIGIN in it.
     if LOADER_TOKEN.search(snapshot.target.prefix):
@@ -54,6 +52,16 @@ def _companion_labels(survey: Survey) -> dict[str, str]:
             if name in distributions and not build.other_accelerator:
                 labels[name] = f"{name} {distributions[name].version}"
     return labels
+
+
+def _judged_by_their_toolchain(snapshot: Snapshot) -> dict[str, str]:
+    """The label of each package that has no binary to read, because it compiles its GPU code at run time."""
+    survey = snapshot.survey
+    if not any(FRAMEWORKS[build.key].builds_extensions for build in survey.builds):
+        return {}
+    with_binaries = {package.name for package in snapshot.gpu_packages() if package.binaries}
+    installed = filter(None, map(survey.environment.distributions.get, NVCC_USERS))
+    return {item.name: f"{item.name} {item.version}" for item in installed if item.name not in with_binaries}
 
 
 def _open_questions(snapshot: Snapshot, host: Host) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 
 from ..activation.nvidia.copies import target_folders
@@ -22,7 +23,7 @@ class FoundToolkit:
         self._snapshot = snapshot
         self._variables = variables
         self.home = find_cuda_home(snapshot, variables)
-        self.root = self.home.path if self.home else ""
+        self.root = os.path.normpath(self.home.path) if self.home else ""
         self.nvcc = f"{programs_folder(self.root)}/nvcc"
         self.copy: Copy | None = copy_at(self.nvcc, snapshot) if self.home else None  # the environment's own nvcc
 
@@ -50,7 +51,7 @@ class FoundToolkit:
         """Whether a variable names it that no hooks set: neither this environment's nor another's."""
         if not self.home or not self.home.via.startswith("CUDA_"):
             return False
-        return not is_view(self.root) and self.root == self._snapshot.user.values.get(self.home.via)
+        return not is_view(self.root) and self.home.path == self._snapshot.user.values.get(self.home.via)
 
     def header(self, name: str) -> str | None:
         """The path of a header, in the toolkit or where the user's variables lead the compiler."""

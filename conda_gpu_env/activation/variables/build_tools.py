@@ -23,10 +23,17 @@ _PROGRAMS = ("gcc", "g++", "ninja")
 
 def build_settings(survey: Survey, view_path: str, cuda_home: Setting, inputs: Inputs, system: System) -> list[Setting]:
     """The settings that show other build tools the toolkit that CUDA_HOME names. Most environments get none."""
-    if cuda_home.value == view_path and survey.view.is_for_building:
+    if survey.view.is_for_building and _names_own_toolkit(survey, view_path, cuda_home, inputs):
         return [*_cmake_settings(survey, view_path, inputs), *_search_path_settings(survey, view_path)]
     stubs = _stubs_of_system_toolkit(survey, cuda_home, inputs, system)
     return [Setting(LINKER_PATH, _STUB_REASON, action="append", value=stubs)] if stubs else []
+
+
+def _names_own_toolkit(survey: Survey, view_path: str, cuda_home: Setting, inputs: Inputs) -> bool:
+    """Whether CUDA_HOME is the view, or the environment itself as many guides advise. The view completes the latter."""
+    if cuda_home.action:
+        return cuda_home.value == view_path
+    return os.path.normpath(inputs.variable("CUDA_HOME") or "") == survey.environment.conda_prefix
 
 
 def _has_wheels(survey: Survey) -> bool:

@@ -85,6 +85,8 @@ def cures_of(ways: Sequence[Supply], snapshot: Snapshot) -> tuple[Cure, ...]:
 def _release_of_users_toolkit(subject: ToolchainSubject) -> tuple[Cure, ...]:
     """The cure that drops a CUDA_HOME of the user's which doesn't serve, and which the hooks would leave in place."""
     toolkit = subject.hooked
+    if toolkit.root == subject.environment.conda_prefix:  # The cure completes that very toolkit.
+        return ()
     found = subject.snapshot.toolkit_at(toolkit.root)
     hooks_would_keep_it = bool(found and found.compiler and found.fits(subject.demands.cuda))
     if not (toolkit.home and toolkit.is_users_choice and hooks_would_keep_it):

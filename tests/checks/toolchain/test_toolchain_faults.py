@@ -290,6 +290,12 @@ def test_a_toolkit_that_the_user_insists_on_can_collide(torch, diagnosis_of, tmp
     assert f"your CUDA_HOME asks for the toolkit in {root}" in conflict(diagnosis_of(torch, CUDA_HOME=root))
 
 
+def test_a_cuda_home_that_names_the_environment_itself_is_completed(torch, diagnosis_of):
+    assert "cuda-nvcc-impl=12.4" in specs(diagnosis_of(torch, CUDA_HOME=torch))
+    assert cures(diagnosis_of(add_conda_nvcc(torch), CUDA_HOME=f"{torch}/")) == (InstallHooks(),)
+    assert diagnosis_of(torch.fixed(), CUDA_HOME=torch).findings == []
+
+
 def test_a_venv_can_get_no_nvcc_for_cuda_12(torch, diagnosis_of):
     shutil.rmtree(torch.path / "conda-meta")
     write(torch.path / "pyvenv.cfg", "home = /usr/bin\n")
