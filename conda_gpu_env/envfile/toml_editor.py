@@ -16,7 +16,8 @@ from tomlkit.items import InlineTable
 
 from ..errors import GpuEnvError
 from ..text.documents import LINE_END, Document
-from .toml_tree import KeyPath, Table, Text, dotted_path, plain_values, scan
+from .toml_scan import scan
+from .toml_tree import KeyPath, Table, Text, dotted_path, plain_values
 
 Value = Union[str, bool, Sequence[str], Mapping[str, "Value"]]
 

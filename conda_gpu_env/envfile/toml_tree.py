@@ -1,15 +1,11 @@
-"""TOML as tables whose strings know where they stand.
-
-No parser of TOML reports positions. So the text is scanned first, which also applies the limits early, and each string
-is given its number as a prefix before the parser sees it.
-"""
+"""TOML as tables whose strings know where they stand."""
 
 from __future__ import annotations
 
 import bisect
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Union
 
 from ..errors import InputError
@@ -17,27 +13,11 @@ from ..rules.requirement import Location
 from ..text.documents import LINE_END, Document
 from .limits import MAX_DEPTH, MAX_LINES
 from .mistakes import first_mistake
+from .toml_scan import Scan, scan, too_deep
 
 # The keys, and the positions in arrays, that lead from the top of a file to a value.
 KeyPath = tuple[Union[str, int], ...]
 
-# tomlkit's time grows with the square of the number of keys such as a.b and a.c in one table.
-MAX_DOTTED_KEYS = 2_000
-
-_TOKEN = re.compile(
-    r"""
-    (?P<string> \"{3} (?:[^"\\]|\\.|"(?!""))* (?:"{3,5})?
-              | '{3} (?:[^']|'(?!''))* (?:'{3,5})?
-              | " (?:[^"\\\r\n]|\\.)* "?
-              | ' [^'\r\n]* '? )
-    | (?P<comment> \#[^\r\n]* )
-    | (?P<sign> [][{}=,.] )
-    | (?P<word> [^][{}=,.\s"'\#]+ )
-    """,
-    re.VERBOSE | re.DOTALL,
-)
-_OPENING_QUOTES = re.compile(r"(?:\"{3}|'{3})(?:\r?\n)?|[\"']")
-_LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 _POSITION_IN_ERROR = re.compile(r" \(?at (?:line (?P<line>\d+),? col\w* \d+|end of document)\)?")
 _KINDS = {dict: "a table", list: "a list", bool: "true or false"}
 
@@ -48,13 +28,6 @@ class Text(NamedTuple):
     value: str
     place: Location
     path: KeyPath
-
-
-class Scan(NamedTuple):
-    """The offsets of a file's parts."""
-
-    strings: list[tuple[int, int]]  # the start and end of each string that is a value, and not a key
-    headers: list[int]  # the first bracket of each table's header
 
 
 def dotted_path(path: KeyPath) -> str:
@@ -183,16 +156,15 @@ def _first_place(value: object) -> Location | None:
 def read_toml(document: Document, *, is_lock_file: bool = False) -> Table:
     """The top table of a file. Raises InputError if the file is malformed, or past a limit."""
     found = scan(document, most_values=sys.maxsize if is_lock_file else MAX_LINES)
-    text = _LONE_CARRIAGE_RETURN.sub("\n", document.text)
+    line_ends = [line_end.end() for line_end in LINE_END.finditer(document.text)]
     try:
-        values = _parser(is_lock_file=is_lock_file)(_with_numbered_strings(text, found.strings))
+        values = plain_values(found.text, may_be_slow=not is_lock_file)
     except ValueError as error:
-        raise InputError(_describe(document, str(error))) from None
-    line_ends = [line_end.end() for line_end in LINE_END.finditer(text)]
+        raise InputError(_describe(document, found, line_ends, str(error))) from None
 
     def located(value: Any, path: KeyPath) -> Any:
         if len(path) > MAX_DEPTH:
-            raise _too_deep(document.path)
+            raise too_deep(document.path)
         if isinstance(value, dict):
             return {key: located(item, (*path, key)) for key, item in value.items()}
         if isinstance(value, list):
@@ -201,23 +173,26 @@ def read_toml(document: Document, *, is_lock_file: bool = False) -> Table:
             return value
         number, _, own_value = value.partition(":")
         start, end = found.strings[int(number)]
-        line = bisect.bisect_right(line_ends, start) + 1
-        return Text(own_value, Location(document.path, line=line, start=start, end=end), path)
+        place = Location(document.path, line=bisect.bisect_right(line_ends, start) + 1, start=start, end=end)
+        # The string may be taken for a path, and the system refuses one with this character.
+        return Text(own_value.replace("\0", "\N{REPLACEMENT CHARACTER}"), place, path)
 
     return Table(document.path, (), located(values, ()))
 
 
-def _parser(*, is_lock_file: bool) -> Callable[[str], dict[str, Any]]:
-    """tomlkit, which also knows TOML 1.1, or for a lock file Python's own parser, which is much faster."""
-    if is_lock_file and sys.version_info >= (3, 11):
+def plain_values(text: str, *, may_be_slow: bool = True) -> dict[str, Any]:
+    """The values in a TOML text, as Python's own types. Raises ValueError if the text is malformed.
+
+    Python's own parser is ten times as fast as tomlkit, but Python 3.9 has none, and it does not know TOML 1.1.
+    """
+    if sys.version_info >= (3, 11):
         import tomllib
 
-        return tomllib.loads
-    return plain_values
-
-
-def plain_values(text: str) -> dict[str, Any]:
-    """The values in a TOML text, as Python's own types. Raises ValueError if the text is malformed."""
+        try:
+            return tomllib.loads(text)
+        except ValueError:
+            if not may_be_slow:
+                raise
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 
@@ -227,71 +202,13 @@ def plain_values(text: str) -> dict[str, Any]:
         raise ValueError(str(error)) from None
 
 
-def _with_numbered_strings(text: str, strings: list[tuple[int, int]]) -> str:
-    pieces = []
-    done = 0
-    for number, (start, _) in enumerate(strings):
-        quotes = _OPENING_QUOTES.match(text, start)
-        assert quotes is not None
-        pieces += [text[done : quotes.end()], f"{number}:"]
-        done = quotes.end()
-    return "".join([*pieces, text[done:]])
-
-
-def _describe(document: Document, message: str) -> str:
+def _describe(document: Document, found: Scan, line_ends: list[int], message: str) -> str:
     """The message for a parser's error. A pasting mistake on its line, or before it, is named in its place."""
     position = _POSITION_IN_ERROR.search(message)
     cause = _POSITION_IN_ERROR.sub("", message).rstrip(".")
     if not position or not position["line"]:
         return f"{document.path}: malformed TOML: {cause}"
-    line = int(position["line"])
+    offset = found.line_starts[min(int(position["line"]), len(found.line_starts)) - 1]
+    line = bisect.bisect_right(line_ends, offset) + 1
     line, cause = first_mistake(document.text, line) or (line, cause)
     return f"{document.path}:{line}: malformed TOML: {cause}"
-
-
-def _too_deep(where: str) -> InputError:
-    return InputError(f"{where}: nested more than {MAX_DEPTH} deep, which no project's file is")
-
-
-def scan(document: Document, most_values: int = sys.maxsize) -> Scan:
-    """Finds the strings and the headers. Raises InputError as soon as the file is too deep, or has too many values."""
-    found = Scan(strings=[], headers=[])
-    brackets: list[str] = []  # These are the open ones. A header's count as "header".
-    previous = ""
-    values = dots = dotted_keys = 0
-    for token in _TOKEN.finditer(document.text):
-        if token.lastgroup == "comment":
-            continue
-        sign = token["sign"] or ""
-        innermost = brackets[-1] if brackets else ""
-        is_value = previous == "=" or innermost == "["
-        if token.lastgroup == "string" and is_value:
-            found.strings.append(token.span())
-        elif sign == "[" and not is_value:
-            if not brackets:
-                found.headers.append(token.start())
-                dotted_keys = 0
-            brackets.append("header")
-        elif sign in ("[", "{"):
-            brackets.append(sign)
-        elif sign in ("]", "}") and brackets:
-            brackets.pop()
-        if sign == "=" and dots:
-            dotted_keys += 1
-        if sign == "=" or (sign == "," and innermost == "[") or (sign == "]" and innermost == "header"):
-            values += 1
-        if sign:
-            dots = dots + 1 if sign == "." else 0
-        previous = sign
-        if len(brackets) + dots > MAX_DEPTH:
-            raise _too_deep(_where(document, token.start()))
-        if values > most_values or dotted_keys > MAX_DOTTED_KEYS:
-            excess = (
-                f"{most_values:,} values" if values > most_values else f"{MAX_DOTTED_KEYS:,} dotted keys in a table"
-            )
-            raise InputError(f"{_where(document, token.start())}: over {excess}, which no project's file has")
-    return found
-
-
-def _where(document: Document, offset: int) -> str:
-    return f"{document.path}:{len(LINE_END.findall(document.text, 0, offset)) + 1}"

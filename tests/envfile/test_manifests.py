@@ -289,6 +289,18 @@ def test_pixis_tables_in_a_pyproject_with_platforms_that_declare_cuda():
     assert (contents.system_cuda, contents.python.pinned) == ("12.8", "3.12")
 
 
+def test_megabytes_of_comments_and_empty_lines_are_read_also_in_toml_1_1():
+    padding = "\n" * 500_000 + "# a\n" * 100_000
+    (line,) = read_env_file(
+        Document("pixi.toml", f'{padding}[dependencies]\na = {{version = "1",}}'), "linux-64"
+    ).requirements
+    assert (line.text, line.place.line) == ("a 1", 600_002)
+
+
+def test_a_folder_whose_name_no_system_allows_is_set_aside():
+    assert len(read('[pypi-dependencies]\na = { path = "\\u0000" }', "pixi.toml").unnamed) == 1
+
+
 def _project(dependencies):
     return f"[project]\ndependencies = [{dependencies}]\n"
 
@@ -308,6 +320,7 @@ REFUSED = {
     "settings/pyproject.toml": ("[tool.black]\nline-length = 100\n", "lists no dependencies"),
     "empty/pixi.toml": ("# Nothing yet.\n", "is empty"),
     "open/pyproject.toml": ('[project]\ndependencies = ["torch"\nname = "a"\n', ":3: malformed TOML"),
+    "late/pyproject.toml": ('# a\n\n[project]  # b\n\na = """\n\n"""\n# c\nb = ?\n', ":9: malformed TOML"),
     "twice/pyproject.toml": ('[project]\nname = "a"\nname = "b"\n', "malformed TOML"),
     "fence/pyproject.toml": ("```toml\n[project]\n```\n", ":1: malformed TOML: a Markdown fence"),
     "merge/pixi.toml": ('[dependencies]\n<<<<<<< HEAD\na = "1"\n', ":2: malformed TOML: a merge conflict"),

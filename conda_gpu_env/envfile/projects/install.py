@@ -31,6 +31,7 @@ class Install:
         self.contents = EnvFile(document, platform=platform, tool=tool, layout=self.layout, selection=selection)
         self.lines = LineReader(self.contents)
         self.local_projects: set[tuple[str, frozenset[str]]] = set()  # each folder that was read, with its extras
+        self._addresses: set[str] = set()
 
     def add(self, installer: Installer, text: str, entry: Entry, *, installs: bool = True) -> Requirement | None:
         """Adds a line, and returns it unless it names no package. `text` is in the installer's own notation."""
@@ -50,7 +51,8 @@ class Install:
     def add_index(self, url: Text, *, replaces_pypi: bool = False, is_page_of_links: bool = False) -> None:
         """Adds an index that serves any package, unless it is there already."""
         address = url.value.strip()
-        if all(index.url != address for index in self.contents.indexes):
+        if address not in self._addresses:
+            self._addresses.add(address)
             self.contents.indexes.append(PackageIndex(address, replaces_pypi=replaces_pypi))
             self.layout.index_urls.append(url)
             if is_page_of_links:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -37,6 +38,11 @@ class Project:
     def groups(self) -> list[str]:
         """The normalized names of the dependency groups."""
         return list(self._groups)
+
+    @functools.cached_property
+    def uv_indexes(self) -> dict[str, Table]:
+        """The table of each index that it declares for uv, by its name."""
+        return {index.string("name"): index for index in self.root.table("tool", "uv").tables("index")}
 
     def entries(self, extras: Iterable[str] = (), groups: Iterable[str] = (), *, main: bool = True) -> list[Entry]:
         """The main dependencies and those of these extras and groups, with those that they include, each once."""

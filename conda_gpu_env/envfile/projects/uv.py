@@ -107,6 +107,11 @@ class Workspace:
             self.settings.insert(0, read_toml(read_document(own_file)))
 
     @functools.cached_property
+    def indexes(self) -> dict[str, Table]:
+        """The table of each index, by its name."""
+        return {index.string("name"): index for each in reversed(self.settings) for index in each.tables("index")}
+
+    @functools.cached_property
     def members(self) -> dict[str, str]:
         """The folder of each member, by its project's name."""
         folders = {}
@@ -260,15 +265,13 @@ class _LineSources:
     def _pin(self, name: str, source: Table, project: Project) -> None:
         """Notes the one index that a package comes from."""
         wanted = source.string("index")
-        for settings in (project.root.table("tool", "uv"), *self._workspace.settings):
-            for index in settings.tables("index"):
-                if index.string("name") == wanted:
-                    self._install.contents.sources[name] = index.string("url")
-                    self._install.layout.sources[name] = source
-                    if index.string("format") == "flat":
-                        self._install.contents.link_pages.append(index.string("url"))
-                    return
-        raise source.error("index", f"names the index {wanted!r}, which no [[tool.uv.index]] declares")
+        index = project.uv_indexes.get(wanted) or self._workspace.indexes.get(wanted)
+        if index is None:
+            raise source.error("index", f"names the index {wanted!r}, which no [[tool.uv.index]] declares")
+        self._install.contents.sources[name] = index.string("url")
+        self._install.layout.sources[name] = source
+        if index.string("format") == "flat":
+            self._install.contents.link_pages.append(index.string("url"))
 
 
 def at_address(line: Requirement, address: str) -> Requirement:
