@@ -5,8 +5,11 @@ import os
 import shutil
 
 import pytest
+import tomllib
 
 from conda_gpu_env.cures import InstallPackages, RemovePackages
+from conda_gpu_env.repair.projects.by_hand import change_by_hand, how_to_keep
+from conda_gpu_env.repair.request import Request
 from tests.support.projects import Project
 from tests.support.tiny_packages import add_wheel
 from tests.support.workshop import fault
@@ -184,3 +187,37 @@ def test_where_another_tool_syncs_the_venv_the_plan_says_how_to_keep_the_cure(pr
     (note,) = project.json("fix", "--yes")["notes"]
     assert note.endswith(f"takes this back. To keep it, run: pdm add --project '{project.project}' 'numpy<2'")
     assert (project.files(), project.wheels()["numpy"]) == (files, "1.26")
+
+
+def test_a_conda_environment_that_uv_syncs_into_gets_that_advice_too(tmp_path, monkeypatch):
+    (tmp_path / "pyproject.toml").write_text(SIMPLE)
+    (tmp_path / "uv.lock").touch()
+    (tmp_path / "envs/ml/conda-meta").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
+    prefix = str(tmp_path / "envs/ml")
+    environ = {"UV_PROJECT_ENVIRONMENT": prefix}
+    request = Request((InstallPackages("pip", ("numpy<2",)),))
+    assert change_by_hand(prefix, environ, request) == ""
+    assert how_to_keep(prefix, environ, request)[0].endswith(f"uv add --directory {tmp_path} 'numpy<2'")
+    assert how_to_keep(prefix, {}, request) == ()
+
+
+def test_the_extra_that_was_synced_is_known_although_a_package_was_replaced_by_hand(project):
+    add_wheel(project.folder / "whl/cpu", "torch", "2.0+cpu")
+    tables = """
+        [project.optional-dependencies]
+        cpu = ["torch"]
+        gpu = ["torch", "numpy<2"]
+        [tool.uv]
+        conflicts = [[{ extra = "cpu" }, { extra = "gpu" }]]
+        sources.torch = { index = "cpu", extra = "cpu" }
+        index = [{ name = "cpu", url = "../whl/cpu", explicit = true }]
+    """
+    project.uv_sync(HEAD + tables, "--extra=gpu")
+    project.pip_install("numpy==2.0")
+    (project.prefix / ".lock").touch()
+    project.faults = [project.new_numpy()]
+    before = project.files()["pyproject.toml"].decode()
+    files, wheels = require_kept_and_undone(project, "--extra=gpu")
+    assert wheels == {"torch": "2.0", "numpy": "1.26"}
+    assert tomllib.loads(files["pyproject.toml"]) == tomllib.loads(before)

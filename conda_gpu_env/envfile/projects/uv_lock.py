@@ -125,6 +125,14 @@ class LockGraph:
         """The names of the project's dependency groups."""
         return list(dict.fromkeys([*self._top_groups, *(name for each in self.projects for name in each.groups)]))
 
+    def names_in(self, selection: Selection) -> set[str]:
+        """The names of the packages that these extras and groups list themselves."""
+        edges = [edge for name in selection.groups for edge in self._top_groups.get(name, ())]
+        for project in self.projects:
+            edges += [edge for name in selection.extras for edge in project.extras.get(name, ())]
+            edges += [edge for name in selection.groups for edge in project.groups.get(name, ())]
+        return {edge.name for edge in edges}
+
     def installed(self, selection: Selection, platform: str, python: str) -> dict[Locked, set[str]]:
         """The packages that a sync installs, each with the extras that it is installed with."""
         if not self._top_edges and not self._top_groups and not self.projects:

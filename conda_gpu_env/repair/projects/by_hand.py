@@ -15,11 +15,13 @@ _FOLDER_OPTIONS = {"uv": "--directory", "poetry": "--directory", "pdm": "--proje
 def change_by_hand(prefix: str, environ: Mapping[str, str], request: Request) -> str:
     """The change that puts the request into the manifest, if uv or pixi owns the environment; else ""."""
     owner = owner_of(prefix, environ)
-    if owner and owner.tool == "pixi":
+    if owner is None or not owner.installs_everything:
+        return ""
+    if owner.tool == "pixi":
         from ..pixi import manifest_change  # This imports tomlkit.
 
         return manifest_change(prefix, request)
-    return "\n".join(_commands(owner, request)) if owner and owner.tool == "uv" else ""
+    return "\n".join(_commands(owner, request))
 
 
 def how_to_keep(prefix: str, environ: Mapping[str, str], request: Request) -> tuple[str, ...]:

@@ -20,6 +20,12 @@ class Owner(NamedTuple):
 
     tool: str
     manifest: str
+    has_conda_beside: bool = False  # uv was pointed at a conda environment, whose conda packages are not its own.
+
+    @property
+    def installs_everything(self) -> bool:
+        """Whether every cure that changes packages is left to the tool."""
+        return self.tool in ("uv", "pixi") and not self.has_conda_beside
 
     @property
     def folder(self) -> str:
@@ -38,12 +44,10 @@ def owner_of(prefix: str, environ: Mapping[str, str]) -> Owner | None:
     if is_pixi(prefix):
         return Owner("pixi", pixi_manifest(prefix))
     settings = read_text(os.path.join(prefix, "pyvenv.cfg"))
-    if not settings:
-        return None
     for folder in (os.path.dirname(prefix), *enclosing_projects(working_folder())):
         manifest = os.path.join(folder, "pyproject.toml")
         if os.path.isfile(manifest) and os.path.realpath(venv_of(folder, environ)) == os.path.realpath(prefix):
-            owners = [Owner(tool, manifest) for tool in _VENV_TOOLS]
+            owners = [Owner(tool, manifest, has_conda_beside=not settings) for tool in _VENV_TOOLS]
             locked = [owner for owner in owners if os.path.isfile(owner.lock_file)]
             # A project that has changed its tool may keep both lock files. uv signs the venvs that it makes.
             return next(iter(locked if "\nuv = " in settings else reversed(locked)), None)

@@ -28,7 +28,7 @@ from .tool import ProjectTool, Solution, wanted_lines
 def find_project_tool(inventory: Inventory, runner: Runner, host: Host) -> ProjectTool | None:
     """The tool that owns the environment, if one does, and it and its manifest are there."""
     owner = owner_of(inventory.prefix, runner.environ)
-    if owner is None or owner.tool not in ("uv", "pixi") or not os.path.isfile(owner.manifest):
+    if owner is None or not owner.installs_everything or not os.path.isfile(owner.manifest):
         return None
     program = find_program(owner.tool, runner)
     if program is None:
@@ -104,7 +104,8 @@ def project_steps(
         raise Refused(str(error)) from error
     refuse_any(_unmet(solution, request, tool.owner.lock_file))
     changes = _changes(solution, inventory, request)
-    refuse_any(harmful_moves(changes, frameworks, request))
+    moves = harmful_moves(changes, frameworks, request)
+    refuse_any(f"to bring the environment in line with {tool.owner.lock_file}, {move}" for move in moves)
     refuse_any(_harm_to_others(changes, inventory, request, solution))
     edits = _edits(solution.files)
 

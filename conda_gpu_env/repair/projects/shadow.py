@@ -7,6 +7,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from urllib.parse import quote
 
 from ...activation.reading.files import list_folder
 from ...text.documents import Document, decode
@@ -32,7 +33,9 @@ class Shadow:
         top = os.path.realpath(project)
         for _ in range(max(climbs, default=0) // _LENGTH_OF_A_STEP):
             top = os.path.dirname(top)
-        own_top = os.path.join(os.path.realpath(folder), os.path.basename(top))
+        self._folder = os.path.realpath(folder)
+        self._original = os.path.dirname(top).rstrip(os.sep)  # The shadow's own folder stands for this one.
+        own_top = os.path.join(self._folder, os.path.basename(top))
         self._own_project = os.path.normpath(os.path.join(own_top, os.path.relpath(os.path.realpath(project), top)))
         for path, content in files.items():
             os.makedirs(os.path.dirname(self.path(path)), exist_ok=True)
@@ -60,9 +63,13 @@ class Shadow:
             file.write(document.mark + text.encode(document.encoding))
 
     def contents(self) -> dict[str, bytes]:
-        """What each of the files now holds, by its path in the project. Any path of the shadow's is the project's."""
-        own, original = os.fsencode(self._own_project), os.fsencode(os.path.realpath(self._project))
-        return {path: read_or_empty(self.path(path)).replace(own, original) for path in self._files}
+        """What each of the files now holds, by its path in the project."""
+        return {path: self._with_original_paths(read_or_empty(self.path(path))) for path in self._files}
+
+    def _with_original_paths(self, content: bytes) -> bytes:
+        """The content, in which each path or URL that leads into the shadow leads to the original."""
+        own_url, original_url = (f"file://{quote(folder)}".encode() for folder in (self._folder, self._original))
+        return content.replace(own_url, original_url).replace(os.fsencode(self._folder), os.fsencode(self._original))
 
 
 def _link_the_rest(folder: str, original: str) -> None:

@@ -11,7 +11,7 @@ from ...activation.packages.environment import Environment
 from ...activation.reading.versions import dotted
 from ...envfile.projects.uv import Selection
 from ...envfile.projects.uv_lock import Locked, LockGraph
-from ...installers.packages import Change, Incoming, Package, wheel_package
+from ...installers.packages import Change, Incoming, wheel_package
 from ...installers.process import Runner
 from ...installers.project_tools import UvProject
 from ...table.platforms import this_platform
@@ -24,6 +24,7 @@ from .owner import Owner
 from .shadow import Shadow, temporary_shadow
 from .tool import ProjectTool, Solution, wanted_lines
 from .uv_manifest import ManifestChange
+from .uv_selection import synced_selection
 
 
 class UvTool(ProjectTool):
@@ -84,23 +85,13 @@ class UvTool(ProjectTool):
 
     @functools.cached_property
     def _selection(self) -> Selection:
-        """The extras and groups that the environment was synced with: each that adds packages, which are all here."""
-        graph = self._old_graph
-        selection = Selection()
-        for extra in graph.extras:
-            selection = self._wider(graph, selection, selection._replace(extras=(*selection.extras, extra)))
-        for group in graph.groups:
-            selection = self._wider(graph, selection, selection._replace(groups=(*selection.groups, group)))
-        return selection
-
-    def _wider(self, graph: LockGraph, selection: Selection, candidate: Selection) -> Selection:
-        added = set(self._packages(graph, candidate)).difference(self._packages(graph, selection))
-        packages = {_package(package) for package in added if not package.folder}
-        return candidate if packages and packages <= self._installed else selection
+        return synced_selection(self._old_graph, self._installed, self._python)
 
     def _incoming(self, package: Locked) -> Incoming:
         size = _size_of_wheel(package.wheels, self._python)
-        return Incoming(_package(package), size=size, source=package.source.string("registry"))
+        return Incoming(
+            wheel_package(package.name, package.version), size=size, source=package.source.string("registry")
+        )
 
     def _notes(self, locked_names: Iterable[str]) -> tuple[str, ...]:
         """A sentence about the frameworks that were installed beside the manifest, if there are any."""
@@ -132,10 +123,6 @@ class UvTool(ProjectTool):
 
     def own_files(self) -> list[str]:
         return [".lock"]
-
-
-def _package(locked: Locked) -> Package:
-    return wheel_package(locked.name, locked.version)
 
 
 def _size_of_wheel(sizes: Mapping[str, str], python: str) -> int | None:
