@@ -25,8 +25,11 @@ from .scan import Hit
 
 
 def find_hits(blocks: Iterable[bytes]) -> list[Hit]:
-    """Every known message and every failure of a known shape in a log, given as consecutive pieces of UTF-8."""
-    return read_log(blocks).hits
+    """Every known message and every failure of a known shape in a log, given as consecutive pieces of UTF-8.
+
+    Mild failures are left out. They must not take the place of the error of a step that is known to have failed.
+    """
+    return [hit for hit in read_log(blocks).hits if not hit.is_mild]
 
 
 def diagnose_text(text: str) -> list[Finding]:

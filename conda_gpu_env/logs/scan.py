@@ -32,6 +32,7 @@ class Hit(NamedTuple):
     signature: Signature
     line: str  # the line or lines that hold it, shortened and with secrets masked
     fields: Mapping[str, str]  # the text in the place of each placeholder, or the facts that a shape gave
+    is_mild: bool = False  # Nothing shows that this is what stopped a GPU program.
 
 
 class _Found(NamedTuple):

@@ -34,6 +34,7 @@ OWN_BUGS = [
     traceback("RuntimeError: element 0 of tensors does not require grad and does not have a grad_fn", MODULE),
     traceback("FileNotFoundError: [Errno 2] No such file or directory: 'configs/gpu.yaml'", "torch/serialization.py"),
     traceback("KeyError: 'cuda'"),
+    traceback("AttributeError: '_OpNamespace' 'aten' object has no attribute 'ad'"),
     traceback("NameError: name 'modle' is not defined"),
     traceback("TypeError: Trainer.__init__() got an unexpected keyword argument 'epoch'"),
     traceback("TypeError: Net.__init__() got an unexpected keyword argument 'dim'", "timm/a.py").replace("step()", "build(**options)"),
@@ -49,9 +50,6 @@ OWN_BUGS = [
     "The program falls back to the CPU if CUDA is not available.",
 ]  # fmt: skip
 OTHER_SOFTWARE = [
-    traceback(f"ImportError: cannot import name 'url_quote' from 'werkzeug.urls' ({LINUX}/werkzeug/urls.py)", "flask/app.py"),
-    traceback("ImportError: libGL.so.1: cannot open shared object file: No such file or directory", "cv2/__init__.py"),
-    traceback("ImportError: libGL.so.1: cannot open shared object file: No such file", "ultralytics/a.py", "cv2/a.py"),
     traceback(f"ImportError: {LINUX}/lxml/etree.so: undefined symbol: xmlNovelCall", "lxml/__init__.py"),
     traceback("ModuleNotFoundError: No module named 'yaml'", "transformers/utils.py"),
     traceback("ModuleNotFoundError: No module named 'pandas._libs.novel'", "pandas/__init__.py"),
@@ -60,8 +58,20 @@ OTHER_SOFTWARE = [
     traceback("sqlite3.OperationalError: out of memory"),
     "ERROR: No matching distribution found for reqeusts",
     "WARNING: Retrying (Retry(total=0)) after NewConnectionError\nERROR: No matching distribution found for torch",
-    "The conflict is caused by:\n  The user requested urllib3==2.2.0\n  botocore 1.29.0 depends on urllib3<1.27",
     "botocore 1.29.0 requires urllib3<1.27, but you have urllib3 2.2.0 which is incompatible.",
+]  # fmt: skip
+FAULTS_OF_OTHER_SOFTWARE = [
+    pip_builds("psycopg2", "psycopg.h:35:10: fatal error: Python.h: No such file or directory"),
+    pip_builds("regex", "error: command 'gcc' failed: No such file or directory"),
+    pip_builds("regex", "error: Microsoft Visual C++ 14.0 or greater is required."),
+    traceback("AttributeError: module 'numpy' has no attribute 'float'", "librosa/core.py"),
+    traceback(f"ImportError: cannot import name 'url_quote' from 'werkzeug.urls' ({LINUX}/werkzeug/urls.py)", "flask/app.py"),
+    traceback("ImportError: libGL.so.1: cannot open shared object file: No such file or directory", "cv2/__init__.py"),
+    traceback("ImportError: libGL.so.1: cannot open shared object file: No such file", "ultralytics/a.py", "cv2/a.py"),
+    "The conflict is caused by:\n  The user requested urllib3==2.2.0\n  botocore 1.29.0 depends on urllib3<1.27",
+    on_windows("ImportError: DLL load failed while importing QtCore: The specified module could not be found.", "PyQt5/a.py"),
+    "ERROR: No matching distribution found for pandas==0.20.1",
+    "ResolvePackageNotFound:\n  - readline==7.0=h7b6447c_5",
 ]  # fmt: skip
 PROGRAMS = [
     "import jsn",
@@ -87,16 +97,9 @@ def test_a_real_traceback_of_an_ordinary_bug_gives_no_finding(program):
     assert diagnose_text(result.stderr) == []
 
 
-@pytest.mark.parametrize(
-    "log",
-    [
-        pip_builds("psycopg2", "psycopg.h:35:10: fatal error: Python.h: No such file or directory"),
-        pip_builds("regex", "error: command 'gcc' failed: No such file or directory"),
-        pip_builds("regex", "error: Microsoft Visual C++ 14.0 or greater is required."),
-        traceback("AttributeError: module 'numpy' has no attribute 'float'", "librosa/core.py"),
-    ],
-)
-def test_a_fault_of_the_machine_that_stops_other_software_is_only_a_warning(log):
+@pytest.mark.parametrize("log", FAULTS_OF_OTHER_SOFTWARE, ids=range(len(FAULTS_OF_OTHER_SOFTWARE)))
+def test_a_fault_of_the_installation_that_stops_other_software_is_only_a_warning(log):
     findings = diagnose_text(log)
     assert findings[0].severity == "warning"
+    assert "error" not in [finding.severity for finding in findings]
     assert "gpu-env" not in findings[0].remedy

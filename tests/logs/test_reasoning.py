@@ -76,7 +76,6 @@ def test_the_root_cause_comes_first_in_either_order(lines, expected):
     [
         "",
         "ZeroDivisionError: division by zero",
-        "ImportError: libGL.so.1: cannot open shared object file: No such file or directory",
         "Successfully opened dynamic library libcudart.so.11.0",
         "Using device cuda:0 with cuDNN 9.1; CUDA error rate 0.35",
         "CUDA error 350",

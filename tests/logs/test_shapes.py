@@ -8,6 +8,7 @@ import json
 import pytest
 
 from conda_gpu_env.logs import diagnose_text, find_hits
+from conda_gpu_env.logs.reading import read_log
 from conda_gpu_env.logs.signatures import load_catalogue
 from tests.logs.forms import cut, prefixed, wrapped
 from tests.logs.tracebacks import LINUX, VENV, WINDOWS, on_windows, pip_builds, traceback
@@ -148,6 +149,9 @@ COMPLAINTS = [
     ("Error: your NVIDIA driver is outdated", "driver-too-old", ""),
     ("runner: CUDA could not start, failure 803", "driver-library-mismatch", ""),
     ("render failed: not enough GPU memory", "not-environment", ""),
+    ("RuntimeError: the buffer must be on device cuda:0, but it is on cuda:1", "not-environment", "one device"),
+    ("RuntimeError: CUDA driver error: novel trouble", "not-environment", "does not show its cause"),
+    (traceback("AttributeError: '_OpNamespace' 'novel' object has no attribute 'add'", "vllm/ops.py"), "version-skew", "vllm"),
     (traceback("RuntimeError: this kernel requires CUDA 12.3 or higher", "gsplat/a.py"), "nvcc-version-mismatch", "CUDA>=12.3"),
 ]  # fmt: skip
 CASES = [*LOADING, *SYMBOLS, *IMPORTS, *BUILDS, *INSTALLS, *COMPLAINTS]
@@ -177,7 +181,7 @@ def test_the_wrapping_changes_no_cause(form):
 
 
 def test_each_signature_without_wordings_is_reached_by_a_case():
-    reached = {hit.signature.name for log, _, _ in CASES for hit in find_hits([log.encode()])}
+    reached = {hit.signature.name for log, _, _ in CASES for hit in read_log([log.encode()]).hits}
     tested_elsewhere = {"cpu-build", "carries-on-without-gpu", "ptxas-missing"}
     unreached = [each.name for each in load_catalogue().signatures if not each.messages and not each.libraries]
     assert set(unreached) - reached - tested_elsewhere == set()
@@ -204,3 +208,9 @@ def test_a_flood_of_different_failures_does_not_hide_the_last():
     names = ("".join(chr(97 + int(digit)) for digit in str(number)) for number in range(20_000))
     flood = "".join(f"ImportError: lib{name}.so: {NOT_FOUND}\n" for name in names)
     assert diagnose_text(flood + needs_symbol("novel/_C.so", TORCH_SYMBOL))[0].id == "version-skew"
+
+
+@pytest.mark.parametrize("log", ["RuntimeError: CUDA error: novel trouble", f"ImportError: libnovel.so.1: {NOT_FOUND}"])
+def test_a_mild_failure_is_not_offered_as_the_cause_of_a_failed_step(log):
+    assert diagnose_text(log)
+    assert find_hits([log.encode()]) == []

@@ -25,6 +25,9 @@ _SYSTEM_LIBRARIES = {
     "libaio": "libaio",
     "libopenblas": "libopenblas",
     "libsox": "sox",
+    "libsndfile": "libsndfile",
+    "libGL.": "libgl",
+    "libEGL.": "libegl",
 }
 
 
@@ -122,17 +125,20 @@ def other_library(case: Case) -> str:
     if re.match(r"(?i)msvcp|vcruntime|vcomp|concrt", name):
         return f"Install {_VISUAL_CXX_RUNTIME}, which has {name}."
     if python := re.match(r"(?:lib)?python(3)\.?(\d+)", name):
-        return f"{case.package.name} was built for Python {python[1]}.{python[2]}, with its shared library. Use that."
+        owner = case.package.name or "The package"
+        return f"{owner} was built for Python {python[1]}.{python[2]}, with its shared library. Use that."
     for start, package in _SYSTEM_LIBRARIES.items():
         if name.startswith(start) and case.uses_conda:
             return f"Install the version of {package} that has {name}. Run: {case.conda_install(package)}"
-    return f"Install the package that holds {name}, or a build of {case.package.name} that does not need it."
+    other_build = f", or a build of {case.package.name} that does not need it" if case.package.name else ""
+    return f"Install the package that holds {name}{other_build}."
 
 
 def dll_dependency(case: Case) -> str:
     """The step for a DLL that lacks another, where Windows does not say which."""
-    if not case.package.name:
-        return ""
+    if not case.package.uses_gpu:
+        package = case.package.name or "the package that owns the DLL"
+        return f"Install {_VISUAL_CXX_RUNTIME}. If the error remains, install {package} again, with all that it needs."
     package = case.label(case.package.name)
     return f"Install {_VISUAL_CXX_RUNTIME}. If {package} still fails, install the CUDA and cuDNN that it was built for."
 

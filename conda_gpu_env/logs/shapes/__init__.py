@@ -78,7 +78,7 @@ class FailureFinder:
         if verdict.is_mild:
             signature = signature._replace(severity="warning")
         fields = {name: value for name, value in verdict.fields.items() if value}
-        return Hit(signature, passage.quote(verdict.match), {**passage.surroundings, **fields})
+        return Hit(signature, passage.quote(verdict.match), {**passage.surroundings, **fields}, verdict.is_mild)
 
     def _keep(self, hit: Hit, verdict: Verdict, shape: Shape) -> None:
         """Keep the hit, unless an earlier one has all its facts. It replaces those that had only some of them."""

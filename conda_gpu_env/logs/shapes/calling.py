@@ -18,12 +18,19 @@ _EXCEPTION = r"\b(?P<kind>TypeError|AttributeError|NameError|SyntaxError): (?P<m
 _REMOVED = (
     r"Error: `?(?P<module>(?P<provider>\w+)(?:\.\w+)+)`?\s+(?:was|has been|is) (?:deprecated[^\n]{0,40}? and )?removed"
 )
+# An extension registers its operators as it loads. The namespaces left out are PyTorch's own.
+_MISSING_OPERATOR = r"'_OpNamespace'\s+'(?!aten'|prims?')(?P<namespace>\w+)' object has no attribute"
 _WRONG_ARGUMENTS = re.compile(r"unexpected keyword argument|positional arguments?\b|required keyword-only")
 _IMPORT = re.compile(r"(?:^|\s)import\s")
 
 
 def read(passage: Passage) -> Iterator[Verdict]:
     """The verdict on the exception on the marked line, if a GPU package raised it through no fault of its user."""
+    if operator := passage.first(_MISSING_OPERATOR):
+        caller = package_named(innermost_module(passage.frames(operator)))
+        owners = [package for package in (package_named(operator["namespace"]), caller) if package.role == "extension"]
+        yield Verdict("extension-not-loaded", operator, {"package": owners[0].name if owners else ""})
+        return
     if removed := passage.first(_REMOVED):
         provider = package_named(removed["provider"])
         if provider.uses_gpu:

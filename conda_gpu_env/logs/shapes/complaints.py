@@ -57,6 +57,10 @@ _CLAIMS = (
     (rf"(?i){_TOOLKIT}{_IS}(?:not (?:be )?(?:set|found|defined|detected)|does not exist|None\b)", "cuda-home-unset"),
     (rf"(?i){_CANNOT}(?:find|locate|(?:auto-)?detect) (?:an? |the |valid )*{_TOOLKIT}", "cuda-home-unset"),
     (rf"(?i)\bno\s+{_TOOLKIT}{_IS}(?:be )?found", "cuda-home-unset"),
+    (
+        r"(?i)Error:(?=[^\n]*device)[^\n]{0,120}?\b(?:cuda|cpu)\b[^\n]{0,80}?\bbut\b[^\n]{0,60}?(?:cuda:\d|\bcpu\b)",
+        "tensors-on-two-devices",
+    ),
     (r"(?i)(?:NVIDIA|CUDA|GPU) driver[^\n]{0,40}?(?:too old|outdated|out of date)", "driver-too-old"),
     (
         rf"(?i)\b{_NEEDS}(?={_NEAR}{_GENERATION})(?:(?<=least)|(?<=minimum)|(?={_NEAR}{_AT_LEAST})).{{0,120}}",
@@ -85,6 +89,11 @@ _WRONG_RELEASE = (
 )
 # The driver's error numbers from 800 on mean the same in any program's words.
 _DRIVER_ERROR = r"(?i)\bcu(?:da|Init)[^\n]{0,60}?(?:fail|err)[^\n]{0,40}?(?<!line)[\s:=(](?P<code>80\d|999)(?![\w.%])"
+# Any other error that CUDA or one of its libraries returned to a program.
+_FAILED_CALL = (
+    r"(?:Error|Exception): [^\n]{0,60}?(?:\b(?i:cuda|cudnn|cublas|cufft|cusolver|cusparse) (?:driver|runtime)? "
+    r"(?i:error|failure) [:(] \w|\bCU[A-Z]+_(?:STATUS|ERROR)_[A-Z_]+)|THCudaCheck FAIL"
+)
 
 _IS_SOURCE = (
     r"^[\s>\d-]*(?:(?:raise|assert|if|elif|return)\s|print\(|log(?:ger|ging)\.\w+\(|warnings\.)|^\s{4,}f?[\"'][^\"']*$"
@@ -108,6 +117,8 @@ def read(passage: Passage) -> Iterator[Verdict]:
     elif match := _stated(passage, _NO_GPU):
         is_error = compiled(_IS_AN_ERROR).search(passage.line_before(match))
         yield Verdict("no-gpu-seen" if is_error else "carries-on-without-gpu", match, {})
+    elif match := _stated(passage, _FAILED_CALL):
+        yield Verdict("cuda-call-failed", match, {}, is_mild=True)
     elif raised := passage.first(_RAISED_DEMAND):
         yield from _version_demand(passage, raised)
 
@@ -162,14 +173,8 @@ SHAPE = Shape(
     tokens=("CUDA", "GPU", "rror:"),
     phrases=(
         *("not available", "unavailable", "cuda is_available", "out of memory", "compiled with", "compiled without"),
-        *(
-            "compute capability",
-            "Disabling PyTorch",
-            "Num GPUs Available",
-            "Exception: Please",
-            "not built with",
-            "default cuda_home",
-        ),
+        *("compute capability", "Disabling PyTorch", "Num GPUs Available", "Exception: Please", "not built with"),
+        *("default cuda_home", "THCudaCheck FAIL"),
     ),
     gives_way=True,
 )

@@ -54,7 +54,7 @@ def read(passage: Passage) -> Iterator[Verdict]:
         for match in passage.matches(pattern):
             failure = _failure(passage, match)
             if signature := _cause_in_a_build(passage, failure) or _cause(failure):
-                is_mild = not failure.is_about_gpus and bool(failure.frames)
+                is_mild = _is_between_other_packages(failure) or (not failure.is_about_gpus and bool(failure.frames))
                 yield Verdict(signature, match, _fields(passage, failure, signature), is_mild=is_mild)
 
 
@@ -99,7 +99,7 @@ def _cause_in_a_build(passage: Passage, failure: ImportFailure) -> str:
 
 
 def _cause(failure: ImportFailure) -> str:
-    """The signature for a failed import, or "" if it may be the user's own mistake or has nothing to do with GPUs."""
+    """The signature for a failed import, or "" if it may be the user's own mistake."""
     provider = failure.provider
     if _lacks_compiled_part(failure):
         return "extension-not-built"
@@ -114,9 +114,14 @@ def _cause(failure: ImportFailure) -> str:
         return _cause_without_importer(failure)
     if failure.importer.name == provider.name:
         return "package-mixed" if provider.uses_gpu else ""
-    if provider.uses_gpu or failure.importer.uses_gpu:
-        return _skew_with(provider)
-    return ""
+    return _skew_with(provider)
+
+
+def _is_between_other_packages(failure: ImportFailure) -> bool:
+    """Whether one package asked another, and neither is known to have anything to do with GPUs."""
+    if not failure.importer or failure.importer.uses_gpu or failure.provider.uses_gpu:
+        return False
+    return not _moved(failure.wanted) and not _lacks_compiled_part(failure) and "." in failure.wanted
 
 
 def _cause_without_importer(failure: ImportFailure) -> str:

@@ -42,32 +42,37 @@ _MOST_DEMANDS = 4
 
 
 def read(passage: Passage) -> Iterator[Verdict]:
-    """The verdict on each refusal on the marked line that concerns a GPU package."""
+    """The verdict on each refusal on the marked line. One that concerns no GPU package is mild."""
     yield from _missing_builds(passage)
     if conflict := passage.first(_CONFLICT):
         yield from _conflict(passage, conflict)
     for match in passage.matches(_UNMET):
         demander, demanded = package_named(match["by"]), package_named(match["name"])
-        if _is_compiled_for_gpus(demander) or _is_compiled_for_gpus(demanded):
+        # pip lists many such lines in any full environment, and few of them matter.
+        if any(map(_is_compiled_for_gpus, (demander, demanded))) or (demander.uses_gpu and demanded.uses_gpu):
             fields = {"package": demander.name, "provider": match["name"], "installed": match["installed"]}
             yield Verdict("requirement-unmet", match, {**fields, "releases": (match["specifier"] or "").rstrip(",")})
 
 
 def _missing_builds(passage: Passage) -> Iterator[Verdict]:
-    """The verdict on each GPU package of which the installer found no build."""
+    """The verdict on each package of which the installer found no build."""
     if passage.search(_NO_NETWORK):  # pip says the same when it could not reach the index.
         return
     for pattern in _NO_BUILD:
         for match in passage.matches(pattern):
             package = package_named(match["name"])
             is_wheel_file = "supported wheel" in match[0]
-            if package.uses_gpu or (is_wheel_file and passage.is_about_gpus):
+            is_about_gpus = package.uses_gpu or (is_wheel_file and passage.is_about_gpus)
+            if is_about_gpus or is_wheel_file or match["specifier"]:  # An unknown name alone may be a typing mistake.
+                signature = "wheel-for-another-platform" if is_wheel_file else "no-wheel"
                 fields = {"package": match["name"], "releases": match["specifier"] or "", **_pythons(passage, match)}
-                yield Verdict("wheel-for-another-platform" if is_wheel_file else "no-wheel", match, fields)
+                yield Verdict(signature, match, fields, is_mild=not is_about_gpus)
     for match in passage.matches(_NOT_IN_THE_CHANNELS):
         names = re.findall(rf"-\s+(?:[\w/-]+::)?({_NAME})", match["list"])
         if wanted := [name for name in names if package_named(name).uses_gpu]:
             yield Verdict("no-conda-build", match, {"package": wanted[0]})
+        elif pinned := re.search(rf"-\s+(?:[\w/-]+::)?({_NAME})=", match["list"]):
+            yield Verdict("no-conda-build", match, {"package": pinned[1]}, is_mild=True)
 
 
 def _pythons(passage: Passage, match: re.Match[str]) -> dict[str, str]:
@@ -84,19 +89,19 @@ def _pythons(passage: Passage, match: re.Match[str]) -> dict[str, str]:
 
 
 def _conflict(passage: Passage, match: re.Match[str]) -> Iterator[Verdict]:
-    """The verdict on a solver's refusal, if a GPU package has a part in it."""
+    """The verdict on a solver's refusal, if it names a GPU package or the demands that disagree."""
     explanation = passage.line_before(match) + passage.after(match, _EXPLANATION)
     packages = [package_named(word) for word in dict.fromkeys(re.findall(_NAME, explanation))]
     involved = [package.name for package in packages if package.uses_gpu and package.name.islower()]
-    if not involved:
-        return
     demands = []
     for demand in compiled(_DEMAND).finditer(explanation):
         asker = f"{demand['by']} needs" if demand["by"] else "you asked for"
         demands.append(f"{asker} {demand['name']}{demand['specifier'].rstrip(',')}")
     distinct = list(dict.fromkeys(demands))[:_MOST_DEMANDS]
     names = ", ".join(list(dict.fromkeys(involved))[:_MOST_DEMANDS])
-    yield Verdict("requirements-conflict", match, {"demands": "; ".join(distinct), "packages": names})
+    if involved or distinct:
+        fields = {"demands": "; ".join(distinct), "packages": names}
+        yield Verdict("requirements-conflict", match, fields, is_mild=not involved)
 
 
 def _is_compiled_for_gpus(package: Package) -> bool:

@@ -89,24 +89,32 @@ def read(passage: Passage) -> Iterator[Verdict]:
             owner = owner_of_failure(passage, match, failed or (path if reason != "missing" else ""))
             was_raised = "Error" in passage.line_before(match) or "Error" in passage.before(match, _TEXT_BEFORE)
             failure = LoadFailure(name, reason, owner, was_raised, on_windows=".so" not in name)
-            yield from _verdict(failure, match, failed)
+            yield from _verdict(passage, failure, match, failed)
     for match in passage.matches(_EXTENSION_MODULE):
         name = match["module"] or ""
         owner = owner_of_failure(passage, match, f"{name}.pyd")
         failure = LoadFailure(name, _reason_in_words(match["reason"]), owner, was_raised=True, on_windows=True)
-        yield from _verdict(failure, match, name)
+        yield from _verdict(passage, failure, match, name)
     for match in passage.matches(_UNNAMED_LIBRARY):
         if not compiled(BINARY).search(passage.after(match, _TEXT_AFTER)):
             owner = owner_of_failure(passage, match, "")
             reason = _REASONS.get(match["number"], "unstated")
-            yield from _verdict(LoadFailure("", reason, owner, was_raised=True, on_windows=True), match, "")
+            yield from _verdict(passage, LoadFailure("", reason, owner, was_raised=True, on_windows=True), match, "")
 
 
-def _verdict(failure: LoadFailure, match: re.Match[str], path: str) -> Iterator[Verdict]:
-    if signature := _cause(failure):
-        is_wanted = failure.reason == "missing" or bool(load_catalogue().for_library(failure.name))
-        fields = {**fields_of(failure.owner, path), "library": failure.name if is_wanted else ""}
-        yield Verdict(signature, match, fields)
+def _verdict(passage: Passage, failure: LoadFailure, match: re.Match[str], path: str) -> Iterator[Verdict]:
+    is_listed = bool(load_catalogue().for_library(failure.name))
+    is_about_gpus = is_listed or bool(failure.owner and failure.owner.uses_gpu)
+    if is_about_gpus:
+        signature = _cause(failure)
+    elif failure.owner or not passage.frames(match):
+        signature = _cause_in_other_software(failure)
+    else:  # The user's own code asked for the library, and may have its name wrong.
+        return
+    if signature:
+        library = failure.name if is_listed or failure.reason == "missing" else ""
+        fields = {**fields_of(failure.owner, path), "library": library}
+        yield Verdict(signature, match, fields, is_mild=not is_about_gpus)
 
 
 def _reason(passage: Passage, match: re.Match[str]) -> Reason | None:
@@ -150,11 +158,9 @@ def _reason_in_words(text: str) -> Reason:
 
 
 def _cause(failure: LoadFailure) -> str:
-    """The signature for a failure, or "" if it has nothing to do with a GPU set-up."""
+    """The signature for a failure in a GPU set-up, or "" if it may do no harm."""
     listed = load_catalogue().for_library(failure.name)
     owner = failure.owner or package_named("")
-    if not listed and not owner.uses_gpu:
-        return ""
     if failure.reason == "no-memory":
         return "paging-file"
     if failure.reason == "damaged":
@@ -172,8 +178,17 @@ def _cause(failure: LoadFailure) -> str:
     return _cause_by_owner(failure, owner)
 
 
+def _cause_in_other_software(failure: LoadFailure) -> str:
+    """The signature for a failure in which no GPU package is seen to have a part, or "" if its cause is unclear."""
+    if failure.reason == "missing":
+        return _cause_of_missing_library(failure)
+    if not failure.was_raised or not failure.on_windows or not failure.name:
+        return ""
+    return {"unstated": "dll-dependency", "no-start": "dll-initialisation"}.get(failure.reason, "")
+
+
 def _cause_of_missing_library(failure: LoadFailure) -> str:
-    """The signature for a library that a GPU package lacks, and that is not NVIDIA's."""
+    """The signature for a missing library that is not NVIDIA's."""
     if not failure.was_raised:  # Packages log many libraries that they only try.
         return ""
     if failure.name.startswith(("libmkl_", "mkl_")):

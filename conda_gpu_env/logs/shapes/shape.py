@@ -15,7 +15,7 @@ class Verdict(NamedTuple):
     signature: str  # the name of the section in data/logs that gives its causes and its words
     match: re.Match[str]  # where the passage shows it
     fields: Mapping[str, str]  # its facts, such as the package and the file
-    is_mild: bool = False  # It is only a warning, because nothing shows that a GPU program was stopped by it.
+    is_mild: bool = False  # It is at most a warning, because nothing shows that it is what stopped a GPU program.
 
 
 class Shape(NamedTuple):
