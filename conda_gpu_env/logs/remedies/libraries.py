@@ -126,7 +126,8 @@ def other_library(case: Case) -> str:
         return f"Install {_VISUAL_CXX_RUNTIME}, which has {name}."
     if python := re.match(r"(?:lib)?python(3)\.?(\d+)", name):
         owner = case.package.name or "The package"
-        return f"{owner} was built for Python {python[1]}.{python[2]}, with its shared library. Use that."
+        step = f"{owner} was built for Python {python[1]}.{python[2]}, with its shared library. Use that Python."
+        return step if case.on_windows else f"{step} If you do, add the folder that holds {name} to LD_LIBRARY_PATH."
     for start, package in _SYSTEM_LIBRARIES.items():
         if name.startswith(start) and case.uses_conda:
             return f"Install the version of {package} that has {name}. Run: {case.conda_install(package)}"

@@ -15,9 +15,7 @@ from .passage import Passage
 from .shape import Shape, Verdict
 
 _EXCEPTION = r"\b(?P<kind>TypeError|AttributeError|NameError|SyntaxError): (?P<message>\S[^\n]{0,200})"
-_REMOVED = (
-    r"Error: `?(?P<module>(?P<provider>\w+)(?:\.\w+)+)`?\s+(?:was|has been|is) (?:deprecated[^\n]{0,40}? and )?removed"
-)
+_REMOVED = r"Error: `?(?P<module>(?P<provider>\w+)(?:\.\w+)+)`?\s+(?:was|has been|is) (?:deprecated|removed)"
 # An extension registers its operators as it loads. The namespaces left out are PyTorch's own.
 _MISSING_OPERATOR = r"'_OpNamespace'\s+'(?!aten'|prims?')(?P<namespace>\w+)' object has no attribute"
 _WRONG_ARGUMENTS = re.compile(r"unexpected keyword argument|positional arguments?\b|required keyword-only")
@@ -36,7 +34,8 @@ def read(passage: Passage) -> Iterator[Verdict]:
         if provider.uses_gpu:
             frames = passage.frames(removed)
             asker = package_named(innermost_module(frames))
-            fields = {"package": asker.name, "provider": provider.name, "module": removed["module"]}
+            name = asker.name if asker.name != provider.name else ""  # The provider may raise the error itself.
+            fields = {"package": name, "provider": provider.name, "module": removed["module"]}
             yield Verdict("import-across-packages", removed, fields)
             return
     for match in passage.matches(_EXCEPTION):
@@ -50,6 +49,9 @@ def read(passage: Passage) -> Iterator[Verdict]:
 
 def _is_during_an_import(frames: Sequence[Frame]) -> bool:
     """Whether an import statement led into a GPU package, and nothing of the user's ran after that."""
+    last = frames[-1]
+    if last.function == "<module>" and last.path.endswith("/__init__.py") and package_named(last.module).uses_gpu:
+        return True
     for position, (frame, following) in enumerate(zip(frames, frames[1:])):
         if _IMPORT.search(frame.source) and package_named(following.module).uses_gpu:
             return all(later.module for later in frames[position + 1 :])

@@ -155,7 +155,7 @@ def _errors(passage: Passage) -> Iterator[tuple[str, re.Match[str], dict[str, st
 def _failed_builds(passage: Passage) -> Iterator[tuple[str, re.Match[str], dict[str, str]]]:
     for match in passage.matches(_FAILED_BUILD):
         package = package_named(match["name"])
-        if package.role in ("extension", "gpu") or (package.role == "other" and passage.search(r"nvcc|cpp_extension")):
+        if package.uses_gpu or (package.role == "other" and passage.search(r"nvcc|cpp_extension")):
             yield "build-failed", match, {"package": package.name}
 
 

@@ -46,7 +46,10 @@ _CLAIMS = (
         r"(?i)(?:\bcuda|\bgpu)[^\n]{0,60}?(?:failed to|unable to|cannot) allocate|allocat[^\n]{0,40}too much memory",
         "out-of-memory",
     ),
-    (r"(?i)(?:not enough|insufficient|out of) (?:free )?(?:GPU|CUDA|video|device) memory", "out-of-memory"),
+    (
+        r"(?i)(?:(?:not|n't) (?:have )?enough|insufficient|out of) (?:free )?(?:GPU|CUDA|video|device) memory",
+        "out-of-memory",
+    ),
     (
         r"(?i)(?:(?:\bnot|n't) (?:been )?(?:compiled|built|build|linked) (?:with|against|for)"
         r"|(?:compiled|built) without) (?:support for )?(?:CUDA|GPU)(?! (?:kernel|\d|version|arch|capab|compute))",
@@ -174,7 +177,7 @@ SHAPE = Shape(
     phrases=(
         *("not available", "unavailable", "cuda is_available", "out of memory", "compiled with", "compiled without"),
         *("compute capability", "Disabling PyTorch", "Num GPUs Available", "Exception: Please", "not built with"),
-        *("default cuda_home", "THCudaCheck FAIL"),
+        *("default cuda_home", "THCudaCheck FAIL", "system is too old"),
     ),
     gives_way=True,
 )

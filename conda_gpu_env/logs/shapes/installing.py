@@ -27,6 +27,7 @@ _NO_NETWORK = r"Retrying \(Retry|Could not fetch URL|NewConnectionError|SSLError
 _CONFLICT = (
     r"The conflict is caused by|have conflicting dependencies|No solution found when resolving|version solving failed"
     r"|Could not solve for environment specs|(?:LibMamba)?UnsatisfiableError|Cannot solve the request because"
+    r"|Found conflicts! Looking for"
 )
 _DEMAND = (
     rf"(?:The user requested|(?<![\w.-])(?P<by>{_NAME})(?:\s+|==|\s*\()[\w.+]+\)?\s+depends on|you require)"
@@ -89,7 +90,7 @@ def _pythons(passage: Passage, match: re.Match[str]) -> dict[str, str]:
 
 
 def _conflict(passage: Passage, match: re.Match[str]) -> Iterator[Verdict]:
-    """The verdict on a solver's refusal, if it names a GPU package or the demands that disagree."""
+    """The verdict on a solver's refusal."""
     explanation = passage.line_before(match) + passage.after(match, _EXPLANATION)
     packages = [package_named(word) for word in dict.fromkeys(re.findall(_NAME, explanation))]
     involved = [package.name for package in packages if package.uses_gpu and package.name.islower()]
@@ -99,9 +100,8 @@ def _conflict(passage: Passage, match: re.Match[str]) -> Iterator[Verdict]:
         demands.append(f"{asker} {demand['name']}{demand['specifier'].rstrip(',')}")
     distinct = list(dict.fromkeys(demands))[:_MOST_DEMANDS]
     names = ", ".join(list(dict.fromkeys(involved))[:_MOST_DEMANDS])
-    if involved or distinct:
-        fields = {"demands": "; ".join(distinct), "packages": names}
-        yield Verdict("requirements-conflict", match, fields, is_mild=not involved)
+    fields = {"demands": "; ".join(distinct), "packages": names}
+    yield Verdict("requirements-conflict", match, fields, is_mild=not involved)
 
 
 def _is_compiled_for_gpus(package: Package) -> bool:
@@ -116,6 +116,6 @@ SHAPE = Shape(
         *("can't be installed", "installation candidates", "PackagesNotFound", "ResolvePackageNotFound"),
         *("conflict is caused by", "conflicting dependencies", "No solution found", "version solving failed"),
         *("Could not solve for", "UnsatisfiableError", "Cannot solve the request", "which is incompatible"),
-        "has requirement",
+        *("has requirement", "Found conflicts"),
     ),
 )
