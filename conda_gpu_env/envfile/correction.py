@@ -17,6 +17,7 @@ from .editing import can_write, edited
 from .exact import exact_listing, judge_packages
 from .reading import EnvFile, reread
 from .review.listing import Edit, FileFinding, Listing
+from .review.other_pythons import faults_on_other_pythons
 from .review.recognition import uses_in
 from .review.run import corrected, review
 from .selections import Outcome, is_for_other_hosts, merged_findings
@@ -57,6 +58,8 @@ def outcome_of(table: Table, contents: EnvFile, machine: Machine) -> Outcome:
     else:
         listing = listing_of(contents).on(machine)
         findings = [with_cures(contents, found) for found in review(table, listing, machine)]
+        reported = {finding.summary for finding in findings}
+        findings += faults_on_other_pythons(table, listing_of(contents), machine, listing.assumed_python, reported)
     return Outcome(contents, findings, gpu_frameworks=[use.framework for use in uses_in(listing)])
 
 

@@ -12,11 +12,13 @@ import urllib.request
 import zipfile
 import zlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 _MOST_BYTES = 100 * 1024 * 1024
 _MOST_BYTES_OF_METADATA = 2 * 1024 * 1024
 _BYTES_IN_A_READ = 1024 * 1024
 _SECONDS_FOR_A_READ = 20
+_COMPILED_LANGUAGES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90", ".go", "cmakelists.txt")
 _UNREADABLE = (
     OSError,
     ValueError,
@@ -28,18 +30,27 @@ _UNREADABLE = (
 )
 
 
-def stated_needs(url: str, deadline: float) -> list[str] | None:
-    """The requirements that the archive at this URL lists; None if it can't be read by the deadline."""
+class Source(NamedTuple):
+    """What an archive shows of its package."""
+
+    needs: tuple[str, ...]
+    is_pure: bool  # It holds no code to compile, so that no Python would have a wheel which another lacks.
+
+
+def read_source(url: str, deadline: float) -> Source | None:
+    """What the archive at this URL shows; None if it can't be read by the deadline."""
     if "@" in urllib.parse.urlsplit(url).netloc:  # urllib would take the login for a part of the host's name.
         return None
     try:
-        files = dict(_metadata_files(_download(url, deadline)))
+        members = dict(_members(_download(url, deadline)))
     except _UNREADABLE:
         return None
+    files = {path.rpartition("/")[2]: text for path, text in members.items() if text}
     if "PKG-INFO" not in files:
         return None
     listed: list[str] | None = email.parser.HeaderParser().parsestr(files["PKG-INFO"]).get_all("Requires-Dist")
-    return listed or list(_from_requires_txt(files.get("requires.txt", "")))
+    needs = tuple(listed or _from_requires_txt(files.get("requires.txt", "")))
+    return Source(needs, is_pure=not any(path.lower().endswith(_COMPILED_LANGUAGES) for path in members))
 
 
 def _download(url: str, deadline: float) -> io.BytesIO:
@@ -53,20 +64,19 @@ def _download(url: str, deadline: float) -> io.BytesIO:
     return archive
 
 
-def _metadata_files(archive: io.BytesIO) -> Iterator[tuple[str, str]]:
-    """Yields the name and the text of the archive's PKG-INFO, and of the requires.txt that setuptools adds."""
+def _members(archive: io.BytesIO) -> Iterator[tuple[str, str]]:
+    """Yields each file's path, with its text if it is the PKG-INFO or the requires.txt that setuptools adds."""
     if zipfile.is_zipfile(archive):
         with zipfile.ZipFile(archive) as zipped:
             for entry in zipped.infolist():
-                if _is_metadata(entry.filename, entry.file_size):
-                    yield entry.filename.rpartition("/")[2], zipped.read(entry).decode(errors="replace")
+                content = zipped.read(entry) if _is_metadata(entry.filename, entry.file_size) else b""
+                yield entry.filename, content.decode(errors="replace")
         return
     archive.seek(0)
     with tarfile.open(fileobj=archive) as tar:
         for member in tar:
             file = tar.extractfile(member) if member.isfile() and _is_metadata(member.name, member.size) else None
-            if file:
-                yield member.name.rpartition("/")[2], file.read().decode(errors="replace")
+            yield member.name, file.read().decode(errors="replace") if file else ""
 
 
 def _is_metadata(path: str, size: int) -> bool:

@@ -37,6 +37,7 @@ class Locked(NamedTuple):
     version: str
     has_wheel: bool
     sdist: str  # the address of its source archive, if it has one
+    sdist_size: int = 0  # in bytes, if the index says
 
 
 def read_annotated(output: str) -> list[Resolved]:
@@ -68,7 +69,9 @@ def read_pylock(output: str) -> dict[str, Locked]:
     for package in tomlkit.parse(output).unwrap().get("packages", ()):
         sdist = package.get("sdist", {})
         address = sdist.get("url") or (Path(sdist["path"]).absolute().as_uri() if "path" in sdist else "")
-        locked[package["name"]] = Locked(package.get("version", ""), has_wheel="wheels" in package, sdist=address)
+        locked[package["name"]] = Locked(
+            package.get("version", ""), has_wheel="wheels" in package, sdist=address, sdist_size=sdist.get("size", 0)
+        )
     return locked
 
 

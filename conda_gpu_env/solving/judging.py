@@ -13,6 +13,7 @@ from ..envfile.exact import exact_listing, line_for
 from ..envfile.model import EnvFile
 from ..envfile.review.judged import coverage_in
 from ..envfile.review.listing import Edit, FileFinding, Listing, in_file, is_held, set_version
+from ..envfile.review.other_pythons import faults_on_other_pythons
 from ..envfile.review.recognition import every_use_in, is_for_another_device, uses_in
 from ..envfile.review.run import review
 from ..envfile.review.safety import ASK_THE_SOLVER, move_in
@@ -76,6 +77,9 @@ class Solved:
         """The findings, in terms of the file."""
         findings = [self.in_terms_of_file(found) for found in self.found]
         findings += self._source_findings()
+        reported = {finding.summary for finding in findings}
+        whole = listing_of(self.contents)
+        findings += faults_on_other_pythons(self.table, whole, self.machine, self.solution.python, reported)
         return Outcome(self.contents, findings, gpu_frameworks=[use.framework for use in uses_in(self.exact)])
 
     def coverage(self) -> Coverage:

@@ -12,10 +12,12 @@ from packaging.version import InvalidVersion, Version
 
 from ..activation.reading.versions import numbers
 from ..envfile.model import EnvFile
+from ..envfile.review.listing import is_held
 from ..installers.packages import Package, pypi_name
 from ..installers.pip_settings import pip_mirror
 from ..installers.stand_ins import StandIn
 from ..installers.uv_resolver import WheelRequest
+from ..rules.neighbours import NUMERIC, STANDALONE
 from ..rules.package_list import ListedPackage
 from ..rules.requirement import Requirement
 from ..table.platforms import this_platform
@@ -57,6 +59,8 @@ def request_for(
     environ: Mapping[str, str],
 ) -> WheelRequest:
     """The request for these of the file's lines, in an environment in which conda has installed those packages."""
+    if not contents.tool:
+        lines = sorted(lines, key=_turn_with_pip)
     specs = [(line, spec) for line in lines if (spec := spec_of(line))]
     with_extras = {line.name for line in lines if line.extras}  # A stand-in has no extras to offer.
     stand_ins = [each for each in _conda_stand_ins(by_conda) if each.name not in with_extras]
@@ -80,6 +84,14 @@ def request_for(
         flags=flags,
         stand_ins=stand_ins,
     )
+
+
+def _turn_with_pip(line: Requirement) -> tuple[bool, bool]:
+    """A sort key that has uv decide the packages much as pip does: first those with an upper bound.
+
+    uv keeps to the order of the lines. Given NumPy first, it takes the newest, and for that a package from years ago.
+    """
+    return not is_held(line), line.name in NUMERIC or line.name in STANDALONE
 
 
 def spec_of(line: Requirement) -> str:

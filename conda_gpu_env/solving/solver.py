@@ -25,6 +25,7 @@ from ..table import Table
 from ..table.versions import Pair
 from .requests import local_glibc
 from .solution import Refusal, Solution
+from .sources import Sources
 from .wheels import WheelSolve
 
 _RECENT_GLIBC = "2.39"  # Ubuntu 24.04's, which is assumed for a Linux that is not this machine
@@ -50,12 +51,13 @@ class Solver:
         self._solves = 0
         self._by_conda: dict[tuple[object, ...], list[ListedPackage] | Refusal] = {}
         self._uv_answers: dict[str, dict[str, Locked] | Unsolvable] = {}
-        self._stated_needs: dict[str, list[str] | None] = {}
+        self._sources = Sources()
 
     def solve(self, contents: EnvFile, doing: str = "", wheels_only: Sequence[str] = ()) -> Solution | Refusal:
         """What the file would install. `doing` is shown as progress, and `wheels_only` may not come from source."""
         self._solves += 1
-        runner = Runner(self._environ, deadline=time.monotonic() + self._seconds)
+        self._sources.deadline = time.monotonic() + self._seconds
+        runner = Runner(self._environ, deadline=self._sources.deadline)
         doing = f"Solve {self._solves}: {doing or contents.selection or contents.document.path}"
         try:
             self._tell(f"{doing}, for conda" if contents.installer == "conda" else doing)
@@ -67,17 +69,9 @@ class Solver:
                 return Solution(tuple(by_conda), pythons[0])
             self._tell(f"{doing}, for pip")
             uv = replace(find_resolver(runner), answers=self._uv_answers)
-            wheels = WheelSolve(uv, contents, pythons, by_conda, read_needs=lambda url: self._needs(url, runner))
-            return wheels.run(wheels_only)
+            return WheelSolve(uv, contents, pythons, by_conda, self._sources, wheels_only).run()
         except TimedOut as error:
             raise TimedOut(f"{error} within the time limit of {self._seconds:g} s; --timeout gives it longer") from None
-
-    def _needs(self, sdist: str, runner: Runner) -> list[str] | None:
-        from ..installers.sdists import stated_needs
-
-        if sdist not in self._stated_needs:
-            self._stated_needs[sdist] = stated_needs(sdist, runner.deadline or 0)
-        return self._stated_needs[sdist]
 
     def _pythons(self, contents: EnvFile, by_conda: Sequence[ListedPackage]) -> list[str]:
         """The Python that conda chose, or else those that the file allows, with any that its frameworks suit first."""

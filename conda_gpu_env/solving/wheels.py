@@ -7,7 +7,7 @@ the release gets a stand-in with the needs that its archive lists.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
@@ -27,6 +27,7 @@ from ..rules.requirement import Requirement
 from ..table.versions import pair
 from .requests import FROM_CONDA, request_for, spec_of
 from .solution import Refusal, Solution, SourceOnly
+from .sources import Sources
 
 _MOST_ROUNDS = 25
 _MOST_GAPS_IN_A_ROUND = 12
@@ -59,7 +60,10 @@ class _Gap(NamedTuple):
 
 
 class WheelSolve:
-    """One solve of a file's lines for pip. `pythons` are those that it may take, the preferred one first."""
+    """One solve of a file's lines for pip. `pythons` are those that it may take, the preferred one first.
+
+    The packages in `wheels_only` get no stand-in.
+    """
 
     def __init__(
         self,
@@ -67,43 +71,49 @@ class WheelSolve:
         contents: EnvFile,
         pythons: Sequence[str],
         by_conda: Sequence[ListedPackage],
-        read_needs: Callable[[str], list[str] | None],
+        sources: Sources,
+        wheels_only: Sequence[str],
     ) -> None:
         self._uv = uv
         self._contents = contents
         self._by_conda = tuple(by_conda)
-        self._read_needs = read_needs
+        self._sources = sources
+        self._wheels_only = wheels_only
         self._python, *self._other_pythons = pythons
-        self._stand_ins: dict[StandIn, SourceOnly] = {}
+        self._stand_ins = self._lasting_stand_ins()
         self._looked_up: set[_Named] = set()  # the specs whose newest release is known for the Python at hand
 
-    def run(self, wheels_only: Sequence[str] = ()) -> Solution | Refusal:
-        """The solution, or the solver's refusal. The packages in `wheels_only` get no stand-in."""
+    def run(self) -> Solution | Refusal:
+        """The solution, or the solver's refusal."""
         for _ in range(_MOST_ROUNDS):
             request = self._request(self._python)
             attempt = self._uv.solve(replace(request, stand_ins=[*request.stand_ins, *self._stand_ins]))
-            if not self._close_first_gap(attempt, wheels_only):
+            if not self._close_gaps(attempt):
                 break
         if attempt.refusal:
             return Refusal.of(attempt.refusal, "pip", self._python)
         return self._solution(attempt.packages)
 
-    def _close_first_gap(self, attempt: Attempt, wheels_only: Sequence[str]) -> bool:
-        """Close the first gap that can be, and those of the file's own lines. False if there is none.
+    def _close_gaps(self, attempt: Attempt) -> bool:
+        """Close the gaps up to the first that is no pure source, and those of the file's lines. False if none can be.
 
-        The later ones wait for the next solve, because uv may have met them on the false trail that the first opened.
+        The later ones wait for the next solve, because uv may have met them on a false trail that those opened.
         """
+        has_closed_one = False
         for gap in self._gaps_passed_over(attempt):
+            is_pure = self._sources.is_pure(gap.release)
+            if has_closed_one and not is_pure:
+                break
             self._looked_up.add(gap.sought)
             if gap.release is None and not self._other_pythons:
                 continue
-            gaps = list({each.name: each for each in [*self._own_gaps(), gap]}.values())
-            has_wheels = self._wheels_on_other_pythons(gaps)
+            gaps = {each.name: each for each in [*self._own_gaps(), gap]}.values()
+            compiled = [each for each in gaps if not self._sources.is_pure(each.release)]
+            has_wheels = self._wheels_on_other_pythons(compiled) if compiled else {}
             if self._change_python(has_wheels):
                 return True
-            if self._add_stand_ins([each for each in gaps if each.name not in wheels_only], has_wheels):
-                return True
-        return False
+            has_closed_one |= self._add_stand_ins(gaps, has_wheels)
+        return has_closed_one
 
     def _lines(self, python: str) -> list[Requirement]:
         """The lines for pip that apply on this Python."""
@@ -198,21 +208,28 @@ class WheelSolve:
             self._other_pythons.remove(python)
             if not isinstance(self._newest(self._own_specs(python), python), Unsolvable):
                 self._python = python
-                self._stand_ins.clear()
+                self._stand_ins = self._lasting_stand_ins()
                 self._looked_up.clear()
                 return True
         return False
 
-    def _add_stand_ins(self, gaps: Sequence[_Gap], has_wheels: Mapping[str, set[str]]) -> bool:
+    def _add_stand_ins(self, gaps: Iterable[_Gap], has_wheels: Mapping[str, set[str]]) -> bool:
         """Give each gap that has a source a stand-in. False if none has."""
-        sources = [(gap.name, gap.release) for gap in gaps if gap.release and gap.release.sdist]
+        releases = {gap.name: gap.release for gap in gaps if gap.release and gap.release.sdist}
+        releases = {name: release for name, release in releases.items() if name not in self._wheels_only}
         with ThreadPoolExecutor(_RUNS_AT_ONCE) as pool:
-            all_needs = list(pool.map(self._read_needs, [release.sdist for _, release in sources]))
-        for (name, release), needs in zip(sources, all_needs):
+            sources = list(pool.map(self._sources.read, releases.values()))
+        for (name, release), source in zip(releases.items(), sources):
             pythons = tuple(sorted(pair(python) for python, names in has_wheels.items() if name in names))
-            record = SourceOnly(name, release.version, are_needs_known=needs is not None, pythons_with_wheels=pythons)
-            self._stand_ins[StandIn(name, release.version, tuple(needs or ()))] = record
-        return bool(sources)
+            stand_in = StandIn(name, release.version, source.needs if source else ())
+            record = SourceOnly(name, release.version, are_needs_known=bool(source), pythons_with_wheels=pythons)
+            self._stand_ins[stand_in] = record
+            if source and source.is_pure:
+                self._sources.lasting[stand_in] = record
+        return bool(releases)
+
+    def _lasting_stand_ins(self) -> dict[StandIn, SourceOnly]:
+        return {each: record for each, record in self._sources.lasting.items() if each.name not in self._wheels_only}
 
     def _solution(self, resolved: Sequence[Resolved]) -> Solution:
         unsolved = tuple(line.name for line in self._lines(self._python) if line.installs and not spec_of(line))

@@ -76,5 +76,11 @@ def test_a_finding_cites_the_packages_and_names_what_to_install():
 
 
 def test_the_coverage_parts_the_frameworks_from_the_rest():
-    coverage = judged("torch==2.2.2 torchvision==0.17.2 einops==0.8.0 tzdata=2024a=h0c530f3_0").coverage
+    coverage = judged(
+        "torch==2.2.2 torchvision==0.17.2 einops==0.8.0 tzdata=2024a=h0c530f3_0 _openmp_mutex=4.5=2_gnu"
+    ).coverage
     assert (list(coverage.judged), list(coverage.not_judged)) == (["torch", "torchvision"], ["einops", "tzdata"])
+
+
+def test_the_cublas_that_cudnns_wheel_brings_is_not_all_of_cuda():
+    assert "library-missing" in faults("tensorflow==2.11.1 nvidia-cudnn-cu11==8.9.6.50 nvidia-cublas-cu11==11.11.3.6")

@@ -188,3 +188,23 @@ def test_a_framework_that_must_move_still_supplies_anothers_libraries():
 )
 def test_a_package_that_counts_on_the_frameworks_libraries(lines, expected):
     assert found(f"{lines}\n", BLACKWELL) == expected
+
+
+def test_the_lines_for_other_pythons_that_the_file_allows_get_a_warning():
+    text = "torch==2.5.1 ; python_version < '3.12'\ntorch==2.9.1 ; python_version >= '3.12'\n"
+    [finding] = findings_of(text, BLACKWELL, "r.txt")
+    assert (finding.id, finding.severity, finding.cures) == ("gpu-too-new", "warning", ())
+    assert finding.evidence[-1] == "with Python 3.6 to 3.11"
+    assert found(text, AMPERE) == []
+
+
+def test_condas_scipy_caps_numpy_too():
+    lines = ["python=3.9", "pytorch=1.10.2", "cudatoolkit=11.3", "numpy>=1.20"]
+    assert errors_of(on_channels("pytorch", *lines), AMPERE) == ["dependency-too-new"]
+    assert errors_of(on_channels("pytorch", *lines, "scipy=1.8.0"), AMPERE) == []
+
+
+def test_the_pytorch_channel_gives_its_last_build_where_the_cuda_is_left_open():
+    text = on_channels("pytorch, nvidia", "python=3.11", "pytorch", "pytorch-cuda")
+    assert errors_of(text, BLACKWELL) == ["gpu-too-new"]
+    assert found(text, ADA, "e.yml") == []

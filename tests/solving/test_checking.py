@@ -21,6 +21,10 @@ def test_a_neighbour_decides_the_release_and_so_the_python(check):
     assert "r.txt:2: serving==1.0 pulls in torch 2.1.2" in answer.finding("dependency-too-new")["evidence"]
 
 
+def test_a_line_with_an_upper_bound_is_decided_first_as_by_pip(check):
+    assert check("numpy\nold-serving<=0.6\n", gpu="RTX 5090").ids() == ["gpu-too-new"]
+
+
 def test_a_cap_that_a_neighbour_sets_is_no_fault(check):
     assert check("torch==2.1.2\nnumpy\nstats\n").document["findings"] == []
 

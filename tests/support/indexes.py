@@ -22,13 +22,14 @@ class Index:
                 wheel.writestr(f"{stem}.dist-info/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
                 wheel.writestr(f"{stem}.dist-info/RECORD", "")
 
-    def source(self, name, version, *needs, requires_txt=""):
+    def source(self, name, version, *needs, requires_txt="", code="own.py"):
         """Add a source archive, whose build needs nothing from an index."""
         stem = f"{name.replace('-', '_')}-{version}"
         files = {
             "PKG-INFO": _metadata(name, version, needs, extras=()),
             "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
             "backend.py": f"open({str(self.built)!r}, 'w')\n",
+            f"src/{code}": "",
             "src/own.egg-info/requires.txt": requires_txt,
         }
         with tarfile.open(self._new_file(name, f"{stem}.tar.gz"), "w:gz") as archive:
@@ -73,6 +74,8 @@ def add_projects(index):
     index.wheel("serving", "0.1", "torch>=1")
     for version, torch in [("1.0", "2.1.2"), ("1.5", "2.4.1"), ("2.0", "2.9.1"), ("3.0", "2.12.0")]:
         index.wheel("serving", version, f"torch=={torch}")
+    index.wheel("old-serving", "0.1", "torch", "numpy")
+    index.wheel("old-serving", "0.6", "torch==2.4.1", "numpy<2")
     index.wheel("chat", "1.0", "serving==1.5")
     index.wheel("stats", "1.0", "numpy<2")
     index.wheel("imaging", "4.1", "numpy")
@@ -89,5 +92,5 @@ def add_projects(index):
     index.wheel("config", "1.0", "torch==2.1.2")
     index.wheel("config", "2.0", "grammar==4.9")
     index.wheel("compiled", "1.0", pythons=("310",))
-    index.source("compiled", "1.0")
-    index.source("flash-attn", "2.8.3", "torch")
+    index.source("compiled", "1.0", code="own.c")
+    index.source("flash-attn", "2.8.3", "torch", code="own.cu")

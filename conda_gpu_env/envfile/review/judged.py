@@ -20,7 +20,8 @@ def coverage_in(table: Table, listing: Listing, machine: Machine, findings: Sequ
     """What the review that gave these findings, by this table, judged in the listing, and what it left out."""
     listing = listing.on(machine)
     judged = dict.fromkeys(_judged_packages(listing, findings))
-    installed = [line.name for line in listing.requirements if line.installs]
+    # conda's empty switches, such as _openmp_mutex, begin with an underscore, which is a hyphen in a canonical name.
+    installed = [line.name for line in listing.requirements if line.installs and not line.name.startswith("-")]
     not_judged = [name for name in installed if name not in judged and name not in _NEVER_LISTED]
     questions = []
     if judged:

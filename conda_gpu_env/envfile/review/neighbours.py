@@ -35,8 +35,10 @@ def _row_of(table: Table, line: Requirement) -> Neighbour | None:
 
 def numpy_asked_by_neighbours(table: Table, listing: Listing) -> Constraint:
     """The releases of NumPy that the neighbours' lines are known to allow. An open line gives way to any."""
-    fixed = [row for line, row in known_neighbours(table, listing) if row.numpy and _can_only_get(line, row)]
-    return all_of(Constraint.from_pip(row.numpy) for row in fixed)
+    rows = ((line, _row_of(table, line)) for line in listing.requirements if line.installs)
+    return all_of(
+        Constraint.from_pip(row.numpy) for line, row in rows if row and row.numpy and _can_only_get(line, row)
+    )
 
 
 def _can_only_get(line: Requirement, row: Neighbour) -> bool:

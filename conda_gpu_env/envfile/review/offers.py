@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...activation.reading.versions import Version, numbers
 from ...rules.candidates import Candidate, candidates, on_platform
+from ...rules.constraint import ANY
 from ...rules.machine import Machine
 from ...table import BuildRow, Table
 from ...table.versions import Pair
@@ -34,7 +35,9 @@ def _is_outside_the_table(listing: Listing, use: Use) -> bool:
         return _is_unknown_wheel(listing, use)
     if use.origin == "conda":
         return not is_from_conda_forge(listing, use)
-    return not use.cuda  # the table has these conda builds only as wheels, and so can't tell which conda would take
+    # The table has these conda builds only as wheels. It can tell which conda takes only by a line for the CUDA.
+    takes_newest_cuda = any(line.version == ANY for line in listing.named("conda", "pytorch-cuda"))
+    return not use.cuda and not takes_newest_cuda
 
 
 def is_from_conda_forge(listing: Listing, use: Use) -> bool:
@@ -75,6 +78,6 @@ def _is_variant_asked_for(listing: Listing, use: Use, build: BuildRow) -> bool:
 def _rank(use: Use, candidate: Candidate) -> tuple[Version, str, bool, int, Pair]:
     """The sort key by which the installer's first choice is the highest: the newest release, then the newest CUDA."""
     build = candidate.build
-    has_local_tag = pytorch.has_local_tag(build)  # pip ranks 2.1.0+cu118 above 2.1.0
+    has_local_tag = use.installer == "pip" and pytorch.has_local_tag(build)  # pip ranks 2.1.0+cu118 above 2.1.0
     major = -build.cuda[0] if jax.defaults_to_oldest_major(use) else build.cuda[0]
     return numbers(candidate.version), candidate.version, has_local_tag, major, build.cuda

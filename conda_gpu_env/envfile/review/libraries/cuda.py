@@ -31,7 +31,9 @@ def missing_libraries(context: BuildContext) -> FileFinding | None:
 
 def _gets_other_wheels(context: BuildContext) -> bool:
     """Whether the libraries come as wheels, from lines of their own or with another framework."""
-    if context.listing.installed("pip", wheel_name("cublas", context.major), "cuda-toolkit"):
+    # cuDNN's wheel brings cuBLAS's and no other, so in a result that one alone shows nothing.
+    sign = "cudart" if context.listing.is_exact else "cublas"
+    if context.listing.installed("pip", wheel_name(sign, context.major), "cuda-toolkit"):
         return True
     return bool(context.with_wheels) and context.major >= FIRST_SPLIT_CUDA
 
