@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from ..activation.packages.environment import canonical
 from ..activation.reading.versions import dotted, numbers
 from .constraint import Constraint
 
@@ -17,6 +20,7 @@ _PLATFORMS = {
     "linux-aarch64": {**_LINUX, "platform_machine": "aarch64"},
     "win-64": {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt", "platform_machine": "AMD64"},
 }
+_EXTRA_TEST = re.compile(r"""extra\s*(?P<operator>[=!]=)\s*["'](?P<name>[^"']*)["']""")
 _LATE_PATCH = 99  # Where only the minor is known, the user is taken to have one of its last releases.
 # These are all the minors that a GPU project may be for, with room for those to come.
 PYTHONS = tuple(f"3.{minor}" for minor in range(6, 20))
@@ -60,3 +64,16 @@ def marker_holds(marker: str, platform: str, python: str) -> bool:
 def marker_holds_for(marker: str, platform: str, pythons: Constraint) -> bool:
     """Whether the marker holds on the platform for any of the allowed Pythons."""
     return not marker or any(marker_holds(marker, platform, python) for python in PYTHONS if pythons.touches(python))
+
+
+def with_extras(marker: str, extras: Iterable[str]) -> str:
+    """The marker, with each of its tests of `extra` decided. Unlike pip, uv lets several extras be on at once."""
+    if "extra" not in marker:
+        return marker
+    active = set(map(canonical, extras))
+
+    def decided(test: re.Match[str]) -> str:
+        holds = (canonical(test["name"]) in active) == (test["operator"] == "==")
+        return "os_name != ''" if holds else "os_name == ''"
+
+    return _EXTRA_TEST.sub(decided, marker)

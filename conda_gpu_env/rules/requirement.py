@@ -23,6 +23,7 @@ _PATH_OR_VARIABLE = re.compile(r"[/\\]|\$\{|\.(?:zip|gz)$")
 _WHEEL = re.compile(r"(?P<name>[^/\\-]+)-(?P<version>[0-9][^/\\-]*)-[^/\\]*\.whl(?:[#?]\S*)?$")
 # pip takes or once took these forms, which no framework uses: ==v1.0, ==1!2.0, ===abc and >=1.0.*
 _ODD_PIP_VERSION = re.compile(r"(?:(?:===?|[<>!~]=|[<>])\s*[\w.*+!-]+\s*(?:,\s*|$))+")
+_SPECIFIER = re.compile(r"[<>=!~][^;]*")
 _LOCAL_VERSION = re.compile(r"\+([A-Za-z0-9._]+)")
 # A line's head is all that stands before its version.
 _CONDA_HEAD = re.compile(rf"(?:\S+::)?{PACKAGE_NAME}\s*")
@@ -174,3 +175,21 @@ def rewritten(old: Requirement, version: str, package: str = "") -> str:
         return head + version
     marker = re.search(r"\s*;.*", old.text) if old.marker else None
     return (package or head) + version + (marker[0] if marker else "")
+
+
+def at_address(line: Requirement, address: str) -> Requirement:
+    """The line, for the wheel, archive or repository at this address. A wheel's name gives its version."""
+    url = f"{line.name} @ {address}"
+    try:
+        wheel = parse_pip(address) if address.partition("#")[0].endswith(".whl") else None
+    except ValueError:
+        wheel = None
+    if wheel:
+        return line._replace(url=url, version=wheel.version, build=wheel.build)
+    return line._replace(url=url)
+
+
+def specifier_of(line: Requirement) -> str:
+    """The version in a line for pip, with any local tag; "*" if it has none."""
+    found = _SPECIFIER.search(line.text.partition(";")[0])
+    return found[0].replace(" ", "") if found else "*"

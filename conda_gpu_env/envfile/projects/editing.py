@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...activation.frameworks import framework_owning
 from ...activation.reading.versions import cuda_from_tag
 from ...cures import Installer
-from ...rules.requirement import Location, Requirement, parse
+from ...rules.requirement import Location, Requirement, parse, specifier_of
 from ..model import EnvFile
 from ..toml_editor import TomlEditor, Value
 from ..toml_tree import KeyPath, Table, Text

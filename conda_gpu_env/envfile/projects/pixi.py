@@ -15,6 +15,7 @@ from ...activation.frameworks import FRAMEWORKS
 from ...activation.packages.environment import canonical
 from ...activation.reading.versions import numbers
 from ...errors import InputError
+from ...rules.requirement import at_address
 from ...table.rows import PLATFORMS
 from ...text.documents import Document
 from ..model import EnvFile, channel_name
@@ -22,7 +23,6 @@ from ..toml_tree import Table, Text
 from .install import Install, beside, python_constraint
 from .layout import Entry
 from .standard import Project, local_project, text_of
-from .uv import at_address
 
 DEFAULT_ENVIRONMENT = "default"
 # Of two lines for one package in a feature, the one in the later table holds.

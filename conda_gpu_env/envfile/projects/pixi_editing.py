@@ -9,7 +9,7 @@ from ...activation.frameworks import FRAMEWORKS
 from ...activation.packages.environment import canonical
 from ...activation.reading.versions import cuda_from_tag, numbers
 from ...rules.conda_spec import split_conda_spec
-from ...rules.requirement import Requirement
+from ...rules.requirement import Requirement, specifier_of
 from ...rules.spelling import CONDA_NVIDIA
 from ..model import EnvFile
 from ..toml_editor import TomlEditor, Value
@@ -21,13 +21,6 @@ DRIVER_PACKAGE = canonical("__cuda")
 # conda-forge's builds ask only for some driver, and cuda-version only for one of its own major.
 _USUAL_CUDA = 12
 _TOOLKITS = ("cuda-version", "cudatoolkit")
-_SPECIFIER = re.compile(r"[<>=!~][^;]*")
-
-
-def specifier_of(line: Requirement) -> str:
-    """The version in a line for pip, with any local tag; "*" if it has none."""
-    found = _SPECIFIER.search(line.text.partition(";")[0])
-    return found[0].replace(" ", "") if found else "*"
 
 
 def pixi_fields(line: Requirement) -> dict[str, Value]:

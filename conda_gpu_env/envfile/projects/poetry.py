@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from ...activation.packages.environment import canonical
 from ...errors import InputError
 from ...rules.constraint import ANY, Constraint
+from ...rules.markers import with_extras
+from ...rules.requirement import at_address
 from ...text.documents import Document
 from ..limits import MAX_SPEC
 from ..model import EnvFile
@@ -15,8 +17,8 @@ from ..toml_tree import Table, Text
 from .install import Install, beside, python_constraint
 from .layout import Entry
 from .poetry_versions import alternatives, python_marker
+from .selection import Selection
 from .standard import Project, local_project, text_of
-from .uv import Selection, at_address, with_extras
 from .variants import variant_of_index
 
 # Poetry asks these sources only for what no other has.

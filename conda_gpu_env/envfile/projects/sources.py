@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...activation.packages.environment import canonical
-from ...rules.requirement import Requirement
+from ...rules.requirement import Requirement, specifier_of
 from ...rules.spelling import is_page_of_links
 from ..model import EnvFile
 from ..toml_editor import TomlEditor, Value
 from ..toml_tree import Text
 from .layout import Entry, layout_of
-from .pixi_editing import specifier_of, target_of
+from .pixi_editing import target_of
 from .variants import variant_of_index
 
 _UV_INDEXES = ("tool", "uv", "index")

@@ -6,58 +6,21 @@ import fnmatch
 import functools
 import glob
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from ...activation.packages.environment import canonical
 from ...errors import InputError
-from ...rules.requirement import Requirement, parse_pip
+from ...rules.markers import with_extras
+from ...rules.requirement import Requirement, at_address
 from ...text.documents import Document, read_document
 from ..model import EnvFile, Tool
 from ..toml_tree import Table, read_toml
 from .install import Install, beside, python_constraint, with_chosen_python
 from .layout import Entry
+from .selection import Selection, selections
 from .standard import Project, local_project, peek, text_of
 
 _MOST_LEVELS_TO_WORKSPACE = 4
-_EXTRA_TEST = re.compile(r"""extra\s*(?P<operator>[=!]=)\s*["'](?P<name>[^"']*)["']""")
-
-
-class Selection(NamedTuple):
-    """The extras and dependency groups of one install."""
-
-    label: str = ""
-    extras: tuple[str, ...] = ()
-    groups: tuple[str, ...] = ()
-
-
-def selections(extras: Iterable[str], groups: Sequence[str], settings: Table | None) -> Iterator[Selection]:
-    """The default install, and then one for each extra and each other group. `settings` is [tool.uv], under uv."""
-    default = _default_groups(groups, settings) if settings is not None else ()
-    conflicts = settings.lists_of_tables("conflicts") if settings is not None else []
-
-    def default_beside(kind: str, name: str) -> tuple[str, ...]:
-        """The default groups that the project does not declare to conflict with this extra or group."""
-        rivals: set[str] = set()
-        for members in conflicts:
-            if any(canonical(member.string(kind)) == name for member in members):
-                rivals.update(canonical(member.string("group")) for member in members)
-        return tuple(group for group in default if group not in rivals)
-
-    yield Selection(groups=default)
-    for extra in extras:
-        yield Selection(f"the extra {extra}", extras=(extra,), groups=default_beside("extra", extra))
-    for group in groups:
-        if group not in default:
-            yield Selection(f"the group {group}", groups=(*default_beside("group", group), group))
-
-
-def _default_groups(groups: Sequence[str], settings: Table) -> tuple[str, ...]:
-    if settings.is_text("default-groups"):  # The only such value is "all".
-        return tuple(groups)
-    named = settings.strings("default-groups") if "default-groups" in settings else ["dev"]
-    return tuple(group for group in map(canonical, named) if group in groups)
 
 
 def uv_installs(document: Document, root: Table, platform: str, tool: Tool) -> Iterator[EnvFile]:
@@ -272,28 +235,3 @@ class _LineSources:
         self._install.layout.sources[name] = source
         if index.string("format") == "flat":
             self._install.contents.link_pages.append(index.string("url"))
-
-
-def at_address(line: Requirement, address: str) -> Requirement:
-    """The line, for the wheel, archive or repository at this address. A wheel's name gives its version."""
-    url = f"{line.name} @ {address}"
-    try:
-        wheel = parse_pip(address) if address.partition("#")[0].endswith(".whl") else None
-    except ValueError:
-        wheel = None
-    if wheel:
-        return line._replace(url=url, version=wheel.version, build=wheel.build)
-    return line._replace(url=url)
-
-
-def with_extras(marker: str, extras: Iterable[str]) -> str:
-    """The marker, with each of its tests of `extra` decided. Unlike pip, uv lets several extras be on at once."""
-    if "extra" not in marker:
-        return marker
-    active = set(map(canonical, extras))
-
-    def decided(test: re.Match[str]) -> str:
-        holds = (canonical(test["name"]) in active) == (test["operator"] == "==")
-        return "os_name != ''" if holds else "os_name == ''"
-
-    return _EXTRA_TEST.sub(decided, marker)

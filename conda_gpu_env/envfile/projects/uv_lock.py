@@ -17,14 +17,14 @@ from ...activation.frameworks import framework_owning
 from ...activation.packages.environment import canonical
 from ...activation.reading.versions import numbers
 from ...errors import InputError
-from ...rules.markers import PYTHONS, marker_holds
+from ...rules.markers import PYTHONS, marker_holds, with_extras
 from ...rules.package_list import ListedPackage, PackageList
 from ...text.documents import Document, read_document
 from ..limits import MAX_LINES
 from ..model import EnvFile
 from ..toml_tree import Table, read_toml
 from .install import beside, joined, python_constraint, with_chosen_python
-from .uv import Selection, selections, with_extras
+from .selection import Selection, selections
 
 _FORMAT = "1"
 _PYPI = "https://pypi.org/simple"

@@ -9,14 +9,14 @@ from ...envfile.model import EnvFile
 from ...envfile.projects.editing import home_for_new_lines
 from ...envfile.projects.layout import Entry, layout_of
 from ...envfile.projects.pixi import selection_label
-from ...envfile.projects.pixi_editing import needed_cuda, pixi_fields, require_cuda, specifier_of
+from ...envfile.projects.pixi_editing import needed_cuda, pixi_fields, require_cuda
 from ...envfile.projects.sources import IndexWriter
 from ...envfile.projects.variants import variant_of_index
 from ...envfile.reading import read_env_file
 from ...envfile.toml_editor import TomlEditor
 from ...envfile.toml_tree import Table, Text
 from ...installers.project_tools import PixiProject
-from ...rules.requirement import Requirement
+from ...rules.requirement import Requirement, specifier_of
 from ...table.platforms import this_platform
 from ..guard import Refused
 from ..request import Request

@@ -7,11 +7,10 @@ from collections.abc import Collection, Sequence
 from ...activation.frameworks import framework_owning
 from ...envfile.editing import can_write, edited
 from ...envfile.model import EnvFile
-from ...envfile.projects.pixi_editing import specifier_of
 from ...envfile.reading import read_env_file
 from ...errors import InputError
 from ...installers.project_tools import PoetryProject
-from ...rules.requirement import Requirement, rewritten
+from ...rules.requirement import Requirement, rewritten, specifier_of
 from ...rules.spelling import index_option
 from ...table.platforms import this_platform
 from ..files import read_or_empty

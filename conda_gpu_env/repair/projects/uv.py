@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from ...activation.frameworks import framework_owning
 from ...activation.packages.environment import Environment
 from ...activation.reading.versions import dotted
-from ...envfile.projects.uv import Selection
+from ...envfile.projects.selection import Selection
 from ...envfile.projects.uv_lock import Locked, LockGraph
 from ...installers.packages import Change, Incoming, wheel_package
 from ...installers.process import Runner

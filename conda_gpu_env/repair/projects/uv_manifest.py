@@ -9,15 +9,15 @@ from ...activation.frameworks import framework_owning
 from ...activation.reading.versions import cuda_from_tag
 from ...envfile.model import EnvFile
 from ...envfile.projects.layout import Entry, layout_of
-from ...envfile.projects.pixi_editing import specifier_of
+from ...envfile.projects.selection import Selection
 from ...envfile.projects.sources import IndexWriter, can_pin
-from ...envfile.projects.uv import Selection, UvManifest
+from ...envfile.projects.uv import UvManifest
 from ...envfile.projects.variants import variant_of_index
 from ...envfile.toml_editor import TomlEditor
 from ...envfile.toml_tree import Text, read_toml
 from ...installers.project_tools import UvProject
 from ...rules.markers import marker_holds
-from ...rules.requirement import Requirement
+from ...rules.requirement import Requirement, specifier_of
 from ...table.platforms import this_platform
 from ...text.documents import read_document
 from ..guard import Refused

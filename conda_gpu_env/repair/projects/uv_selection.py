@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ...envfile.projects.uv import Selection
+from ...envfile.projects.selection import Selection
 from ...envfile.projects.uv_lock import Locked, LockGraph
 from ...installers.packages import Package, wheel_package
 from ...table.platforms import this_platform
