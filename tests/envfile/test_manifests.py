@@ -1,6 +1,8 @@
 """What pyproject.toml and pixi.toml ask for, in each tool's notation and however they were saved."""
 
 import codecs
+import subprocess
+import sys
 import textwrap
 
 import pytest
@@ -9,6 +11,7 @@ from conda_gpu_env.cli.main import main
 from conda_gpu_env.envfile.reading import read_env_file
 from conda_gpu_env.text.documents import Document, read_document
 from tests.support.checking import run_json
+from tests.support.tools import ROOT
 
 BLACKWELL = ("--driver", "580.95.05", "--gpu", "RTX 5090")
 TORCH_INDEX = "https://mirror.example/whl"
@@ -357,3 +360,22 @@ def test_a_bad_file_or_one_of_another_kind_is_refused_with_its_cause(tmp_path, c
     (line,) = capsys.readouterr().err.splitlines()
     assert str(path) in line and message in line
     assert path.read_text() == text
+
+
+@pytest.mark.parametrize("save", SAVINGS.values(), ids=SAVINGS)
+def test_fix_changes_only_the_lines_at_fault(tmp_path, capsys, save):
+    broken = "# Café\n[project]\ndependencies = [\n\t'torch==2.1.2',  # ours\n]\n[tool.uv]\n"
+    path = tmp_path / "pyproject.toml"
+    path.write_bytes(save(broken))
+    code, answer = run_json(capsys, "fix", "-f", path, "--yes", "--driver", "535.104.05", "--gpu", "A100")
+    assert (code, answer["findings"]) == (0, [])
+    assert path.read_bytes() == save(broken.replace("# ours\n", '# ours\n\t"numpy<2",\n'))
+
+
+def test_a_manifest_is_corrected_on_windows(tmp_path):
+    path = tmp_path / "pixi.toml"
+    path.write_text('[dependencies]\npython = "3.11.*"\n[pypi-dependencies]\ntorch = "==2.1.2"\n')
+    pretend = "import platformdirs, shutil, subprocess, sys; sys.platform = 'win32'; sys.modules['fcntl'] = None"
+    command = [sys.executable, "-c", f"{pretend}; from conda_gpu_env.cli.main import main; sys.exit(main())"]
+    subprocess.run([*command, "fix", "-f", path, "--yes", "--platform", "linux-64", *BLACKWELL], cwd=ROOT, check=True)
+    assert "2.1.2" not in path.read_text()
