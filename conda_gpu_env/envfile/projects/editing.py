@@ -20,7 +20,6 @@ from .pixi_editing import (
     needed_cuda,
     pixi_fields,
     require_cuda,
-    specifier_of,
     target_of,
 )
 from .sources import IndexWriter, can_pin, takes_variant_index

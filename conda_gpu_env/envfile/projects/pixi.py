@@ -1,78 +1,37 @@
-"""A pixi.toml, or pixi's tables in a pyproject.toml, as pixi installs it.
-
-An environment is made of features. Each feature has tables of dependencies, and may have more of them for a target,
-which is a platform or a family of platforms.
-"""
+"""A pixi.toml, or pixi's tables in a pyproject.toml, as pixi installs it."""
 
 from __future__ import annotations
 
-import fnmatch
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ...activation.frameworks import FRAMEWORKS
 from ...activation.packages.environment import canonical
 from ...activation.reading.versions import numbers
-from ...errors import InputError
 from ...rules.requirement import at_address
-from ...table.rows import PLATFORMS
 from ...text.documents import Document
 from ..model import EnvFile, channel_name
 from ..toml_tree import Table, Text
 from .install import Install, beside, python_constraint
 from .layout import Entry
-from .standard import Project, local_project, text_of
+from .pixi_workspace import (
+    DEFAULT_ENVIRONMENT,
+    Feature,
+    Platform,
+    Workspace,
+    declared_cuda,
+    not_for_platform,
+    selection_label,
+)
+from .standard import local_project, text_of
 
-DEFAULT_ENVIRONMENT = "default"
 # Of two lines for one package in a feature, the one in the later table holds.
 _CONDA_TABLES = ("dependencies", "host-dependencies", "build-dependencies")
 
 
-class _Platform(NamedTuple):
-    """One of a workspace's platforms. Since pixi 0.71, it may have a name, and declare virtual packages."""
-
-    subdir: str
-    name: str
-    entry: Text | Table | None = None
-
-    @property
-    def cuda(self) -> str:
-        """The driver's CUDA that it declares, if any."""
-        return declared_cuda(self.entry) if isinstance(self.entry, Table) else ""
-
-    def is_named(self, name: str) -> bool:
-        """Whether a feature's or a target's name for a platform means this one."""
-        family = self.subdir.partition("-")[0]
-        if name in (self.subdir, family) or (name == "unix" and family != "win"):
-            return True
-        # pixi makes up a name such as linux-64-cuda-12-0 for an entry that has none.
-        is_made_up = self.name == self.subdir and isinstance(self.entry, Table) and name.startswith(f"{self.subdir}-")
-        return is_made_up or fnmatch.fnmatchcase(self.name, name)
-
-
-class _Feature(NamedTuple):
-    """A feature's table, and its name, which is empty for the default feature and for an environment's own lines."""
-
-    name: str
-    table: Table
-
-
-def selection_label(environment: str) -> str:
-    """The words for an environment, as `EnvFile.selection` has them."""
-    return "" if environment == DEFAULT_ENVIRONMENT else f"the environment {environment}"
-
-
-def declared_cuda(table: Table) -> str:
-    """The driver's CUDA in [system-requirements], or in a platform's entry."""
-    if table.is_table("cuda"):
-        return table.table("cuda").scalar("driver")
-    return table.scalar("cuda") or table.scalar("__cuda")
-
-
 def pixi_installs(document: Document, root: Table, pixi: Table, platform: str) -> Iterator[EnvFile]:
     """Yields each environment that is for the platform, the default one first. `pixi` holds pixi's tables."""
-    workspace = _Workspace(root, pixi)
+    workspace = Workspace(root, pixi)
     is_empty = True
     for environment in dict.fromkeys([DEFAULT_ENVIRONMENT, *pixi.table("environments")]):
         features = workspace.features_of(environment)
@@ -89,59 +48,10 @@ def pixi_installs(document: Document, root: Table, pixi: Table, platform: str) -
         raise not_for_platform(document.path, platform, [own.subdir for own in workspace.platforms])
 
 
-def not_for_platform(path: str, platform: str, others: list[str]) -> InputError:
-    """The error for a manifest or a lock file that has no environment for the platform."""
-    listed = ", ".join(dict.fromkeys(others)) or "none"
-    known = next((other for other in others if other in PLATFORMS and other != platform), "")
-    advice = f"; add --platform {known}" if known else ""
-    return InputError(f"{path} has no environment for {platform} (its platforms: {listed}){advice}")
-
-
-class _Workspace:
-    """What all the environments of a manifest share."""
-
-    def __init__(self, root: Table, pixi: Table) -> None:
-        self.pixi = pixi
-        self.settings = pixi.table("workspace" if "workspace" in pixi else "project")
-        self.project = Project(root) if pixi is not root else None
-        self.platforms = [_platform(entry) for entry in self.settings.entries("platforms")]
-
-    def features_of(self, environment: str) -> list[_Feature]:
-        """An environment's features. The default one comes last, as it does for pixi."""
-        environments = self.pixi.table("environments")
-        features = []
-        has_default = True
-        if environments.is_table(environment):
-            own = environments.table(environment)
-            features.append(_Feature("", own))
-            names = own.strings("features")
-            has_default = not own.flag("no-default-feature")
-        else:
-            names = environments.strings(environment)
-        features += [_Feature(name, self.pixi.table("feature", name)) for name in names]
-        return [*features, _Feature("", self.pixi)] if has_default else features
-
-    def platforms_of(self, features: list[_Feature], subdir: str) -> list[_Platform]:
-        """The platforms of this subdir that all the features allow. Those without CUDA are for machines with none."""
-        limits = [feature.table.strings("platforms") for feature in features if "platforms" in feature.table]
-        platforms = [platform for platform in self.platforms if platform.subdir == subdir]
-        if not platforms and (limits or not self.platforms):
-            platforms = [_Platform(subdir, name=subdir)]
-        allowed = [platform for platform in platforms if all(any(map(platform.is_named, names)) for names in limits)]
-        return [platform for platform in allowed if platform.cuda] or allowed[:1]
-
-
-def _platform(entry: Text | Table) -> _Platform:
-    if isinstance(entry, Text):
-        return _Platform(entry.value, name=entry.value, entry=entry)
-    subdir = entry.string("platform") or entry.string("name")
-    return _Platform(subdir, name=entry.string("name") or subdir, entry=entry)
-
-
 class _Environment:
     """Reads one environment on one platform."""
 
-    def __init__(self, install: Install, workspace: _Workspace, features: list[_Feature], platform: _Platform) -> None:
+    def __init__(self, install: Install, workspace: Workspace, features: list[Feature], platform: Platform) -> None:
         self._install = install
         self._workspace = workspace
         self._features = features
@@ -200,7 +110,7 @@ class _Environment:
         if declared_cuda(highest):
             self._install.layout.cuda_requirement = highest
 
-    def _lines(self, feature: _Feature, *table_names: str) -> Iterator[tuple[str, Entry]]:
+    def _lines(self, feature: Feature, *table_names: str) -> Iterator[tuple[str, Entry]]:
         """A feature's keys in these tables. A target's line takes the place of an earlier one for its package."""
         targets = feature.table.table("target")
         parents = [feature.table, *(targets.table(name) for name in targets if self._platform.is_named(name))]
@@ -212,7 +122,7 @@ class _Environment:
                 by_name[canonical(key)] = key, Entry("pixi", value, feature=feature.table.path)
         yield from by_name.values()
 
-    def _add_conda_lines(self, feature: _Feature) -> None:
+    def _add_conda_lines(self, feature: Feature) -> None:
         for key, entry in self._lines(feature, *_CONDA_TABLES):
             self._add_conda_line(key, entry, installs=True)
         for key, entry in self._lines(feature, "constraints"):
@@ -239,7 +149,7 @@ class _Environment:
             spec = _conda_spec(key, value.string("version").replace(" ", ""), value.string("build"))
             self._install.add("conda", channel + spec, entry, installs=installs)
 
-    def _add_pypi_lines(self, feature: _Feature) -> None:
+    def _add_pypi_lines(self, feature: Feature) -> None:
         """Adds a feature's PyPI packages. In a pyproject.toml, an extra or a group is a feature of its name."""
         project = self._workspace.project
         is_default = feature.table is self._workspace.pixi
@@ -251,12 +161,12 @@ class _Environment:
         for key, entry in self._lines(feature, "pypi-dependencies"):
             self._add_pypi_line(key, entry, feature)
 
-    def _add_entries(self, entries: list[Entry], feature: _Feature) -> None:
+    def _add_entries(self, entries: list[Entry], feature: Feature) -> None:
         for entry in entries:
             if entry.value.place not in self._install.layout.entries:
                 self._install.add("pip", text_of(entry), entry._replace(feature=feature.table.path))
 
-    def _add_pypi_line(self, key: str, entry: Entry, feature: _Feature) -> None:
+    def _add_pypi_line(self, key: str, entry: Entry, feature: Feature) -> None:
         value = entry.value
         address = ""
         if isinstance(value, Table):
@@ -273,7 +183,7 @@ class _Environment:
             self._install.contents.sources[line.name] = value.string("index")
             self._install.layout.sources[line.name] = value
 
-    def _add_folder(self, folder: str, extras: list[str], feature: _Feature) -> None:
+    def _add_folder(self, folder: str, extras: list[str], feature: Feature) -> None:
         """Adds the lines of a project that is installed from a folder, which is often the manifest's own."""
         names = frozenset(map(canonical, extras))
         project = self._workspace.project

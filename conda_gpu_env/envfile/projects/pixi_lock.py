@@ -16,7 +16,7 @@ from ..mistakes import first_mistake
 from ..model import EnvFile
 from ..yaml_tree import Node, read_yaml
 from .install import joined
-from .pixi import DEFAULT_ENVIRONMENT, not_for_platform, selection_label
+from .pixi_workspace import DEFAULT_ENVIRONMENT, not_for_platform, selection_label
 
 _FIRST_WITH_ENVIRONMENTS = 4  # This is the version of the format.
 _VALUES_IN_AN_ENTRY = 4

@@ -8,8 +8,8 @@ from ...cures import Installer
 from ...envfile.model import EnvFile
 from ...envfile.projects.editing import home_for_new_lines
 from ...envfile.projects.layout import Entry, layout_of
-from ...envfile.projects.pixi import selection_label
 from ...envfile.projects.pixi_editing import needed_cuda, pixi_fields, require_cuda
+from ...envfile.projects.pixi_workspace import selection_label
 from ...envfile.projects.sources import IndexWriter
 from ...envfile.projects.variants import variant_of_index
 from ...envfile.reading import read_env_file
