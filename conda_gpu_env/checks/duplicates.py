@@ -12,6 +12,7 @@ from ..activation.reading.versions import Version, cuda_from_tag
 from ..cures import RemovePackages, RemoveStaleMetadata
 from ..findings import Finding, Severity
 from ..observe.snapshot import Snapshot
+from ..rules.twins import two_builds
 from .installs import label_of, reinstall_wheels
 
 
@@ -97,12 +98,6 @@ def _installed_by_pip(name: str, snapshot: Snapshot) -> Distribution | None:
 def _two_builds(framework: str, keep: list[Distribution], drop: list[Distribution], severity: Severity) -> Finding:
     """The finding for two builds that share files. Removing one deletes those, so the other is installed again."""
     removal = RemovePackages("pip", tuple(wheel.name for wheel in drop), moves_framework=framework)
-    return Finding(
-        id="duplicate-distributions",
-        severity=severity,
-        summary=f"{label_of(keep[0])} and {label_of(drop[0])} are two builds of one framework, "
-        "and only one can be installed.",
-        evidence=tuple(wheel.path for wheel in (*keep, *drop)),
-        consequence="Which one runs depends on which was installed last, and their files may be mixed.",
-        cures=(removal, reinstall_wheels(keep)),
+    return two_builds(label_of(keep[0]), label_of(drop[0]), severity)._replace(
+        evidence=tuple(wheel.path for wheel in (*keep, *drop)), cures=(removal, reinstall_wheels(keep))
     )
