@@ -145,3 +145,11 @@ def test_nothing_is_made_without_consent_and_nothing_is_overwritten(site):
     code, answer, _ = site.create("-n", "../up", "--yes")
     assert code == 2 and answer["error"].endswith("because it is reserved or has a space, '/', ':' or '#'")
     assert os.listdir(site.prefix) == ["thesis.tex"]
+
+
+def test_another_package_is_solved_with_the_framework_and_installed(site):
+    add_wheel(site.index, "trainer", "1.0", requires=["torch==2.10.0"])
+    add_wheel(site.index, "trainer", "2.0", requires=["torch==2.12.0"])
+    _, answer, progress = site.create("-p", site.prefix, "--yes", "trainer")
+    assert (answer["created"], answer["pip"]) == (True, ["trainer==1.0", "torch==2.10.0"]), progress
+    assert (site.prefix / SITE / "trainer-1.0.dist-info").is_dir()

@@ -59,4 +59,4 @@ def test_conda_and_then_pip(tmp_path):
     path.write_text(f"channels: [conda-forge]\ndependencies: [{conda}, {{pip: [tensorflow==2.11.1]}}]\n")
     assert errors_in(gpu_env("check", "-f", path, "--solve", *AMPERE)) == ["dependency-too-new", "ptxas-missing"]
     assert errors_in(gpu_env("fix", "-f", path, "--solve", "--yes", *AMPERE)) == []
-    assert "numpy<2" in path.read_text()
+    assert "numpy>=1.20,<2" in path.read_text()
