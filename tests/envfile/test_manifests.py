@@ -223,6 +223,15 @@ def test_poetrys_groups_extras_conditions_and_sources():
     assert (contents.sources, contents.indexes) == ({"torch": f"{TORCH_INDEX}/cu118"}, [])
 
 
+def test_poetrys_extra_takes_the_optional_group_that_waits_for_it():
+    contents = read("""
+        [tool.poetry]
+        extras.cuda = ["torch"]
+        group.gpu = { optional = true, dependencies.torch = { version = "2.7.1", markers = "extra == 'cuda'" } }
+    """)
+    assert lines(contents) == {"": [], "the extra cuda": ["torch==2.7.1"], "the group gpu": []}
+
+
 def test_poetrys_table_only_adds_to_a_projects_own_list():
     contents = read(f"""
         [project]

@@ -54,9 +54,16 @@ class _Poetry:
         default = tuple(name for name in groups if name not in optional)
         yield Selection(groups=default)
         for extra in dict.fromkeys([*self._project.extras, *self._extras]):
-            yield Selection(f"the extra {extra}", extras=(extra,), groups=default)
+            served = [group for group in optional if self._serves_extra(group, extra)]
+            yield Selection(f"the extra {extra}", extras=(extra,), groups=(*default, *served))
         for group in optional:
             yield Selection(f"the group {group}", groups=(*default, group))
+
+    def _serves_extra(self, group: str, extra: str) -> bool:
+        """Whether an optional group has a line whose marker names the extra. Such a pair is installed together."""
+        lines = _dependencies(self._groups[group].table("dependencies"))
+        markers = [value.string("markers") for _, value in lines if isinstance(value, Table)]
+        return any(with_extras(marker, [extra]) != with_extras(marker, []) for marker in markers)
 
     def fill(self, install: Install, selection: Selection) -> None:
         """Adds the selection's lines, and their indexes."""
