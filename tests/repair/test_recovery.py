@@ -226,7 +226,7 @@ def test_a_journal_that_cannot_be_trusted_is_refused(shop):
     for content, message in [
         (text[:100], "damaged"),
         (text.replace("bin/f2py", "../condarc"), "not in the environment"),
-        (json.dumps({"format": 2}), "newer"),
+        (json.dumps({"format": 3}), "newer"),
     ]:
         journal.write_text(content)
         tree = shop.tree()
