@@ -9,6 +9,7 @@ from ..activation.frameworks import FRAMEWORKS
 from ..activation.nvidia.components import LibraryName, parse_library
 from ..activation.posix.libraries import library_name
 from ..activation.reading.versions import cuda_from_number, dotted, numbers
+from ..activation.windows.libraries import split_dll_name
 from ..rules.host_fit import cudas_for_gpu, is_gpu_too_old, limits_of_driver
 from ..table import LISTED_FRAMEWORKS, Architectures, Table
 from ..table.versions import Pair, pair
@@ -17,7 +18,6 @@ from .rank import Suspect
 from .scan import Hit
 from .signatures import LIBRARY_FIELDS
 
-_DLL = re.compile(r"(\w+)64_(\d+)(?:_0)?\.dll", re.IGNORECASE)
 _ARCHITECTURE = re.compile(r"(?:sm|compute)_\d{2,3}")
 # A path up to the name of the installed package that it leads into.
 _SITE = re.compile(r"(?<!\S)\S*(?:site|dist)-packages[/\\]+(\w+)")
@@ -27,7 +27,6 @@ _CUDNN = re.compile(r"libcudnn\w*\.so\.(\d+).*")
 _FINDINGS_ABOUT_A_GPU = ("gpu-too-new", "gpu-too-old", "ptxas-too-old")
 _MOST_LIBRARIES_NAMED = 12
 # A DLL's number from this one up has a minor in its last digit: 80 is 8.0 and 101 is 10.1, but 11 is a major.
-_FIRST_DLL_NUMBER_WITH_MINOR = 80
 
 
 def all_fields(hits: Sequence[Hit]) -> dict[str, str]:
@@ -176,13 +175,11 @@ def _cudnn_major(sonames: Sequence[str]) -> str:
 
 def _as_soname(library: str) -> str:
     """A library's name on Linux. Windows spells libcublas.so.11 as cublas64_11.dll."""
-    dll = _DLL.fullmatch(library)
-    if not dll:
+    parts = split_dll_name(library)
+    if not parts:
         return library
-    stem, digits = dll.groups()
-    if len(digits) <= 3 and int(digits) >= _FIRST_DLL_NUMBER_WITH_MINOR:
-        return f"{library_name(stem)}.{digits[:-1]}.{digits[-1]}"
-    return f"{library_name(stem)}.{digits}"
+    stem, version = parts
+    return library_name(stem, *version)
 
 
 def _span(cudas: Sequence[Pair], table: Table) -> str:

@@ -151,14 +151,20 @@ class LibraryName(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)  # Every binary names much the same libraries.
 def parse_library(name: str) -> LibraryName | None:
-    """The parts of a library's file name, or None if the name is not a library's."""
-    parts = split_library_name(name)
+    """The parts of a library's file name, or None if the name is not a library's. A DLL's are its soname's."""
+    parts = _split_dll_name(name) if name.endswith((".dll", ".DLL")) else split_library_name(name)
     if not parts:
         return None
     stem, version = parts
     family = _FAMILIES.fullmatch(stem)
     component = family.lastgroup if family else None
     return LibraryName(stem, version, component or "")
+
+
+def _split_dll_name(name: str) -> tuple[str, tuple[int, ...]] | None:
+    from ..windows.libraries import split_dll_name  # Linux is spared this import.
+
+    return split_dll_name(name)
 
 
 def component_of(name: str) -> str:

@@ -108,7 +108,7 @@ def _libraries_by_component(folder: str, origin: str) -> dict[str, dict[str, Ver
     found: dict[str, dict[str, Version]] = {}
     for name in list_folder(folder):
         library = parse_library(name)
-        if not library:
+        if not library or name.lower().endswith(".dll"):  # People do unpack the download for Windows here.
             continue
         component = library.component
         if not component and origin == "wheel" and _UNLISTED_LIBRARY.match(name):
