@@ -1,7 +1,36 @@
-# gpu-env-hooks: runs the .sh script of the same name in sh, and makes the same changes to PowerShell's variables.
+# gpu-env-hooks: on Windows, this asks shells.py for the new value of each variable, as JSON.
+# On Linux, it runs the .sh script of the same name in sh, and makes the same changes to PowerShell's variables.
 # sh prints "unset NAME", or a line "text LINE" for each line of a value and then "export NAME".
 # The block keeps this script's own variables out of the user's session.
 & {
+    if ($env:OS -eq 'Windows_NT') {
+        $python = "$env:_GPU_ENV_PREFIX/python.exe"
+        $engine = "$env:_GPU_ENV_PREFIX/share/gpu-env-hooks/activation/windows/shells.py"
+        if (-not [IO.File]::Exists($engine)) {
+            $engine = "$env:_GPU_ENV_PREFIX/var/gpu-env/hooks/activation/windows/shells.py"
+        }
+        if (-not $env:_GPU_ENV_PREFIX -or -not [IO.File]::Exists($engine) -or -not [IO.File]::Exists($python)) { return }
+
+        # Running Python with & would change $LASTEXITCODE. No path on Windows can hold a quote.
+        $start = [Diagnostics.ProcessStartInfo]::new($python, "-I -S `"$engine`" deactivate powershell")
+        $start.UseShellExecute = $false
+        $start.RedirectStandardOutput = $true
+        $process = [Diagnostics.Process]::Start($start)
+        $answer = $process.StandardOutput.ReadToEnd()
+        $process.WaitForExit()
+        $process.Dispose()
+        if (-not $answer) { return }
+
+        foreach ($change in (ConvertFrom-Json $answer).PSObject.Properties) {
+            if ($change.Value) {
+                [Environment]::SetEnvironmentVariable($change.Name, $change.Value)
+            } else {
+                [Environment]::SetEnvironmentVariable($change.Name, [NullString]::Value)
+            }
+        }
+        return
+    }
+
     $script = [IO.Path]::ChangeExtension($PSCommandPath, '.sh')
     # Windows PowerShell has no $IsLinux, and reading it there is an error in strict mode.
     $onLinux = (Test-Path Variable:IsLinux) -and $IsLinux

@@ -162,7 +162,10 @@ def write_package(prefix: str) -> None:
     """Write the files of the gpu-env-hooks package under a prefix."""
     files = _engine_files(PACKAGE_HOME)
     files |= {f"{PACKAGE_HOME}/activation/{name}": text for name, text in upgrade.STAND_INS_FOR_OLDER_FIX.items()}
-    files |= shell_scripts("activate.d", PACKAGE_SCRIPT) | shell_scripts("deactivate.d", PACKAGE_SCRIPT)
+    for folder in ("activate.d", "deactivate.d"):
+        files |= shell_scripts(folder, PACKAGE_SCRIPT) | shell_scripts(folder, PACKAGE_SCRIPT, extensions=["bat"])
+    # conda puts bin/ on PATH on Windows too.
+    files["bin/gpu-env-hooks.bat"] = source_file("windows/command.bat")
     for path, content in files.items():
         write_file(f"{prefix}/{path}", content)
     write_file(f"{programs_folder(prefix)}/gpu-env-hooks", source_file("command.sh"), mode=0o755)

@@ -14,7 +14,11 @@ def _lines(verb: str, prefix: str) -> "list[str]":
     from importlib import import_module
 
     if sys.platform != "linux":
-        return ["print The hooks do nothing here: they support Linux and WSL2 only."] if verb == "describe" else []
+        return (
+            ["print The hooks do nothing here: they support Linux, WSL2 and Windows only."]
+            if verb == "describe"
+            else []
+        )
     # In an environment, this folder is a top-level package named "activation".
     sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
     if verb == "describe":

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..nvidia.components import COMPONENTS, parse_library
 from ..nvidia.copy import Copy
 from ..packages.environment import CondaPackage, Distribution, Environment
+from ..reading.files import is_within
 from ..reading.versions import Version, cuda_from_tag, numbers
 
 # The dependencies by which a conda package states its CUDA. The first that it has counts.
@@ -120,7 +121,7 @@ def conda_owner(environment: Environment, distribution: Distribution | None, *na
 
     # Some conda packages don't name conda as their installer, so look for signs that these files are another's.
     written_by_pip = distribution.path.endswith(".dist-info") and bool(distribution.record())
-    is_outside = not distribution.site.startswith(environment.conda_prefix + "/")
+    is_outside = not is_within(distribution.site, environment.conda_prefix)
     is_another_release = numbers(distribution.version) != numbers(package.version)
     if written_by_pip or is_outside or is_another_release:
         return None

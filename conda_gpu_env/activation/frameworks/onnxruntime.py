@@ -48,6 +48,7 @@ FRAMEWORK = Framework(
     title="ONNX Runtime",
     precedence=40,
     reading_order=50,
+    windows_binary="onnxruntime/capi/onnxruntime_providers_cuda.dll",
     read=read,
     modules=("onnxruntime",),
     pip_names=("onnxruntime-gpu", "onnxruntime"),

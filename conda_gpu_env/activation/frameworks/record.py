@@ -43,6 +43,7 @@ class Framework(NamedTuple):
 
     # How it uses CUDA.
     bundle_folders: tuple[str, ...] = ()  # folders under site-packages in which its wheels hold NVIDIA's libraries
+    windows_binary: str = ""  # under site-packages, the DLL that imports NVIDIA's, if it has one on Windows
     reading_order: int = 100  # of installed builds, the lowest is listed first and wins a tie over the view
     in_table: bool = True  # data/table has a file of its releases, named for its key
     uses_xla: bool = False  # it compiles with XLA, which needs libdevice and ptxas

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from ..nvidia.components import COMPONENTS, MATH_LIBRARIES
+from ..nvidia.components import COMPONENTS, MATH_LIBRARIES, parse_library
 from ..packages.environment import Distribution, Environment
 from ..reading.elf import expand_origin, read_elf
 from ..reading.files import read_text
@@ -13,7 +13,7 @@ from ..reading.versions import Version, cuda_from_tag, numbers
 from .build import Build, Xla, conda_needs, cudnn_floor, first_distribution, installed_version, least_cudnn
 from .record import Framework
 
-_UNLISTED_WHEELS = ("tf-nightly", "tensorflow-rocm", "tensorflow-cpu-aws")  # builds that the table lacks
+_UNLISTED_WHEELS = ("tf-nightly", "tensorflow-rocm", "tensorflow-cpu-aws", "tensorflow-intel")  # not in the table
 _PACKAGE_FOLDERS = ("tensorflow", "tensorflow_core")  # the second holds the code from 1.15 to 2.1
 _BUILD_INFO = "python/platform/build_info.py"
 _CONFIG_HEADER = "include/third_party/gpus/cuda/cuda_config.h"
@@ -34,6 +34,12 @@ class _Settings:
             header = read_text(f"{self._folder}/{_CONFIG_HEADER}")
             found = re.search(rf'#define TF_{name.upper()} "([\d.]+)"', header)
         return found[1] if found else ""
+
+    def version(self, name: str) -> Version:
+        """A setting that is a version. On Windows it is written as a DLL's name ends: 64_112 for 11.2, or 64_8."""
+        text = self.get(name)
+        library = parse_library(f"any{text}.dll") if text.startswith("64_") else None
+        return library.version if library else numbers(text)
 
     def architectures(self) -> tuple[str, ...]:
         """The GPUs that it was compiled for, such as sm_80 and compute_90."""
@@ -71,7 +77,7 @@ def _read_folder(environment: Environment, site: str, folder: str) -> Build:
     return build._replace(
         gpu=True,
         cuda=cuda,
-        cudnn=least_cudnn(major=numbers(settings.get("cudnn_version"))[:1], floor=floor),
+        cudnn=least_cudnn(major=settings.version("cudnn_version")[:1], floor=floor),
         needs=needs,
         may_use=("curand", "cupti", "nccl", "nvrtc"),
         binary=binary,
@@ -86,7 +92,7 @@ def _cuda(settings: _Settings, conda_cuda: Version, distribution: Distribution |
     is_cuda_build = settings.get("is_cuda_build")
     if is_cuda_build == "False":
         return ()
-    cuda = numbers(settings.get("cuda_version"))[:2] or conda_cuda
+    cuda = settings.version("cuda_version")[:2] or conda_cuda
     if not cuda and is_cuda_build == "True" and distribution:
         # The names of the wheels that it requires, such as nvidia-cublas-cu12, still tell the major.
         return max((cuda_from_tag(item.name) for item in distribution.requirements()), default=())

@@ -85,6 +85,7 @@ FRAMEWORK = Framework(
     precedence=20,
     reading_order=30,
     bundle_folders=("torch/lib",),
+    windows_binary="torch/lib/torch_cuda.dll",
     read=read,
     modules=("torch",),
     pip_names=("torch",),

@@ -55,7 +55,7 @@ def supply(component: str, build: Build, survey: Survey, cudnn_limits: str = "")
     if build.cudnn and not cudnn_limits:
         cudnn_limits = f">={dotted(build.cudnn)},<{build.cudnn[0] + 1}"
     if _installer(component, build, cuda, survey.copies) == "pip":
-        return Supply("pip", (_pip_spec(component, cuda, cudnn_limits),))
+        return Supply("pip", (wheel_spec(component, cuda, cudnn_limits),))
     return Supply("conda", _conda_specs(component, cuda, cudnn_limits, survey.copies))
 
 
@@ -80,7 +80,8 @@ def _would_overwrite_a_wheel(component: str, major: int, copies: list[Copy]) -> 
     return bool(other_majors)
 
 
-def _pip_spec(component: str, cuda: Version, cudnn_limits: str) -> str:
+def wheel_spec(component: str, cuda: Version, cudnn_limits: str) -> str:
+    """The requirement for NVIDIA's wheel of a component."""
     name = wheel_name(component, cuda[0])
     if component == "cudnn":
         return name + cudnn_limits

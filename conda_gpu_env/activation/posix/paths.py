@@ -60,3 +60,13 @@ def parse_python_folder(name: str) -> PythonFolder | None:
 def site_packages(prefix: str, python_folder: str) -> str:
     """The folder of installed packages under a prefix, for the Python whose folder has a name such as "python3.11"."""
     return os.path.join(libraries_folder(prefix), python_folder, SITE_PACKAGES)
+
+
+def script_paths(name: str) -> list[str]:
+    """The files that an installer makes for a script of this name, relative to the prefix."""
+    return [os.path.join("bin", name)]
+
+
+def conda_program(root: str) -> str:
+    """The path of the conda in a base environment."""
+    return os.path.join(root, "bin", "conda")

@@ -55,7 +55,7 @@ def read_text(path: str, limit: int = TEXT_LIMIT) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     """Whether the path is the folder or lies under it. Only the text is compared, so links are not followed."""
-    return f"{path}/".startswith(folder.rstrip("/") + "/")
+    return f"{path}/".replace(os.sep, "/").startswith(folder.replace(os.sep, "/").rstrip("/") + "/")
 
 
 def scratch_name(path: str) -> str:

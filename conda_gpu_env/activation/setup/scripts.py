@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
 from ..reading.files import read_bytes
 from ..views.store import STATE
@@ -33,13 +34,13 @@ def script_path(folder: str, name: str, extension: str = "sh") -> str:
     return f"etc/conda/{folder}/{name}.{extension}"
 
 
-def shell_scripts(folder: str, name: str) -> dict[str, bytes]:
+def shell_scripts(folder: str, name: str, extensions: Sequence[str] = _EXTENSIONS) -> dict[str, bytes]:
     """The project's activate.d or deactivate.d scripts, by the paths that they have in an environment under `name`."""
     package = os.path.dirname(os.path.realpath(HERE))
     # A wheel has the two folders inside the Python package, and a checkout has them beside it.
     source = f"{package}/{folder}" if os.path.isdir(f"{package}/{folder}") else f"{os.path.dirname(package)}/{folder}"
     scripts = {}
-    for extension in _EXTENSIONS:
+    for extension in extensions:
         with open(f"{source}/{PACKAGE_SCRIPT}.{extension}", "rb") as file:
             scripts[script_path(folder, name, extension)] = file.read()
     return scripts
