@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
@@ -15,8 +15,8 @@ _UNCHANGED = -1  # Given this id, chown(2) leaves the owner as it is.
 
 
 def is_own(path: str) -> bool:
-    """Whether this user owns the file or folder."""
-    return os.stat(path).st_uid == os.getuid()
+    """Whether this user owns the file or folder. Windows does not tell, and counts as yes."""
+    return not hasattr(os, "getuid") or os.stat(path).st_uid == os.getuid()
 
 
 def keep_access(path: str, original: os.stat_result) -> None:
@@ -60,3 +60,19 @@ def anonymous_file() -> Iterator[str]:
 def read_at(file: IO[bytes], start: int, length: int) -> bytes:
     """Read a part of a file without moving its position, which a child that writes to the file shares."""
     return os.pread(file.fileno(), length, start)
+
+
+def files_in_use(paths: Iterable[str]) -> list[str]:
+    """None of the files, because POSIX lets a file be replaced while a program uses it."""
+    return []
+
+
+def stand_for(source: str, destination: str) -> None:
+    """Make a file or folder appear at another path, for reading. It is linked, because it may hold logins."""
+    os.symlink(source, destination)
+
+
+def stand_for_python(python: str, prefix: str) -> None:
+    """Make this Python run when the one in an otherwise empty prefix is started."""
+    os.mkdir(os.path.join(prefix, "bin"))
+    os.symlink(python, os.path.join(prefix, "bin", "python"))
