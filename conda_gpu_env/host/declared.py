@@ -9,6 +9,7 @@ from ..activation.reading.versions import dotted
 from ..errors import InputError
 from ..table import Table
 from ..table.gpu_names import names_meant
+from ..table.platforms import this_platform
 from .model import Gpu, Host
 
 _DRIVER = re.compile(r"[rv]?(?P<version>[1-9][0-9]{2,3}(\.[0-9]{1,4}){0,2})", re.IGNORECASE)  # 535.104.05, 535 or r535
@@ -29,10 +30,21 @@ def declared_host(table: Table, base: Host, driver: str | None, gpus: Sequence[s
     """The host `base`, with the driver and the GPUs that the options give in place of its own."""
     if driver is not None:
         version = _driver_version(driver)
-        base = Host("ok", driver=version, cuda=table.newest_cuda(version), gpus=base.gpus, declared=True)
+        base = Host(
+            "ok",
+            driver=version,
+            cuda=table.newest_cuda(version, windows=_is_windows_driver(version)),
+            gpus=base.gpus,
+            declared=True,
+        )
     if gpus:
         base = base._replace(gpus=tuple(_gpu(table, text.strip()) for text in gpus))
     return base
+
+
+def _is_windows_driver(version: str) -> bool:
+    """Whether this is Windows, and the version has the two parts that its drivers have, as 560.94 does."""
+    return this_platform() == "win-64" and version.count(".") == 1
 
 
 def _driver_version(text: str) -> str:

@@ -64,7 +64,7 @@ class Measurement:
     def __call__(self, variables: Mapping[str, str] | None = None) -> Host:
         """The host. `variables` are those of the activated environment, and default to this process's."""
         if sys.platform != "linux":
-            return Host(detail="the driver is measured on Linux only; describe it with --driver and --gpu")
+            return Host(detail="the driver is measured on Linux and Windows only; describe it with --driver and --gpu")
         if isinstance(self._pending, NvmlQuery):
             self._pending = self._pending.answer()
         host = with_answer(read_system(self._environ), self._pending, self._seconds)

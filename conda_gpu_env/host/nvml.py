@@ -29,15 +29,14 @@ class NvmlQuery(ReportingChild):
 
     def __init__(self, library: str, environ: Mapping[str, str], seconds: float) -> None:
         own_limit = int(seconds) + _SPARE_SECONDS
-        command = [sys.executable, "-I", "-S", _CHILD, _folder_with_pynvml(), library, str(own_limit)]
+        command = [sys.executable, "-I", "-S", _CHILD, folder_with_pynvml(), library, str(own_limit)]
         self._deadline = time.monotonic() + seconds
         super().__init__(command, environ)
 
     def answer(self) -> Answer:
         """Wait for the child's report, at most until the time limit."""
         report = self.read_report(_LAST_LINE, self._deadline)
-        *whole_lines, _unfinished = os.fsdecode(report).split("\n")
-        records = [line.split("\t") for line in whole_lines]
+        records = records_in(report)
         if self.closed_its_pipe:
             return Answer(records, exit_code=self.wait())
         timed_out = not report.endswith(_LAST_LINE)
@@ -48,7 +47,13 @@ class NvmlQuery(ReportingChild):
         return Answer(records, timed_out=timed_out)
 
 
-def _folder_with_pynvml() -> str:
+def records_in(report: bytes) -> list[list[str]]:
+    """The fields of each whole line that the child wrote."""
+    *whole_lines, _unfinished = os.fsdecode(report).split("\n")
+    return [line.rstrip("\r").split("\t") for line in whole_lines]
+
+
+def folder_with_pynvml() -> str:
     """The entry of sys.path from which pynvml is imported, or "" if it is not installed."""
     spec = PathFinder.find_spec("pynvml")
     if spec is None or not spec.origin:

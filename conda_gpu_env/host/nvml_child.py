@@ -19,7 +19,6 @@ would have followed. These are the kinds of record:
 
 import ctypes
 import os
-import resource
 import sys
 
 # The file descriptor for the records. Standard output won't do, because NVIDIA's stub library prints warnings there.
@@ -136,6 +135,8 @@ def find_libcuda() -> None:
 
 def main(pynvml_folder: str, library: str, seconds: str) -> None:
     """Write all the records, and end the process."""
+    import resource  # windows_child.py imports this file too.
+
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A crash in the driver must leave no core file.
     ctypes.CDLL(None).alarm(int(seconds))  # This ends a hung child even if its parent was killed.
     try:

@@ -12,6 +12,8 @@ from ..findings import Finding, Severity
 from ..host.compat import libcuda_is_newer, libcuda_is_older, refuses_newer_libcuda
 from ..host.model import Host
 from ..host.visibility import visible_gpus
+from ..native.programs import set_command
+from ..table.platforms import this_platform
 
 _NO_GPU = "Frameworks will list no GPU, and run on the CPU."
 # The states in which the driver told nothing, each with the summary of its finding.
@@ -45,6 +47,11 @@ def host_findings(host: Host, variables: Mapping[str, str], require_gpu: bool = 
     )
     findings = (driver_fault, _driver_not_on_path(host), _gpus_hidden(host, own_variables), _gpu_unreachable(host))
     return [finding for finding in findings if finding]
+
+
+def _is_windows(host: Host) -> bool:
+    """Whether the host was measured on native Windows."""
+    return not host.declared and this_platform() == "win-64"
 
 
 def _wsl_fault(host: Host) -> Finding | None:
@@ -119,7 +126,9 @@ def _stuck(host: Host) -> Finding | None:
     """The finding for a driver that is loaded, and refuses to start or to open any of its GPUs."""
     if host.state != "stuck":
         return None
-    if host.container:
+    if _is_windows(host):
+        remedy = "Restart Windows."
+    elif host.container:
         remedy = "Restart the container, which may have lost access to its devices. If that fails, reboot the host."
     elif host.wsl:
         remedy = "In Windows, run: wsl --shutdown"
@@ -174,6 +183,9 @@ def _no_driver(host: Host, severity: Severity) -> Finding | None:
 
 def _why_no_gpu(host: Host) -> _Absence | None:
     """Why the host offers no GPU, or None if nothing shows that it lacks one."""
+    if _is_windows(host) and host.state != "ok":
+        step = "install NVIDIA's driver, and see that the Device Manager shows the GPU as working"
+        return _Absence("Windows has no NVIDIA driver that this user can use.", step)
     if host.state == "no-permission":
         step = "ask for a job with a GPU, or for access to /dev/nvidia*"
         return _Absence("This user may not open the NVIDIA driver.", step)
@@ -224,7 +236,8 @@ def _gpus_hidden(host: Host, variables: Mapping[str, str]) -> Finding | None:
         f"CUDA_VISIBLE_DEVICES={variables['CUDA_VISIBLE_DEVICES']!r} hides every GPU.",
         evidence=tuple(f"GPU {index}: {gpu.name} {gpu.uuid}".rstrip() for index, gpu in enumerate(host.gpus)),
         consequence=_NO_GPU,
-        remedy="Unless you meant to hide them, or a job scheduler set the variable, run: unset CUDA_VISIBLE_DEVICES",
+        remedy="Unless you meant to hide them, or a job scheduler set the variable, run: "
+        + set_command("CUDA_VISIBLE_DEVICES", None),
     )
 
 
