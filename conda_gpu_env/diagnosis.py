@@ -6,14 +6,15 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from .activation.frameworks import FRAMEWORKS
+from .checks.native import run_checks
 from .checks.records import unfinished_fix
-from .checks.run import run_checks
 from .cures import InstallPackages, RemovePackages
 from .findings import Finding, root_cause_first
 from .host.model import Host
 from .observe.gpu_packages import unpacked_package
+from .observe.native import observe
 from .observe.packages import framework_packages
-from .observe.snapshot import Snapshot, observe
+from .observe.snapshot import Snapshot
 from .repair.state import unfinished
 from .table import Table, load_table
 from .target import Target

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
-
 from ..activation.packages.environment import spec_name
 from ..credentials import without_secrets
 from ..cures import (
@@ -16,6 +14,7 @@ from ..cures import (
     UnsetConfigVariable,
 )
 from ..findings import Finding
+from ..native.programs import command_line, set_command
 from ..observe.snapshot import Snapshot
 from ..observe.variables import Source
 from .needed_lines import sparing_needed_lines
@@ -29,7 +28,8 @@ def with_remedy(finding: Finding, snapshot: Snapshot, command: str = "fix") -> F
         steps = "; ".join(dict.fromkeys(map(_describe_cure, finding.cures)))
         return finding._replace(remedy=f"Run: {snapshot.target.command(command)}     ({steps})")
     if not finding.remedy and snapshot.hooks_present and snapshot.hooks_off:
-        return finding._replace(remedy="Run: unset GPU_ENV_HOOKS     (it turns the hooks off), then activate again")
+        switch_on = set_command("GPU_ENV_HOOKS", None)
+        return finding._replace(remedy=f"Run: {switch_on}     (it turns the hooks off), then activate again")
     return finding._replace(cures=())
 
 
@@ -47,8 +47,8 @@ def _without_cures_hidden_by_user_site(finding: Finding, snapshot: Snapshot) -> 
     if not any(item and item.site == environment.user_site for item in installed):
         return finding
     remedy = (
-        f"Run: export PYTHONNOUSERSITE=1     (makes Python ignore {environment.user_site}; "
-        f"to change the package there instead: python -m pip install --user {shlex.join(specs)})"
+        f"Run: {set_command('PYTHONNOUSERSITE', '1')}     (makes Python ignore {environment.user_site}; "
+        f"to change the package there instead: python -m pip install --user {command_line(specs)})"
     )
     return finding._replace(remedy=remedy, cures=())
 

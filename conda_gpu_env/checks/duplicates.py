@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 
 from ..activation.frameworks import FRAMEWORKS
@@ -11,6 +10,7 @@ from ..activation.reading.files import is_within
 from ..activation.reading.versions import Version, cuda_from_tag
 from ..cures import RemovePackages, RemoveStaleMetadata
 from ..findings import Finding, Severity
+from ..native.programs import command_line, set_command
 from ..observe.snapshot import Snapshot
 from ..rules.twins import two_builds
 from .installs import label_of, reinstall_wheels
@@ -46,14 +46,15 @@ def _hidden_by_user_site(snapshot: Snapshot) -> Iterator[Finding]:
     pairs = [(hidden, used) for hidden, used in snapshot.packages.hidden if used.site == user_site]
     if not pairs:
         return
-    names = shlex.join(used.name for _, used in pairs)
+    names = command_line(used.name for _, used in pairs)
     yield Finding(
         id="duplicate-distributions",
         severity="warning",
         summary=f"Packages in {user_site} hide the environment's own.",
         evidence=tuple(f"{label_of(used)} hides {hidden.version}" for hidden, used in pairs),
         consequence="Python imports the packages in that folder, whatever is installed in the environment.",
-        remedy=f"Run: export PYTHONNOUSERSITE=1     (or remove them from there: python -m pip uninstall {names})",
+        remedy=f"Run: {set_command('PYTHONNOUSERSITE', '1')}     "
+        f"(or remove them from there: python -m pip uninstall {names})",
     )
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 
 from ..activation.variables.setting import Setting
 from ..cures import InstallHooks
 from ..findings import Finding
+from ..native.programs import quoted, set_command
 from ..observe.snapshot import Snapshot
 
 
@@ -23,7 +23,7 @@ def activation(snapshot: Snapshot) -> Iterator[Finding]:
             id="not-activated",
             severity="note",
             summary="GPU_ENV_HOOKS turns the hooks off, so the environment was judged without them.",
-            remedy="Run: unset GPU_ENV_HOOKS",
+            remedy=f"Run: {set_command('GPU_ENV_HOOKS', None)}",
         )
     elif snapshot.hooks_are_older:
         yield Finding(
@@ -32,7 +32,7 @@ def activation(snapshot: Snapshot) -> Iterator[Finding]:
             summary="The package gpu-env-hooks is older than this plugin, "
             "so it may set the variables differently from what this check assumed.",
             consequence="For example, it can point CUDA_HOME at a folder without nvcc, which stops PyTorch's builds.",
-            remedy=f"Run: conda update -p {shlex.quote(snapshot.target.prefix)} gpu-env-hooks",
+            remedy=f"Run: conda update -p {quoted(snapshot.target.prefix)} gpu-env-hooks",
         )
     elif not snapshot.startup_present:
         yield Finding(

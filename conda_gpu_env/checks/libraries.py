@@ -23,7 +23,11 @@ def unfound(subject: Subject) -> Iterator[Finding]:
     off_path = [name for name in _not_found(subject.now) if _is_found(name, subject.hooked)]
     if off_path:
         yield _not_on_path(subject, off_path)
+    yield from absent(subject)
 
+
+def absent(subject: Subject) -> Iterator[Finding]:
+    """The libraries that the build would not find even with the hooks."""
     deleted: dict[str, CondaPackage] = {}
     cudnn, others = [], []
     for name in _absent(subject):

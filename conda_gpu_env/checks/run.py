@@ -52,7 +52,7 @@ _ENVIRONMENT_CHECKS = (
     hooks.activation,
 )
 # These take a subject, and run for each framework, whether its build is for the CPU or the GPU.
-_ANY_BUILD_CHECKS = (
+ANY_BUILD_CHECKS = (
     builds.unverified,
     dependencies.jax_parts,
     dependencies.companions,
@@ -93,7 +93,7 @@ def run_checks(
 
     snapshot = prefix.as_hooks_would_act(snapshot)
     findings += run_guarded(_ENVIRONMENT_CHECKS, snapshot)
-    installed_twice = _frameworks_installed_twice(findings)
+    installed_twice = frameworks_installed_twice(findings)
     for build in snapshot.survey.all_builds:
         # Until one of two builds is gone, there is no telling which of them the files belong to.
         if build.key not in installed_twice:
@@ -116,13 +116,17 @@ def _check_build(subject: Subject, *, for_build: bool) -> list[Finding]:
     """The findings about one build: whether it fits the host, and then whether it has all that it needs."""
     if subject.build.gpu:
         misfits = run_guarded([builds.driver_fit], subject) or run_guarded([builds.gpus_fit], subject)
-        others = run_guarded([*_ANY_BUILD_CHECKS, *_GPU_BUILD_CHECKS], subject)
+        others = run_guarded([*ANY_BUILD_CHECKS, *_GPU_BUILD_CHECKS], subject)
         if not for_build:
             others += _check_toolkit(subject)
     else:
         misfits = run_guarded([builds.cpu_build], subject)
-        others = run_guarded(_ANY_BUILD_CHECKS, subject)
+        others = run_guarded(ANY_BUILD_CHECKS, subject)
+    return with_misfits_first(misfits, others, subject)
 
+
+def with_misfits_first(misfits: list[Finding], others: list[Finding], subject: Subject) -> list[Finding]:
+    """A build's findings. Those about its fit to the host come first, and may put off the cures of the others."""
     others = [finding for finding in others if not repeats(finding, misfits)]
     if any(map(_replaces_build, misfits)):
         others = _postponed(others, "Replace the build first, because the new one may need other packages.")
@@ -164,7 +168,7 @@ def _check_gpu_packages(snapshot: Snapshot, host: Host, table: Table, earlier: l
     return findings
 
 
-def _frameworks_installed_twice(findings: list[Finding]) -> set[str]:
+def frameworks_installed_twice(findings: list[Finding]) -> set[str]:
     """The frameworks of which an error's cure removes one build."""
     frameworks: set[str] = set()
     for finding in findings:

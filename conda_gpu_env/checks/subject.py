@@ -8,9 +8,9 @@ from typing import NamedTuple
 from .. import table as tables
 from ..activation.frameworks import FRAMEWORKS
 from ..activation.frameworks.build import Build
+from ..activation.nvidia.components import parse_library
 from ..activation.nvidia.copy import Copy
 from ..activation.nvidia.supply import merge, supply
-from ..activation.posix.libraries import is_version_of
 from ..activation.reading.versions import Version, dotted
 from ..cures import Cure, InstallPackages
 from ..host.model import Gpu, Host
@@ -93,7 +93,8 @@ class Subject:
     def loaded_with_hooks(self, stem: str) -> Load | None:
         """The library with this stem, such as "cudnn", if the build asks for it and it loads with the hooks at work."""
         for name, load in self.hooked.loads.items():
-            if is_version_of(name, stem):
+            library = parse_library(name)
+            if library and library.stem == stem and library.version:
                 return load if load.ok else None
         return None
 
@@ -198,13 +199,17 @@ class Subject:
             return drops_a_gpu
         return next_major
 
+    @property
+    def cudnn_limits(self) -> str:
+        """The releases of cuDNN that serve the build here, as a range. It is empty if the build needs no cuDNN."""
+        if not self.cudnn_floor:
+            return ""
+        floor = max(self.cudnn_floor, self.cudnn_floor_on_several_gpus)
+        return cudnn_specifier(floor, self.gpu_build.refused_cudnn, self.cudnn_cap)
+
     def install(self, *components: str) -> tuple[Cure, ...]:
         """The cures that install these components of CUDA in versions that fit the build, and the hooks with them."""
-        cudnn_limits = ""
-        if self.cudnn_floor:
-            floor = max(self.cudnn_floor, self.cudnn_floor_on_several_gpus)
-            cudnn_limits = cudnn_specifier(floor, self.gpu_build.refused_cudnn, self.cudnn_cap)
-        supplies = merge([supply(name, self.build, self.survey, cudnn_limits) for name in components])
+        supplies = merge([supply(name, self.build, self.survey, self.cudnn_limits) for name in components])
         packages = (InstallPackages("conda" if item.installer == "conda" else "pip", item.specs) for item in supplies)
         return (*packages, *self.hooks)
 

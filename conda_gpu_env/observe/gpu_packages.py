@@ -52,7 +52,7 @@ def _gpu_wheels(survey: Survey, frameworks: Collection[str]) -> Iterator[GpuPack
     """Each such package that pip installed."""
     brought = dependency_closure(survey.environment, frameworks, survey.cache)
     for name, distribution in survey.environment.distributions.items():
-        if name in brought or _is_library_wheel(name):
+        if name in brought or is_library_wheel(name):
             continue
         uses_gpu = _wheel_uses_gpu(distribution, survey)
         if uses_gpu or editable_project(distribution):
@@ -67,7 +67,7 @@ def _is_only_libraries(package: GpuPackage) -> bool:
     return bool(package.binaries) and all(component_of(binary.name) for binary in package.binaries)
 
 
-def _is_library_wheel(name: str) -> bool:
+def is_library_wheel(name: str) -> bool:
     """Whether this wheel is a part of NVIDIA's toolkit, or the metapackage for them."""
     return name == "cuda-toolkit" or wheel_stem(name) in _LIBRARY_WHEELS
 
@@ -78,7 +78,7 @@ def _wheel_uses_gpu(distribution: Distribution, survey: Survey) -> bool:
     if contents.by_conda:  # Such a package is recognised by its conda record.
         return False
     required = (item.name for item in survey.cache.requirements(distribution) if not item.optional)
-    return contents.uses_gpu or any(_is_library_wheel(name) for name in required)
+    return contents.uses_gpu or any(is_library_wheel(name) for name in required)
 
 
 def _gpu_conda_packages(environment: Environment, frameworks: Collection[str]) -> list[CondaPackage]:

@@ -107,13 +107,11 @@ def _conda_record_problem(path: str) -> str:
     Parsing every record would take most of a second, and one that was cut short or zeroed shows that at its ends.
     """
     try:
-        descriptor = open_regular(path)
-        try:
-            size = os.fstat(descriptor).st_size
-            head = os.pread(descriptor, _RECORD_END_BYTES, 0)
-            tail = os.pread(descriptor, _RECORD_END_BYTES, max(size - _RECORD_END_BYTES, 0))
-        finally:
-            os.close(descriptor)
+        with open(open_regular(path), "rb", buffering=0) as file:
+            size = os.fstat(file.fileno()).st_size
+            head = file.read(_RECORD_END_BYTES)
+            file.seek(max(size - _RECORD_END_BYTES, 0))
+            tail = file.read(_RECORD_END_BYTES)
     except OSError as error:
         return error.strerror or "it is not a file"
     if re.match(rb'\s*\{\s*["}]', head) and tail.rstrip().endswith(b"}"):
@@ -140,7 +138,7 @@ def _needed_folders(environment: Environment) -> list[str]:
     prefix = environment.conda_prefix
     folders = [f"{prefix}/conda-meta", libraries_folder(prefix), programs_folder(prefix)]
     for site in environment.site_dirs:
-        wheels = [f"{site}/nvidia/{name}" for name in list_folder(f"{site}/nvidia")]
+        wheels = [f"{site}/nvidia/{name}" for name in list_folder(f"{site}/nvidia") if name != "__init__.py"]
         folders += [site, f"{site}/nvidia", *wheels]
         folders += [f"{wheel}/lib" for wheel in wheels]
         for framework in FRAMEWORKS.values():

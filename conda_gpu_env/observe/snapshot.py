@@ -98,6 +98,11 @@ class Snapshot(NamedTuple):
         return self.preview.system.toolkit_at(root)
 
     @property
+    def knows_toolchains(self) -> bool:
+        """Whether this system's compilers, and the roots for building from source, can be found."""
+        return True
+
+    @property
     def hooks_act(self) -> bool:
         """Whether the hooks are installed and switched on."""
         return self.hooks_present and not self.hooks_off

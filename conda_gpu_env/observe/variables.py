@@ -121,7 +121,7 @@ def _activate(
 ) -> tuple[dict[str, str], list[Source]]:
     """The exported variables after conda's activation, and their sources. Settings come first, then scripts."""
     prefix = environment.conda_prefix
-    settings = list(_settings(prefix))
+    settings = list(conda_settings(prefix))
     values = variables | {setting.name: setting.after or "" for setting in settings}
     sources = [setting for setting in settings if setting.name in WATCHED]
 
@@ -143,7 +143,7 @@ def _activate(
     return exported, sources
 
 
-def _settings(prefix: str) -> Iterator[Source]:
+def conda_settings(prefix: str) -> Iterator[Source]:
     """The variables that conda itself sets: first those of packages, then those of `conda env config vars`."""
     folder = f"{prefix}/etc/conda/env_vars.d"
     for name in list_folder(folder):

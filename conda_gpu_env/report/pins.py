@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import shlex
-
 from ..envfile.yaml_quoting import yaml_scalar
+from ..native.programs import command_line
 from ..pinning import constraint_lines, pinned_lines
 from ..pins.specs import Pins
 
@@ -39,9 +38,9 @@ def _comments(pins: Pins) -> list[str]:
 
 def _specs(pins: Pins) -> list[str]:
     """The arguments for each installer, and then the reasons."""
-    lines = [f"conda: {shlex.join(pins.conda)}"]
+    lines = [f"conda: {command_line(pins.conda)}"]
     if pins.pip:
-        lines.append(f"pip:   {shlex.join(pip_arguments(pins))}")
+        lines.append(f"pip:   {command_line(pip_arguments(pins))}")
     if pins.reasons:
         lines.append("")
         lines += [f"- {reason}" for reason in pins.reasons]
@@ -59,7 +58,7 @@ def _pinned_file(pins: Pins) -> list[str]:
 
 def _requirements_file(pins: Pins) -> list[str]:
     """The lines of a requirements.txt, with conda's share in a comment."""
-    from_conda = shlex.join(spec for spec in pins.conda if spec != "pip")
+    from_conda = command_line(spec for spec in pins.conda if spec != "pip")
     return [f"# From conda-forge: {from_conda}", *pins.pip_options, *pins.pip]
 
 

@@ -14,7 +14,8 @@ from ..checks.toolchain.demands import JAX_HEADERS
 from ..observe.snapshot import Snapshot
 from ..resolve.compiler import Search
 from ..resolve.loader import Place
-from ..resolve.resolution import copy_at, resolve, version_at
+from ..resolve.native import resolve
+from ..resolve.resolution import copy_at, version_at
 from ..resolve.toolkit import FoundToolkit
 from ..table import Table
 from .status_packages import gpu_packages_as_json
@@ -35,7 +36,9 @@ def status_as_json(snapshot: Snapshot, table: Table, verbose: bool) -> Json:
         }
         for setting in activation.settings
     }
-    roots = {"environment": _environment_roots(snapshot), "system": _system_roots(snapshot)}
+    roots: Json = {owner: {"cuda": None, "compiler": False, "cudnn": None} for owner in ("environment", "system")}
+    if snapshot.knows_toolchains:
+        roots = {"environment": _environment_roots(snapshot), "system": _system_roots(snapshot)}
     return {
         "prefix": snapshot.target.prefix,
         "hooks": _state_of_hooks(snapshot),

@@ -25,8 +25,9 @@ def status_sections(status: Json, snapshot: Snapshot) -> list[tuple[str, list[st
     sections += [
         ("NVIDIA's files", _package_lines(status["components"]) or ["none"]),
         (_variables_heading(status, snapshot), _variable_lines(status["variables"])),
-        ("For building from source", _building_lines(status, snapshot)),
     ]
+    if snapshot.knows_toolchains:
+        sections.append(("For building from source", _building_lines(status, snapshot)))
     if status["missing"]:
         sections.append(("Missing", [status["missing"]]))
     return [(heading, _indented(lines)) for heading, lines in sections]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Sequence
 
 from ..coverage import Coverage, skipped_questions
@@ -61,6 +62,8 @@ def question_of_running(coverage: Coverage, target: Target) -> list[str]:
     """The open question for an environment of which only the files were read."""
     if not coverage.judged:
         return []
+    if sys.platform != "linux":
+        return ["how it runs, because only files were read"]
     return [f"how it runs, because only files were read ({target.command('check --load')} runs it)"]
 
 

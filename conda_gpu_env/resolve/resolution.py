@@ -54,7 +54,7 @@ def version_at(path: str, snapshot: Snapshot) -> Version:
 def describe_file(path: str, snapshot: Snapshot) -> str:
     """The file's path for a report, with the package that it came from or else its version."""
     if copy := copy_at(path, snapshot):
-        own = f"{copy.folder}/{os.path.basename(path)}"
+        own = os.path.join(copy.folder, os.path.basename(path))
         return f"{own} ({copy.label})" if copy.package else own
     version = snapshot.disk.library_version(path)
     return f"{path} ({dotted(version)})" if version else path

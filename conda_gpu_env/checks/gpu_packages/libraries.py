@@ -85,6 +85,11 @@ def second_cuda_not_on_path(subject: PackageSubject) -> Iterator[Finding]:
         )
 
 
+def certain_needs(subject: PackageSubject) -> list[str]:
+    """The names of the libraries that the package's GPU path can't do without."""
+    return [need.soname for need in _needs(subject) if need.is_certain]
+
+
 def _path_for(need: _Need, loader: Loader) -> str:
     """The file that the loader would give the binary. It is empty if there is none that can be loaded."""
     load = loader.open(need.soname, loader.open_path(need.binary.path))
@@ -117,8 +122,8 @@ def _opened_for_any_work(binary: Binary, main: Binary) -> list[str]:
     opened = []
     for component in _OPENED_FOR_ANY_WORK:
         stem = COMPONENTS[component].lead
-        names = [name for name in binary.opens if name.startswith(library_name(stem))]
-        versioned = [name for name in names if name != library_name(stem)]
+        names = [name for name in binary.opens if _stem_of(name) == stem]
+        versioned = [name for name in names if _version_in(name)]
         if len(versioned or names) == 1:  # With several versions it takes whichever there is, and may take none.
             opened += versioned or names
     return opened
@@ -134,6 +139,11 @@ def _is_there(need: _Need, subject: PackageSubject) -> bool:
         return True
     packages = (subject.package, *subject.snapshot.gpu_packages())
     return any(binary.name == need.soname for package in packages for binary in package.binaries)
+
+
+def _stem_of(name: str) -> str:
+    library = parse_library(name)
+    return library.stem if library else ""
 
 
 def _version_in(soname: str) -> Version:
@@ -157,7 +167,8 @@ def _evidence(needs: list[_Need]) -> tuple[str, ...]:
 def _wanted_cuda(subject: PackageSubject, needs: list[_Need]) -> Version:
     """The CUDA whose libraries are wanted. A soname outranks what the package was compiled with."""
     for need in needs:
-        majors = {cuda[0] for cuda in subject.table.cudas_with(need.soname)}
+        soname = library_name(_stem_of(need.soname), *_version_in(need.soname))  # The table lists no DLLs.
+        majors = {cuda[0] for cuda in subject.table.cudas_with(soname)}
         if len(majors) == 1 and set(subject.cuda[:1]) != majors:
             return (majors.pop(),)
     return subject.cuda
