@@ -8,20 +8,20 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 
-from .activation.installation import install_hooks
+from .activation.native import installation, python_program
 from .activation.posix.ownership import nearest_existing
 from .errors import GpuEnvError, InputError
 from .installers.channel_settings import CONDA_FORGE
 from .installers.conda import Conda
 from .installers.pip_tools import find_pip
 from .installers.process import InstallerError
+from .native.locks import claim
 from .pins.specs import Pins
-from .posix.claims import claim
 from .posix.signals import interruptible, uninterrupted
 
 CHANNEL = CONDA_FORGE
 _RESERVED_NAMES = ("", "base", "root", ".", "..")
-_FORBIDDEN_IN_NAME = re.compile(r"[/\s:#]")
+_FORBIDDEN_IN_NAME = re.compile(r"[/\\\s:#]")
 
 
 def prefix_for_name(conda: Conda, name: str) -> str:
@@ -71,11 +71,11 @@ def create_environment(conda: Conda, prefix: str, pins: Pins, tell: Callable[[st
         if pins.pip:
             _install_wheels(conda, prefix, pins, tell)
         tell("adding the hooks")
-        install_hooks(prefix, conda.runner.environ)
+        installation.install_hooks(prefix, conda.runner.environ)
 
 
 def _install_wheels(conda: Conda, prefix: str, pins: Pins, tell: Callable[[str], None]) -> None:
-    pip = find_pip(conda.runner, os.path.join(prefix, "bin", "python"))
+    pip = find_pip(conda.runner, python_program(prefix))
     tell(f"{pip.name} is installing {' '.join(pins.pip)}")
     options = [option.split() for option in pins.pip_options]
     indexes = [url for flag, url in options if flag == "--extra-index-url"]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from .activation.packages.environment import Environment
+from .activation.native import Environment
 from .activation.reading.versions import dotted, numbers
 from .errors import GpuEnvError, InputError
 from .pins.demands import Demand

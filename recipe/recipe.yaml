@@ -40,6 +40,7 @@ outputs:
             - bin/gpu-env-hooks
             - etc/conda/activate.d/zz-gpu-env-hooks.sh
             - etc/conda/deactivate.d/zz-gpu-env-hooks.sh
+            - etc/conda/activate.d/zz-gpu-env-hooks.bat
             - share/gpu-env-hooks/activation/run.py
       - requirements:
           run:
@@ -82,18 +83,24 @@ outputs:
         - platformdirs
         - ruamel.yaml
         - tomlkit
-        - uv >=0.8
+        # Only Windows has DLLs to read. Not every mirror has uv for it, so there --solve asks for uv if it is missing.
+        - if: system == "win"
+          then: [__win, pefile]
+          else: [__unix, uv >=0.8]
     tests:
-      - python:
-          imports:
-            - conda_gpu_env.cli.main
-            - conda_gpu_env.plugin
-          python_version: ${{ python_min }}.*
-          pip_check: false
-      - script:
-          - gpu-env --version
-          - gpu-env host --driver 535.104.05 --gpu "RTX 4090" | grep "capability 8.9"
-          - python -m conda gpu-env explain libdevice-not-found
+      # The package for Windows is tested under Wine, in tests/real/windows/.
+      - if: system == "unix"
+        then:
+          - python:
+              imports:
+                - conda_gpu_env.cli.main
+                - conda_gpu_env.plugin
+              python_version: ${{ python_min }}.*
+              pip_check: false
+          - script:
+              - gpu-env --version
+              - gpu-env host --driver 535.104.05 --gpu "RTX 4090" | grep "capability 8.9"
+              - python -m conda gpu-env explain libdevice-not-found
     about:
       summary: A conda plugin that finds, explains and repairs CUDA faults in environments
       license: MIT

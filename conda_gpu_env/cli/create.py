@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import shlex
 
 from ..create import create_environment, prefix_for_name, require_vacant
 from ..errors import GpuEnvError, InputError
@@ -12,6 +11,7 @@ from ..findings import exit_code
 from ..host.model import Host
 from ..installers.conda import Conda, find_conda
 from ..installers.process import InstallerError, Runner
+from ..native.programs import quoted
 from ..pins.specs import Pins
 from ..report.document import print_document
 from ..report.pins import render
@@ -20,7 +20,7 @@ from ..report.text import print_findings
 from ..report.verdict import check_result, print_verdict, question_of_running
 from ..target import Target
 from .host_options import add_host_options, begin_host
-from .options import add_consent_options, consented, require_linux
+from .options import add_consent_options, consented, refuse_linux_options, require_supported_system
 from .pins import add_spec_arguments, choose_pins
 from .solving import add_solve_options
 
@@ -41,7 +41,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Choose the versions, make the environment and check it, and return the exit code."""
-    require_linux()
+    require_supported_system()
+    refuse_linux_options(options)
     if not options.name and not options.prefix:
         raise InputError("name the new environment with -n NAME, or give its folder with -p PATH")
     pending_host = begin_host(options)
@@ -76,7 +77,7 @@ def run(options: argparse.Namespace) -> int:
     else:
         code = _check(options, target, host, pins)
     if not options.json:
-        say(f"Run: {conda.name} activate {shlex.quote(options.name or target.prefix)}")
+        say(f"Run: {conda.name} activate {quoted(options.name or target.prefix)}")
     return code
 
 
@@ -96,7 +97,7 @@ def _create(options: argparse.Namespace, conda: Conda, prefix: str, pins: Pins) 
 def _check(options: argparse.Namespace, target: Target, host: Host, pins: Pins) -> int:
     """Check the new environment, print the report, and return the exit code."""
     from ..diagnosis import diagnose
-    from ..observe.coverage import coverage_of
+    from ..observe.native import coverage_of
 
     snapshot, findings = diagnose(target, host, os.environ)
     coverage = coverage_of(snapshot, host)
@@ -124,6 +125,6 @@ def _installer(options: argparse.Namespace, host: Host, pins: Pins) -> Conda:
 def _target(options: argparse.Namespace, conda: Conda) -> Target:
     """The environment that is to be made, from -n or -p."""
     if options.name:
-        return Target(prefix_for_name(conda, options.name), f"-n {shlex.quote(options.name)}", options.program)
+        return Target(prefix_for_name(conda, options.name), f"-n {quoted(options.name)}", options.program)
     prefix = os.path.abspath(os.path.expanduser(options.prefix))
-    return Target(prefix, f"-p {shlex.quote(prefix)}", options.program)
+    return Target(prefix, f"-p {quoted(prefix)}", options.program)

@@ -30,8 +30,7 @@ def diagnose_target(target: Target, options: argparse.Namespace) -> Diagnosed:
     pending_host = begin_host(options)
     # These are imported only now, so that the driver is asked meanwhile.
     from ..diagnosis import diagnose_for_build, diagnose_snapshot
-    from ..observe.coverage import coverage_of
-    from ..observe.snapshot import observe
+    from ..observe.native import coverage_of, observe
 
     snapshot = observe(target, os.environ)
     host = pending_host(snapshot.variables)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..coverage import Coverage, unknown_host_parts
 from ..errors import InputError
 from ..findings import Finding, error_ids, exit_code, root_cause_first
+from ..native.programs import command_line
 from ..report.document import print_document
 from ..report.redact import Redactor
 from ..report.terminal import plain, say, styled
@@ -18,7 +19,7 @@ from ..table import Table, load_table
 from ..table.rows import PLATFORMS
 from ..text.sources import STANDARD_INPUT
 from .host_options import begin_host
-from .options import StoreOnce, command_line, consented, host_words
+from .options import StoreOnce, consented, host_words
 from .redaction import file_redactor_from
 from .solving import add_solve_options, require_solve_for_timeout, solver_for
 

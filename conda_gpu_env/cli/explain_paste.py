@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 from typing import NamedTuple
 
 from ..activation.reading.versions import dotted
@@ -18,6 +17,7 @@ from ..logs.pastes import Paste
 from ..logs.places import existing_environment
 from ..logs.reading import Reading
 from ..logs.reason import prefixes_of
+from ..native.programs import command_line, quoted
 from ..report.verdict import check_result, listed
 from ..rules.host import host_findings
 from ..rules.machine import machine_of
@@ -86,6 +86,6 @@ def note_on_environment(reading: Reading, options: argparse.Namespace) -> str:
         return ""
     fact = f"The log's environment, {prefix}, exists on this machine."
     if options.subject == STANDARD_INPUT:  # The text can't be read a second time.
-        return f"{fact} To check it, run: {options.program} check -p {shlex.quote(prefix)}"
-    command = shlex.join(["explain", options.subject, "-p", prefix])
+        return f"{fact} To check it, run: {options.program} check -p {quoted(prefix)}"
+    command = command_line(["explain", options.subject, "-p", prefix])
     return f"{fact} To look at what the log names there, run: {options.program} {command}"

@@ -36,7 +36,7 @@ def run(options: argparse.Namespace) -> int:
     if options.redact:
         raise InputError("fix takes --redact only with -f; for a report on an environment, use 'check --redact'")
     target = target_from(options)
-    # This module can be imported only on Linux, and `fix -f` must work everywhere.
+    # This module is slow to import, and `fix -f` has no use for it.
     from .fix_environment import fix_environment
 
     return fix_environment(target, options)

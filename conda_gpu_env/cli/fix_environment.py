@@ -12,7 +12,7 @@ from ..diagnosis import BuildDiagnosis, Diagnosis, diagnose_for_build, diagnose_
 from ..findings import Finding, error_ids, exit_code, root_cause_first
 from ..host.model import Host
 from ..installers.process import Runner
-from ..observe.coverage import coverage_of
+from ..observe.native import coverage_of
 from ..repair.plan import Plan
 from ..repair.request import changes_packages
 from ..repair.revert import Reversal

@@ -7,8 +7,8 @@ import os
 from collections.abc import Mapping
 from typing import Protocol
 
-from ..host.measure import Measurement
 from ..host.model import Host
+from ..host.native import Measurement
 from ..table import load_table
 
 

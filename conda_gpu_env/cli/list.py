@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import argparse
 import os
-import shlex
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import InputError
 from ..findings import exit_code
+from ..native.programs import command_line
 from ..report.document import print_document
 from ..report.progress import progress_line
 from ..report.terminal import warn
 from ..target import NamedTarget, environment_names, find_target, known_environments, without_duplicates
 from .host_options import PendingHost, add_host_options, begin_host
-from .options import host_words, require_linux
+from .options import host_words, require_supported_system
 from .redaction import add_redact_option, redactor_from
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """List the environments. The exit code is 2 if one that was named is not there, else 1 if any has an error."""
-    require_linux()
+    require_supported_system()
     selection = _select(options)
     if selection.not_found and not selection.environments:
         raise InputError("; ".join(selection.not_found))
@@ -94,7 +94,7 @@ def _check_each(environments: list[NamedTarget], pending_host: PendingHost, opti
         table=load_table(),
         require_gpu=options.require_gpu,
     )
-    host_options = shlex.join(host_words(options))
+    host_options = command_line(host_words(options))
     rows = []
     with progress_line(quiet=options.quiet) as show:
         for number, (target, name) in enumerate(environments, 1):

@@ -11,9 +11,9 @@ from ..diagnosis import findings_of
 from ..errors import GpuEnvError
 from ..findings import Finding, Severity
 from ..host.model import Host
-from ..observe.coverage import coverage_of
+from ..observe.native import coverage_of, observe
 from ..observe.package_files import GpuPackage
-from ..observe.snapshot import Snapshot, observe
+from ..observe.snapshot import Snapshot
 from ..report.listing import Contents, Row
 from ..table import Table
 from ..target import NamedTarget, Target, require_environment

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import argparse
 import os
-import shlex
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 from ..errors import InputError
+from ..native.programs import command_line
 from ..report.terminal import warn
 from ..target import Target, find_target
 
-_OTHER_SYSTEMS = {"win32": "Windows (use WSL2)", "darwin": "macOS (it has no CUDA)"}
+_LINUX_OPTIONS = ("load", "build")
+_OTHER_SYSTEMS = {"darwin": "macOS (it has no CUDA)"}
 
 
 class StoreOnce(argparse.Action):
@@ -41,12 +41,13 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
 
 def target_from(options: argparse.Namespace) -> Target:
     """The environment that the options name, or else the active one or the project's. Raises InputError if none."""
-    require_linux()
+    require_supported_system()
+    refuse_linux_options(options)
     target = find_target(options.name, options.prefix, os.environ, options.program)
     is_the_projects = bool(target.selector) and not names_environment(options)
     if is_the_projects and not any(vars(options).get(flag) for flag in ("quiet", "json", "redact")):
         warn(f"Using the project's environment {target.prefix}")
-    return target._replace(host=shlex.join(host_words(options)))
+    return target._replace(host=command_line(host_words(options)))
 
 
 def names_environment(options: argparse.Namespace) -> bool:
@@ -68,23 +69,21 @@ def host_words(options: argparse.Namespace) -> list[str]:
     return words
 
 
-def command_line(words: Sequence[str]) -> str:
-    """The words, quoted for the reader's shell. cmd.exe takes single quotes for a part of the word."""
-    if sys.platform == "win32":
-        import subprocess
-
-        return subprocess.list2cmdline(words)
-    return shlex.join(words)
-
-
-def require_linux() -> None:
-    """Raise InputError on any other system."""
-    if sys.platform != "linux":
+def require_supported_system() -> None:
+    """Raise InputError on a system other than Linux and Windows."""
+    if sys.platform not in ("linux", "win32"):
         system = _OTHER_SYSTEMS.get(sys.platform, sys.platform)
         raise InputError(
-            f"environments are supported on Linux only, not on {system}; "
+            f"environments are supported on Linux and Windows only, not on {system}; "
             "explain, pins and the -f forms of check and fix work here"
         )
+
+
+def refuse_linux_options(options: argparse.Namespace) -> None:
+    """Raise InputError if an option was given that works on Linux alone, and this is not Linux."""
+    for option in _LINUX_OPTIONS:
+        if vars(options).get(option) and sys.platform != "linux":
+            raise InputError(f"--{option} is not supported on Windows; it works on Linux and in WSL2")
 
 
 def add_consent_options(parser: argparse.ArgumentParser) -> None:

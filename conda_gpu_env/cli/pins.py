@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import InputError
 from ..findings import Finding
+from ..native.programs import quoted
 from ..report.document import print_document
 from ..report.terminal import say, warn
 from ..table import load_table
@@ -171,5 +171,5 @@ def _write(prefix: str, pins: Pins, dry_run: bool) -> _Written:
     verb = "Would write" if dry_run else "Wrote"
     notes = [f"{verb} {' and '.join(paths)}."]
     notes += [f"Your own pin {line!r} stays, and conda must meet both." for line in pinning.rivals]
-    notes.append(f"{PINS_DO_NOT_BIND_PIP}. Give it the option -c {shlex.quote(pinning.constraints)}")
+    notes.append(f"{PINS_DO_NOT_BIND_PIP}. Give it the option -c {quoted(pinning.constraints)}")
     return _Written(paths=[] if dry_run else paths, notes=notes)

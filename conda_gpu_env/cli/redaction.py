@@ -29,7 +29,8 @@ def redactor_from(options: argparse.Namespace, target: Target) -> Redactor:
     """The redactor for a report on this environment. Without --redact, it changes nothing."""
     if not options.redact:
         return Redactor([])
-    from ..activation.packages.environment import Environment
+
+    from ..activation.native import Environment
 
     base = Environment.at(target.prefix).conda_prefix
     return Redactor(rules_for(target, base, *_identity()))

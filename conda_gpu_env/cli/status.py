@@ -6,7 +6,8 @@ import argparse
 import os
 
 from ..checks.records import unreadable
-from ..observe.snapshot import Snapshot, observe
+from ..observe.native import observe
+from ..observe.snapshot import Snapshot
 from ..report.document import print_document
 from ..report.redact import Redactor
 from ..report.status import status_as_json

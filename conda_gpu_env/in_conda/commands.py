@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Sequence
 
 from conda.base.context import context
@@ -33,11 +34,11 @@ def doctor(prefix: str, verbose: bool) -> None:
 
 def doctor_fix(prefix: str, arguments: argparse.Namespace, confirm: object) -> int:
     """Run `fix` for `conda doctor --fix`, and return its exit code. `fix` asks by itself, so `confirm` is unused."""
-    from ..activation.packages.environment import Environment
-    from ..activation.survey import Survey
+    from ..observe.native import observe
+    from ..target import Target
 
     # Unless the user named the checks to fix, an environment with no GPU framework is left alone.
-    if not getattr(arguments, "checks", None) and not Survey(Environment.at(prefix)).builds:
+    if not getattr(arguments, "checks", None) and not observe(Target(prefix), os.environ).survey.builds:
         return 0
     words = ["fix", "-p", str(prefix)]
     if context.always_yes:

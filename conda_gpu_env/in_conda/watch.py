@@ -8,11 +8,11 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
-import shlex
 import sys
 
 from conda.base.context import context
 
+from ..native.programs import quoted
 from ..plugin import SETTING
 
 _REFRESH_SECONDS = 10
@@ -56,7 +56,7 @@ def _report_is_on() -> bool:
 
 def _changed_prefix() -> str | None:
     """The environment that conda changes, or None if it changes none that can be checked."""
-    if sys.platform != "linux" or context.dry_run:
+    if sys.platform not in ("linux", "win32") or context.dry_run:
         return None
     prefix = str(context.target_prefix)
     return prefix if os.path.isdir(os.path.join(prefix, "conda-meta")) else None
@@ -65,7 +65,7 @@ def _changed_prefix() -> str | None:
 def _faults(prefix: str) -> list[str]:
     """The ids of the errors that the files alone show. The driver is not asked, because that can take seconds."""
     from ..activation.frameworks import read_builds
-    from ..activation.packages.environment import Environment
+    from ..activation.native import Environment
 
     if not any(build.gpu for build in read_builds(Environment.at(prefix))):
         return []
@@ -82,9 +82,9 @@ def _refresh_hooks(prefix: str) -> None:
     """Run the environment's hooks once, if it has them, so that their files describe the new packages."""
     # Looking for the scripts here saves the import below in environments that have none.
     if glob.glob(os.path.join(glob.escape(prefix), "etc/conda/activate.d/zz-gpu-env-*")):
-        from ..activation.installation import run_hooks
+        from ..activation.native import installation
 
-        run_hooks(prefix, seconds=_REFRESH_SECONDS)
+        installation.run_hooks(prefix, seconds=_REFRESH_SECONDS)
 
 
 def _report_new_faults(prefix: str) -> None:
@@ -94,5 +94,5 @@ def _report_new_faults(prefix: str) -> None:
         from ..report.terminal import warn
 
         names = ", ".join(new)
-        command = f"conda gpu-env check -p {shlex.quote(prefix)}"
+        command = f"conda gpu-env check -p {quoted(prefix)}"
         warn(f"gpu-env: the environment now has a GPU fault ({names}). Run: {command}")

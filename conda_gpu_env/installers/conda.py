@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from ..activation.native import conda_program
 from ..activation.reading.files import read_text
 from ..activation.reading.versions import dotted
 from ..host.model import Host
+from ..native.programs import find_program
 from ..target import root_prefixes
 from ..text.embedded_json import json_object_in
 from . import channel_settings
@@ -41,7 +42,9 @@ _SETTINGS = {
 _CONDA_AS_MODULE = ("-I", "-m", "conda")
 _REFUSAL = re.compile(r"Could not solve|problems while solving|not available from|to be incompatible|Found conflicts")
 _START_OF_TREE = "Could not solve for environment specs"
-_TOOL_IN_HISTORY = re.compile(rf"^# cmd: (?:\S*/)?({'|'.join(TOOLS)})(?:/__main__\.py)? ", re.MULTILINE)
+_TOOL_IN_HISTORY = re.compile(
+    rf"^# cmd: (?:\S*[/\\])?({'|'.join(TOOLS)})(?:[/\\]__main__\.py|\.exe|-script\.py)? ", re.MULTILINE
+)
 
 
 class Solution(NamedTuple):
@@ -213,7 +216,7 @@ def find_conda(runner: Runner, host: Host, prefix: str = "") -> Conda:
 
 def _conda_at(program: str, runner: Runner) -> Conda | None:
     """The tool at that path, or of that name on PATH."""
-    path = shutil.which(program, path=runner.environ.get("PATH"))
+    path = find_program(program, runner.environ.get("PATH"))
     return Conda(tool_of_program(path), (path,), runner) if path else None
 
 
@@ -223,7 +226,7 @@ def _installed_tools(runner: Runner) -> Iterator[Conda]:
         yield Conda("conda", (sys.executable, *_CONDA_AS_MODULE), runner)
     programs = [runner.environ[variable] for variable in PROGRAM_VARIABLES if runner.environ.get(variable)]
     programs += TOOLS
-    programs += [os.path.join(root, "bin", "conda") for root in root_prefixes(runner.environ)]
+    programs += [conda_program(root) for root in root_prefixes(runner.environ)]
     for program in programs:
         conda = _conda_at(program, runner)
         if conda:

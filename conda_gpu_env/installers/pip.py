@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from ..posix.files import anonymous_file
+from ..native.files import anonymous_file
 from .access import outage_in_pip_log
 from .packages import Incoming, Package, wheel_package
 from .process import InstallerError, Runner, Unreachable

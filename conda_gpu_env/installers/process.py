@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from ..credentials import without_secrets
 from ..errors import GpuEnvError
-from ..posix.processes import start_with_pipes, stop
+from ..native.processes import start_with_pipes, stop
 from ..posix.signals import uninterrupted
 from .access import Outage, outage_in
 

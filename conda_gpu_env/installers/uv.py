@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from ..native.programs import find_program
 from ..posix.signals import uninterrupted
 from .packages import Incoming, Package, wheel_package
 from .process import Runner
@@ -76,7 +76,9 @@ class Uv(WheelInstaller):
     @contextmanager
     def _without_lock_file(self) -> Iterator[None]:
         """Afterwards, delete the lock file that uv leaves in the environment even after a dry run."""
-        lock = os.path.join(os.path.dirname(os.path.dirname(self.python)), ".lock")
+        folder = os.path.dirname(self.python)
+        is_in_a_subfolder = os.path.basename(folder) in ("bin", "Scripts")  # conda's python.exe is in the prefix.
+        lock = os.path.join(os.path.dirname(folder) if is_in_a_subfolder else folder, ".lock")
         was_there = os.path.lexists(lock)
         try:
             yield
@@ -89,5 +91,5 @@ class Uv(WheelInstaller):
 def find_uv(runner: Runner, python: str) -> Uv | None:
     """The uv beside this Python, or else the one on PATH."""
     folders = [os.path.dirname(python), runner.environ.get("PATH", os.defpath)]
-    program = shutil.which("uv", path=os.pathsep.join(folders))
+    program = find_program("uv", os.pathsep.join(folders))
     return Uv((program, "pip"), python, runner) if program else None

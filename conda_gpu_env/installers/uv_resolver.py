@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import shutil
 import sys
 import sysconfig
 import tempfile
@@ -16,6 +15,7 @@ from typing import NamedTuple
 
 from ..activation.packages.environment import canonical
 from ..activation.reading.files import read_text
+from ..native.programs import find_program
 from .access import outage_in
 from .process import InstallerError, Runner, Unreachable, Unsolvable, in_one_line
 from .stand_ins import StandIn, write_stand_in
@@ -187,7 +187,7 @@ def _refusal(log: str, python: str) -> Unsolvable:
 def find_resolver(runner: Runner) -> UvResolver:
     """The uv that was installed with this package, or else the one on PATH."""
     folders = [sysconfig.get_path("scripts"), os.path.dirname(sys.executable), runner.environ.get("PATH", os.defpath)]
-    program = shutil.which(runner.environ.get("GPU_ENV_UV") or "uv", path=os.pathsep.join(folders))
+    program = find_program(runner.environ.get("GPU_ENV_UV") or "uv", os.pathsep.join(folders))
     if program is None:
         raise InstallerError("solving needs uv, which was not found; install it with conda or pip, or set GPU_ENV_UV")
     variables = {**_DEFAULTS, **runner.environ, **_SETTINGS}

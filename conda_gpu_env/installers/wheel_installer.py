@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -68,7 +69,8 @@ def exactly(packages: Sequence[Package]) -> list[str]:
 @contextmanager
 def requirements_file(lines: Sequence[str]) -> Iterator[str]:
     """Yield the path of a temporary file with these lines."""
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="gpu-env-", suffix=".txt") as file:
-        file.writelines(f"{line}\n" for line in lines)
-        file.flush()
-        yield file.name
+    with tempfile.TemporaryDirectory(prefix="gpu-env-") as folder:
+        path = os.path.join(folder, "requirements.txt")
+        with open(path, "w", encoding="utf-8") as file:  # On Windows, a child can't read it until it is closed.
+            file.writelines(f"{line}\n" for line in lines)
+        yield path

@@ -10,6 +10,8 @@ import urllib.request
 import zipfile
 from collections.abc import Iterator
 
+from ..activation.native import script_paths
+
 _SECONDS_FOR_SIZE = 10
 _WRITTEN_BY_INSTALLER = ("INSTALLER", "REQUESTED")
 
@@ -22,7 +24,7 @@ def installed_paths(wheel: str, site: str) -> Iterator[str]:
                 continue
             top, _, below = member.partition("/")
             if top.endswith(".data"):
-                yield _data_path(top, below, site)
+                yield from _data_paths(top, below, site)
                 continue
             yield os.path.join(site, member)
             if top.endswith(".dist-info") and below == "METADATA":
@@ -31,18 +33,19 @@ def installed_paths(wheel: str, site: str) -> Iterator[str]:
                 yield from _script_paths(archive.read(member).decode(errors="replace"))
 
 
-def _data_path(data_folder: str, member: str, site: str) -> str:
+def _data_paths(data_folder: str, member: str, site: str) -> list[str]:
     """Where a member of the wheel's .data folder goes. The member's first folder says what kind of file it is."""
     kind, _, rest = member.partition("/")
     if kind == "scripts":
-        return os.path.join("bin", rest)
+        return script_paths(rest)
     if kind == "data":
-        return rest
+        return [rest]
     if kind == "headers":
         python = os.path.basename(os.path.dirname(site))
         project = data_folder.partition("-")[0]
-        return os.path.join("include", python, project, rest)
-    return os.path.join(site, rest)
+        # On Windows, site-packages is in Lib, and the headers have no folder for Python's version.
+        return [os.path.join("Include" if python == "Lib" else f"include/{python}", project, rest)]
+    return [os.path.join(site, rest)]
 
 
 def _script_paths(entry_points: str) -> Iterator[str]:
@@ -52,7 +55,8 @@ def _script_paths(entry_points: str) -> Iterator[str]:
     parser.read_string(entry_points)
     for group in ("console_scripts", "gui_scripts"):
         if parser.has_section(group):
-            yield from (os.path.join("bin", name) for name in parser.options(group))
+            for name in parser.options(group):
+                yield from script_paths(name)
 
 
 def download_size(url: str) -> int | None:

@@ -53,8 +53,8 @@ class Adviser(NamedTuple):
         own_framework = facts.framework_in(hit.line for hit in suspect.hits)
         is_of_add_on = bool(case.package.name) and case.package.role != "framework"
         by_hand = step or page.remedy
-        # `fix` doesn't run on Windows, so the help for a library there is a choice of versions that fit.
-        is_library_on_windows = case.on_windows and page.id in FAMILIES["Libraries"]
+        # Where `fix` can't reach the log's Windows, the help for a library is a choice of versions that fit.
+        is_library_on_windows = case.on_windows and page.id in FAMILIES["Libraries"] and not self._check_could_help
         if (page.command == "pins" or is_library_on_windows) and not is_of_add_on:
             return f"{by_hand}\n{self.advise_pins(own_framework or self.framework)}".rstrip()
         # A compiler's fault is only a warning where the log shows no GPU software, and then we have no help for it.
@@ -62,6 +62,8 @@ class Adviser(NamedTuple):
         if not page.command or is_foreign or not self._check_could_help:
             return by_hand
         if is_about_a_build(suspect, page.id):
+            if sys.platform != "linux":  # Only Linux has --build.
+                return by_hand
             return f"{by_hand}\nOr, to get all that a build needs, run: {self.target.command('fix --build')}"
         if page.command != "fix":
             return f"{by_hand}\nFor the details, run: {self.target.command('check')}"
@@ -118,4 +120,6 @@ def is_about_a_build(suspect: Suspect, cause: str) -> bool:
 
 def reads_environments(log_platform: str) -> bool:
     """Whether the commands about an environment would run, both for the reader and where the log was written."""
+    if sys.platform == "win32":
+        return log_platform in ("", "win-64")
     return sys.platform == "linux" and log_platform != "win-64"

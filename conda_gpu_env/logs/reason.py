@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +10,7 @@ from ..activation.reading.versions import dotted
 from ..coverage import Coverage
 from ..findings import SEVERITIES, Finding
 from ..host.model import Host
+from ..native.programs import quoted
 from ..pages import load_pages
 from ..table import Table, load_table
 from ..target import Target
@@ -189,4 +189,4 @@ def _named_in_log(reading: Reading, suspects: Sequence[Suspect], program: str) -
     prefix = existing_environment(prefixes) or likely_environment(prefixes)
     if not prefix:
         return Target(prefix="", program=program)
-    return Target(prefix, selector=f"-p {shlex.quote(prefix)}", program=program)
+    return Target(prefix, selector=f"-p {quoted(prefix)}", program=program)

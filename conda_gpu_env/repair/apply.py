@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ..activation.reading.files import make_folder
 from ..credentials import without_secrets
 from ..errors import GpuEnvError
-from ..posix.sharing import folder_states, share_installed
+from ..native.files import folder_states, share_installed
 from . import backup, history, project_files
 from .edits import Rewrite
 from .files import digest
@@ -33,6 +33,8 @@ def apply(plan: Plan, journal: Journal, announce: Callable[[str], None]) -> None
         inventory = read_inventory(prefix)
         if inventory.packages != plan.inventory.packages:
             raise GpuEnvError("another program changed the environment's packages after the plan was made")
+        for step, fetched_paths in zip(plan.steps, fetched):
+            backup.require_not_in_use(prefix, _touched(step, fetched_paths, inventory))
         for step, fetched_paths, folder in zip(plan.steps, fetched, folders):
             for action in step.actions:
                 announce(action.summary)
@@ -46,6 +48,12 @@ def apply(plan: Plan, journal: Journal, announce: Callable[[str], None]) -> None
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
     journal.settle(inventory.packages)
+
+
+def _touched(step: Step, fetched_paths: Sequence[str], inventory: Inventory) -> Iterator[str]:
+    """The paths that the step may delete or write. They are worked out only if they are asked for."""
+    footprint = step.footprint(inventory)
+    yield from (*footprint.unlinked, *footprint.written, *fetched_paths)
 
 
 def _begin(step: Step, fetched_paths: Sequence[str], inventory: Inventory, journal: Journal) -> Entry:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ..activation.reading.files import make_folder
 from ..errors import GpuEnvError
+from ..native.files import files_in_use
 from ..posix.files import keep_access
 
 # What conda, mamba, uv or the hooks' installer leaves, when killed, beside the files that it was working on.
@@ -128,7 +129,9 @@ def duplicate(source: str, destination: str, *, may_link: bool) -> None:
         with suppress(OSError):  # Not every file system has hard links.
             os.link(source, destination, follow_symlinks=False)
             return
-    shutil.copy2(source, destination, follow_symlinks=False)
+    # This is what shutil.copy2 does, except that on Windows that needs a call which Wine lacks.
+    shutil.copyfile(source, destination, follow_symlinks=False)
+    shutil.copystat(source, destination, follow_symlinks=False)
     keep_access(destination, os.lstat(source))
 
 
@@ -170,6 +173,30 @@ def _new_folders(prefix: str, files: Iterable[str], absent: Iterable[str]) -> li
     return sorted(path for path in folders if path and not _is_folder(os.path.join(prefix, path)))
 
 
+def require_not_in_use(prefix: str, paths: Iterable[str]) -> None:
+    """Raise GpuEnvError if a running program keeps one of these files from being replaced, as on Windows."""
+    in_use = files_in_use(os.path.normpath(os.path.join(prefix, path)) for path in paths)
+    if in_use:
+        others = f" and {len(in_use) - 1} more" if len(in_use) > 1 else ""
+        raise GpuEnvError(
+            f"a running program is using {in_use[0]}{others}, so nothing was replaced. Close every Python, "
+            "Jupyter kernel and IDE that uses this environment, and run the command again"
+        )
+
+
+def to_be_restored(prefix: str, folder: str, backup: Backup) -> Iterator[str]:
+    """The paths that `restore` would delete or put back."""
+    yield from backup.absent
+    for position, path in enumerate(backup.saved):
+        if not _is_untouched(os.path.join(folder, copy_name(position, path)), os.path.join(prefix, path)):
+            yield path
+
+
+def _is_untouched(copy: str, place: str) -> bool:
+    """Whether the file is still the very one of which the copy is a hard link."""
+    return os.path.lexists(place) and os.path.samestat(os.lstat(copy), os.lstat(place))
+
+
 def missing_copies(folder: str, backup: Backup) -> list[str]:
     """The saved paths whose copies are no longer in `folder`."""
     present = set(_listing(folder))
@@ -186,8 +213,7 @@ def restore(prefix: str, folder: str, backup: Backup) -> None:
     for position, path in enumerate(backup.saved):
         copy = os.path.join(folder, copy_name(position, path))
         place = os.path.join(prefix, path)
-        is_untouched = os.path.lexists(place) and os.path.samestat(os.lstat(copy), os.lstat(place))
-        if not is_untouched:
+        if not _is_untouched(copy, place):
             _unlink(place)
             to_put_back.append((copy, place))
     for copy, place in to_put_back:

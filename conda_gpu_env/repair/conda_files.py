@@ -9,7 +9,9 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from ..activation.native import script_paths
 from ..installers.packages import Package
+from ..native.files import stand_for, stand_for_python
 from .files import read_or_empty
 from .history import HISTORY, removal_entry
 from .inventory import Inventory
@@ -26,22 +28,21 @@ def stand_in(inventory: Inventory, without: Sequence[Package], pins: Sequence[st
     A solve there writes nothing into the environment, and can take a removal as done.
     """
     with tempfile.TemporaryDirectory(prefix="gpu-env-") as prefix:
-        for folder in ("conda-meta", "bin"):
-            os.mkdir(os.path.join(prefix, folder))
+        os.mkdir(os.path.join(prefix, "conda-meta"))
         records = [item.record for item in inventory.of("conda") if item.package not in without]
         for path in (*records, HISTORY, _PINNED):
             if os.path.isfile(os.path.join(inventory.prefix, path)):
                 shutil.copyfile(os.path.join(inventory.prefix, path), os.path.join(prefix, path))
-        for path in _SETTINGS:  # These are linked and not copied, because they may hold logins.
+        for path in _SETTINGS:
             if os.path.exists(os.path.join(inventory.prefix, path)):
-                os.symlink(os.path.join(inventory.prefix, path), os.path.join(prefix, path))
+                stand_for(os.path.join(inventory.prefix, path), os.path.join(prefix, path))
         with open(os.path.join(prefix, HISTORY), "ab") as history:
             if without:
                 history.write(removal_entry([package.name for package in without]))
         with open(os.path.join(prefix, _PINNED), "a", encoding="utf-8") as pinned:
             pinned.writelines(f"\n{pin}" for pin in pins)
         if inventory.python:  # mamba asks this Python what pip has installed.
-            os.symlink(inventory.python, os.path.join(prefix, "bin", "python"))
+            stand_for_python(inventory.python, prefix)
         yield prefix
 
 
@@ -72,14 +73,16 @@ def _places_in_cache(cache: str, stem: str) -> Iterator[str]:
 def _installed_paths(info: str, site: str) -> Iterator[str]:
     """The paths in the environment of the files and entry points that a package's `info` folder lists."""
     is_noarch_python = _info_file(info, "index.json").get("noarch") == "python"
-    destinations = {"site-packages": site, "python-scripts": "bin"} if is_noarch_python else {}
     for path in _packed_paths(info):
         top, _, rest = path.partition("/")
-        yield os.path.join(destinations[top], rest) if top in destinations else path
+        if is_noarch_python and top == "python-scripts":
+            yield from script_paths(rest)
+        else:
+            yield os.path.join(site, rest) if is_noarch_python and top == "site-packages" else path
     noarch = _info_file(info, "link.json").get("noarch")
     if isinstance(noarch, dict):
         for entry_point in noarch.get("entry_points", ()):
-            yield os.path.join("bin", entry_point.partition("=")[0].strip())
+            yield from script_paths(entry_point.partition("=")[0].strip())
 
 
 def _packed_paths(info: str) -> list[str]:

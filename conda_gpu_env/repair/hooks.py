@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..activation import installation
+from ..activation.native import installation
 from ..activation.reading.files import scratch_name
 from ..errors import GpuEnvError
 from .backup import files_under

@@ -11,7 +11,8 @@ from functools import cached_property
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from ..activation.packages.environment import CondaPackage, Distribution, Environment, canonical
+from ..activation.native import Environment
+from ..activation.packages.environment import CondaPackage, Distribution, canonical
 from ..activation.reading.files import read_text
 from ..activation.reading.versions import dotted
 from ..cures import Installer

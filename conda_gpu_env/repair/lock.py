@@ -6,9 +6,9 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from ..activation.packages.environment import Environment
+from ..activation.native import Environment
 from ..errors import GpuEnvError
-from ..posix.locks import is_still_at, open_lock_file, try_lock, wait_for_lock
+from ..native.locks import is_still_at, open_lock_file, try_lock, wait_for_lock
 from ..posix.signals import uninterrupted
 from .journal import sweep
 from .state import LOCK_FILE, STATE_FOLDER
@@ -97,9 +97,14 @@ def _tidy_up(prefix: str) -> None:
 
 def _remove_lock_file(prefix: str) -> None:
     """Delete the lock file, and its folders if nothing else is in them."""
-    folder = os.path.join(prefix, STATE_FOLDER)
     with suppress(OSError):
         os.unlink(os.path.join(prefix, LOCK_FILE))
+    _remove_empty_folders(prefix)
+
+
+def _remove_empty_folders(prefix: str) -> None:
+    folder = os.path.join(prefix, STATE_FOLDER)
+    with suppress(OSError):
         os.rmdir(folder)
         os.rmdir(os.path.dirname(folder))
 
@@ -132,6 +137,8 @@ def changing(prefix: str, tell: Callable[[str], None] | None = None) -> Iterator
                 with uninterrupted():  # Otherwise a lock file could be made and never removed.
                     is_new = not os.path.lexists(os.path.join(prefix, LOCK_FILE))
                     descriptor = open_lock_file(os.path.join(prefix, LOCK_FILE))
+                    # On Windows, a deleted file stays in its folder until it is closed.
+                    stack.callback(_remove_empty_folders, prefix)
                     stack.callback(os.close, descriptor)
                     held = _lock_now(descriptor, prefix, is_new=is_new)
                     if held:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 import re
-import shlex
 
 from ..cures import Installer, InstallPackages, RemoveStaleMetadata
 from ..envfile.projects.pixi_editing import needed_cuda, pixi_fields
+from ..native.programs import quoted
 from ..rules.requirement import parse, parse_conda
 from .projects.owner import is_pixi as is_pixi
 from .projects.owner import pixi_manifest
@@ -61,8 +61,8 @@ def manifest_change(prefix: str, request: Request) -> str:
         lines += [f"[{parent_table}system-requirements]", f'cuda = "{major}"']
     rewrites_files = any(cure.reinstall for cure in request.of(InstallPackages)) or request.of(RemoveStaleMetadata)
     verb = "reinstall" if rewrites_files else "install"
-    environment = shlex.quote(os.path.basename(prefix))
-    lines.append(f"# Then run: pixi {verb} --manifest-path {shlex.quote(manifest)} --environment {environment}")
+    environment = quoted(os.path.basename(prefix))
+    lines.append(f"# Then run: pixi {verb} --manifest-path {quoted(manifest)} --environment {environment}")
     if any(cure.must_fit for cure in request.of(InstallPackages)):
         lines.append("# Check again afterwards, because pixi chooses a release without reading its binaries.")
     return "\n".join(lines)

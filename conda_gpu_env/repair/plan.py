@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from ..activation import installation
+from ..activation.native import installation
 from ..activation.packages.environment import canonical
 from ..cures import (
     AddProgram,

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ..activation import installation
+from ..activation.native import installation
 from ..activation.packages.environment import canonical
 from ..errors import GpuEnvError
 from ..installers.packages import Incoming, paired
@@ -136,6 +136,8 @@ def revert(prefix: str, journal: Journal, reversal: Reversal) -> None:
 
     On a full disk it may also list steps that have been taken back. Taking those back again is harmless.
     """
+    for entry in reversal.entries:
+        backup.require_not_in_use(prefix, backup.to_be_restored(prefix, journal.copies(entry.number), entry.backup))
     try:
         for entry, _ in reversal.kept:
             entry.settled = True

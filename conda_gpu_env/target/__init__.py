@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..activation.reading.files import list_folder, read_text
 from ..errors import InputError
+from ..native.programs import quoted
 from .projects import environment_around, environment_in, manifest_in, working_folder
 from .projects import is_environment as is_environment
 
@@ -57,21 +57,21 @@ def find_target(name: str | None, prefix: str | None, environ: Mapping[str, str]
     """
     if name is not None:
         found = _by_name(name, environ)
-        selector = f"-n {shlex.quote(name)}"
+        selector = f"-n {quoted(name)}"
     elif prefix is not None:
         if not prefix:
             raise InputError("-p was given an empty path")
         found = os.path.abspath(os.path.expanduser(prefix))
         if not is_environment(found):
             found = environment_in(found, environ) or found
-        selector = f"-p {shlex.quote(found)}"
+        selector = f"-p {quoted(found)}"
     else:
         found = environ.get("VIRTUAL_ENV") or environ.get("CONDA_PREFIX", "")
         selector = ""
         # conda activates base in every new shell, so that says nothing about what the user is working on.
         if (not found or _is_base(found, environ)) and (own := environment_around(working_folder(), environ)):
             found = own
-            selector = f"-p {shlex.quote(own)}"
+            selector = f"-p {quoted(own)}"
         if not found:
             raise InputError("no environment is active; activate one, or name it with -n NAME or -p PATH")
     require_environment(found)
@@ -96,7 +96,7 @@ def require_environment(prefix: str) -> None:
     if manifest := manifest_in(prefix):
         raise InputError(
             f"the project in {prefix} has no environment in .venv or .pixi; install it, or give its file: -f "
-            + shlex.quote(manifest)
+            + quoted(manifest)
         )
     raise InputError(f"{prefix} is not a conda environment: it has no conda-meta folder")
 
@@ -122,7 +122,7 @@ def known_environments(environ: Mapping[str, str], program: str) -> list[NamedTa
     known = []
     for prefix in map(os.path.abspath, prefixes):
         name = names.get(prefix)
-        selector = f"-n {shlex.quote(name)}" if name else f"-p {shlex.quote(prefix)}"
+        selector = f"-n {quoted(name)}" if name else f"-p {quoted(prefix)}"
         known.append(NamedTarget(Target(prefix, selector, program), name))
     known.sort(key=_rank_of_spelling)
     return sorted(without_duplicates(known), key=_place_in_list)

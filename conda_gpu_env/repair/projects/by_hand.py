@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping
 
+from ...native.programs import command_line
 from ..request import Request
 from .owner import Owner, owner_of
 
@@ -37,7 +37,7 @@ def _commands(owner: Owner, request: Request) -> list[str]:
     """The tool's commands that remove and add the request's packages."""
 
     def command(verb: str, *words: str) -> str:
-        return shlex.join([owner.tool, verb, _FOLDER_OPTIONS[owner.tool], owner.folder, *words])
+        return command_line([owner.tool, verb, _FOLDER_OPTIONS[owner.tool], owner.folder, *words])
 
     commands = []
     if removed := sorted(request.removals("pip") - request.named("pip")):

@@ -14,6 +14,7 @@ from ...installers.packages import Change, Package, pypi_name
 from ...installers.process import Runner
 from ...installers.project_tools import PoetryProject, find_program, for_projects
 from ...installers.wheel_installer import WheelInstaller
+from ...native import IS_WINDOWS
 from ..files import read_or_empty
 from ..guard import Refused, harm_to_others, harmful_moves, refuse_any
 from ..inventory import Inventory, read_inventory
@@ -27,6 +28,8 @@ from .tool import ProjectTool, Solution, wanted_lines
 
 def find_project_tool(inventory: Inventory, runner: Runner, host: Host) -> ProjectTool | None:
     """The tool that owns the environment, if one does, and it and its manifest are there."""
+    if IS_WINDOWS:  # The tool works in a shadow, which is made of symbolic links.
+        return None
     owner = owner_of(inventory.prefix, runner.environ)
     if owner is None or not owner.installs_everything or not os.path.isfile(owner.manifest):
         return None
