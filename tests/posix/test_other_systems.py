@@ -34,11 +34,12 @@ def test_a_command_that_needs_no_environment_works(arguments, words):
     assert words in result.stdout
 
 
-@pytest.mark.parametrize("arguments", [["undo"], ["create", "torch", "-n", "new"]])
-def test_a_command_that_changes_an_environment_says_that_it_needs_linux(arguments):
-    result = on_windows(*arguments)
+@pytest.mark.parametrize("arguments", [["check"], ["list"], ["undo"], ["create", "torch", "-n", "new"]])
+def test_a_command_about_an_environment_says_that_macos_is_not_supported(arguments):
+    code = AS_ON_WINDOWS.replace('"win32"', '"darwin"')
+    result = subprocess.run([sys.executable, "-c", code, *arguments], cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 2
-    assert "Linux only, not on Windows" in result.stderr
+    assert "Linux and Windows only, not on macOS" in result.stderr
 
 
 def test_a_file_is_corrected(tmp_path):

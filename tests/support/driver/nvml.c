@@ -15,8 +15,8 @@ static int describe(uintptr_t handle, struct gpu *gpu) {
 
 int nvmlInitWithFlags(unsigned flags) {
     if (fault_is("crash")) abort();
-    while (fault_is("hang")) pause();
-    if (fault_is("noisy")) dprintf(STDOUT_FILENO, "error\t9\tnoise\ndone\n");
+    while (fault_is("hang")) sleep(1);
+    if (fault_is("noisy")) puts("error\t9\tnoise\ndone"), fflush(stdout);
     return atoi(setting("FAKE_DRIVER_FAULT"));
 }
 
@@ -45,7 +45,7 @@ int nvmlDeviceGetCount_v2(unsigned *count) {
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, uintptr_t *handle) {
     struct gpu gpu;
-    while (fault_is("late-hang")) pause();
+    while (fault_is("late-hang")) sleep(1);
     *handle = index + 1;
     return describe(*handle, &gpu);
 }

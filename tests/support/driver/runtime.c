@@ -1,7 +1,11 @@
-/* For LD_AUDIT. NVIDIA's runtime and cuDNN accept only the real driver, so the few calls into them that TensorFlow
+/* For LD_AUDIT, or a DLL. NVIDIA's runtime and cuDNN accept only the real driver, so the few calls into them that TensorFlow
  * can't do without are bound to the functions here. The loader still has to find and load the real libraries. */
 #define _GNU_SOURCE
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <link.h>
+#endif
 #include <stddef.h>
 #include <stdint.h>
 
@@ -82,6 +86,26 @@ static const struct {
     {new_handle, " cudnnCreate "},
 };
 
+#ifdef _WIN32
+/* Windows can't bind a name elsewhere, so this overwrites the start of each function in a loaded DLL with a jump. */
+int bind_functions_of(HMODULE library) {
+    int bound = 0;
+    for (size_t row = 0; row < sizeof BINDINGS / sizeof BINDINGS[0]; row++) {
+        char *names = strdup(BINDINGS[row].names);
+        for (char *name = strtok(names, " "); name; name = strtok(NULL, " ")) {
+            unsigned char *start = (void *)GetProcAddress(library, name);
+            const unsigned char jump_through_next_word[] = {0xFF, 0x25, 0, 0, 0, 0};
+            DWORD earlier;
+            if (!start || !VirtualProtect(start, 14, PAGE_EXECUTE_READWRITE, &earlier)) continue;
+            memcpy(start, jump_through_next_word, 6);
+            memcpy(start + 6, &BINDINGS[row].function, 8);
+            bound++;
+        }
+        free(names);
+    }
+    return bound;
+}
+#else
 unsigned la_version(unsigned version) { return version; }
 
 unsigned la_objopen(struct link_map *object, Lmid_t namespace, uintptr_t *cookie) {
@@ -96,3 +120,4 @@ uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *from, uintp
         if (strstr(BINDINGS[row].names, word)) return (uintptr_t)BINDINGS[row].function;
     return symbol->st_value;
 }
+#endif
