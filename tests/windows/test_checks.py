@@ -127,7 +127,9 @@ def test_tensorflows_chain(prefix):
     assert verdict(fixed(prefix)) == [("ptxas-missing", "warning")]
     assert verdict(prefix.nvcc_wheel()) == []
     assert verdict(prefix, XLA_FLAGS="--xla_gpu_cuda_data_dir=C:/gone") == []
-    libdevice, _ = findings_in(prefix, XLA_FLAGS="flags.txt")
+    write(prefix.path / "mine/nvvm/libdevice/libdevice.10.bc")
+    assert verdict(prefix, XLA_FLAGS=f'--xla_gpu_cuda_data_dir="{prefix.path}/mine"') == []
+    (libdevice,) = findings_in(prefix, XLA_FLAGS="flags.txt")
     assert (libdevice.cures, "because it names a file of flags" in libdevice.remedy) == ((), True)
 
 

@@ -6,12 +6,14 @@ import subprocess
 import sys
 
 import pytest
+from conda.activate import CmdExeActivator
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conda_gpu_env.activation.variables import xla_flags
 from conda_gpu_env.activation.windows import installation, record, shells
 from conda_gpu_env.activation.windows.decision import Layout, decide
+from conda_gpu_env.activation.windows.paths import folders_on_path
 from conda_gpu_env.windows.programs import command_line, find_program
 from tests.support.prefixes import write
 from tests.support.shells import QUIET
@@ -33,6 +35,22 @@ def test_condas_dlls_come_first_and_pytorchs_before_the_wheels(prefix):
     prefix.cudatoolkit().torch(cuda="12.4").cudnn_wheel().nvcc_wheel()
     folders = [prefix.library, prefix.site / "torch/lib", prefix.site / "nvidia/cudnn/bin"]
     assert settings_for(prefix)["PATH"].split(";") == list(map(str, folders))
+
+
+@pytest.mark.parametrize("following", ["other", "same"])
+def test_conda_takes_our_folders_off_path_when_it_goes_on_to_an_environment(prefix, tmp_path, monkeypatch, following):
+    path = str(prefix.cudatoolkit().cudnn_wheel().path)
+    of_conda = folders_on_path(path)
+    activated = {"CONDA_PREFIX": path, "PATH": ";".join([*of_conda, "mine"])}
+    hooked = activated | shells.changes_for("activate", path, activated)
+    assert hooked["PATH"].split(";") == [*of_conda[:4], str(prefix.site / "nvidia/cudnn/bin"), *of_conda[4:], "mine"]
+    assert record.undone(hooked) == activated
+
+    next_prefix = path if following == "same" else str(tmp_path / "other")
+    activator = CmdExeActivator()
+    monkeypatch.setattr(activator, "_get_path_dirs", folders_on_path)
+    new_path = activator._replace_prefix_in_path(path, next_prefix, starting_path_dirs=hooked["PATH"].split(";"))
+    assert list(new_path) == [*folders_on_path(next_prefix), "mine"]
 
 
 def test_cuda_path_is_set_only_where_it_can_mislead_no_build(prefix, tmp_path):
@@ -113,12 +131,14 @@ def test_the_hooks_are_installed_once_and_removed_whole(prefix):
     assert tree(prefix) == before
 
 
-def started_in(prefix, code, python=sys.executable, **variables):
+def started_in(prefix, code, python=sys.executable, arguments=(), **variables):
     """The variables of a Python that has read the prefix's .pth file, and has then run this code."""
     program = (
         f"import json, os, site; site.addsitedir({str(prefix.site)!r}); {code}; print(json.dumps(dict(os.environ)))"
     )
-    result = subprocess.run([python, "-S", "-c", program], env=QUIET | variables, capture_output=True, text=True)
+    result = subprocess.run(
+        [python, "-S", "-c", program, *arguments], env=QUIET | variables, capture_output=True, text=True
+    )
     assert result.stderr == ""
     return json.loads(result.stdout)
 
@@ -141,6 +161,11 @@ def test_the_start_up_hook_drops_what_another_environment_left(prefix, tmp_path)
     installation.install_hooks(str(other.path))
     inherited = started_in(prefix, "pass", PATH="mine")
     assert started_in(other, "pass", **inherited) == started_in(other, "pass", PATH="mine") != inherited
+
+
+def test_the_start_up_hook_leaves_condas_activator_alone(prefix):
+    installation.install_hooks(str(prefix.cudatoolkit().path))
+    assert "CUDA_PATH" not in started_in(prefix, "pass", arguments=["shell.cmd.exe", "activate"])
 
 
 def test_a_start_up_hook_whose_files_are_gone_is_silent(prefix):

@@ -48,7 +48,13 @@ class Layout:
         conda's come first, as they did under activation alone. PyTorch's come before the wheels', because PyTorch
         fails to import once another release of cuDNN has been loaded.
         """
-        return [*self.conda_folders, *self.bundles, *self.wheel_folders]
+        return [*self.conda_folders, *self.bundles, *self.wheel_folders, *self._ptxas_folders()]
+
+    def _ptxas_folders(self) -> list[str]:
+        """The wheel's folder with ptxas, where TensorFlow needs it. The user's own XLA_FLAGS may not lead there."""
+        root = os.path.join(self.site, "nvidia", "cuda_nvcc")
+        is_needed = os.path.isdir(os.path.join(self.site, "tensorflow"))
+        return [os.path.join(root, "bin")] if is_needed and os.path.isfile(os.path.join(root, PTXAS)) else []
 
     @property
     def added_folders(self) -> list[str]:
@@ -126,15 +132,26 @@ def decide(layout: Layout, variables: Mapping[str, str]) -> list[Setting]:
 
 
 def _path(layout: Layout, variables: Mapping[str, str]) -> Setting:
-    added = ";".join(layout.path_folders)
+    """The setting for PATH. Under conda's activation, the folders go among conda's own, after Library/bin.
+
+    When the user switches environments, conda overwrites PATH after the deactivation scripts have run. It takes out all
+    that lies among its own folders, and would keep anything that was put before them for good.
+    """
     before = variables.get("PATH", "")
-    if not added:
+    folders = layout.path_folders
+    if not folders:
         return "PATH", "the environment has none of NVIDIA's DLLs", "", ""
-    if any(";" in folder for folder in layout.path_folders):
+    if any(";" in folder for folder in folders):
         return "PATH", "the environment's path has a ';', which separates the folders in PATH", "", ""
+    conda_folder = os.path.join(layout.prefix, "Library", "bin").lower()
+    is_active = variables.get("CONDA_PREFIX", "").lower() == layout.prefix.lower()
+    is_active = is_active and conda_folder in before.lower().split(";")
+    added = ";".join(folder for folder in folders if not is_active or folder.lower() != conda_folder)
+    if not added:
+        return "PATH", "conda puts the DLLs there, as the start-up hook does where nobody activates", "", ""
     if len(before) <= LONGEST_PATH < len(f"{added};{before}"):
         return "PATH", f"it would grow beyond {LONGEST_PATH} characters, and cmd.exe would then ignore it", "", ""
-    return "PATH", "native code looks for NVIDIA's DLLs there", "path", added
+    return "PATH", "native code looks for NVIDIA's DLLs there", "insert" if is_active else "path", added
 
 
 def _xla_flags(layout: Layout, variables: Mapping[str, str]) -> Setting:

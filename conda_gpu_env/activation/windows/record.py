@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -24,6 +26,10 @@ def applied(variables: Mapping[str, str], settings: Iterable[tuple[str, str, str
         result.update({VERSION: FORMAT, PREFIX: prefix, f"_GPU_ENV_ADDED_{name}": text, name: text})
         if before and action == "path":
             result[name] = text + _SEPARATORS[name] + before
+        elif before and action == "insert":
+            folders = before.split(";")
+            place = before.lower().split(";").index(os.path.join(prefix, "Library", "bin").lower()) + 1
+            result[name] = ";".join([*folders[:place], text, *folders[place:]])
         elif before and action == "append":
             result[name] = before + _SEPARATORS[name] + text
         elif before:

@@ -59,6 +59,9 @@ class GpuEnvFinder:
 
 def install(prefix: str) -> None:
     """Set the process up, unless that has been done, because a venv reads each .pth file twice."""
+    # conda, which may be run by this Python, works out the user's next PATH from its own. Ours must not get into that.
+    if any(word.startswith("shell.") for word in getattr(sys, "argv", ())[1:2]):
+        return
     if not any(type(finder).__name__ == "GpuEnvFinder" for finder in sys.meta_path):
         finder = GpuEnvFinder(prefix)
         finder.set_up()
