@@ -143,7 +143,7 @@ def started_in(prefix, code, python=sys.executable, arguments=(), **variables):
     return json.loads(result.stdout)
 
 
-@pytest.mark.parametrize("python", [sys.executable, "python3.9"])
+@pytest.mark.parametrize("python", [sys.executable, "python3.6"])
 def test_the_start_up_hook_sets_the_variables_and_again_before_tensorflow(tmp_path, python):
     prefix = WindowsPrefix(tmp_path / ODD_NAME).tensorflow().cudatoolkit()
     installation.install_hooks(str(prefix.path))
@@ -177,7 +177,7 @@ def test_a_start_up_hook_whose_files_are_gone_is_silent(prefix):
 def test_powershell_activates_and_deactivates_exactly(tmp_path):
     prefix = WindowsPrefix(tmp_path / ODD_NAME).cudatoolkit()
     (prefix.path / "python.exe").unlink()
-    (prefix.path / "python.exe").symlink_to(sys.executable)
+    (prefix.path / "python.exe").symlink_to(tool("python3.6"))
     installation.install_hooks(str(prefix.path))
     show = "[Environment]::GetEnvironmentVariables() | ConvertTo-Json -Compress"
     run = '. "$env:CONDA_PREFIX/etc/conda/{}.d/zz-gpu-env-fix.ps1"'.format

@@ -1,7 +1,5 @@
 """Which variables the hooks set on Windows, and why. Every start of the environment's Python runs this file."""
 
-from __future__ import annotations
-
 import os
 import sys
 
@@ -42,7 +40,7 @@ class Layout:
         self.bundles = [bundle] if _has_dll(bundle, _NVIDIA_DLLS) else []
 
     @property
-    def path_folders(self) -> list[str]:
+    def path_folders(self) -> "list[str]":
         """The folders for PATH, which native code searches.
 
         conda's come first, as they did under activation alone. PyTorch's come before the wheels', because PyTorch
@@ -50,14 +48,14 @@ class Layout:
         """
         return [*self.conda_folders, *self.bundles, *self.wheel_folders, *self._ptxas_folders()]
 
-    def _ptxas_folders(self) -> list[str]:
+    def _ptxas_folders(self) -> "list[str]":
         """The wheel's folder with ptxas, where TensorFlow needs it. The user's own XLA_FLAGS may not lead there."""
         root = os.path.join(self.site, "nvidia", "cuda_nvcc")
         is_needed = os.path.isdir(os.path.join(self.site, "tensorflow"))
         return [os.path.join(root, "bin")] if is_needed and os.path.isfile(os.path.join(root, PTXAS)) else []
 
     @property
-    def added_folders(self) -> list[str]:
+    def added_folders(self) -> "list[str]":
         """The folders for os.add_dll_directory, which extension modules and ctypes search in no fixed order.
 
         PyTorch's is left out, because it also holds an OpenMP library that could take the place of conda's.
@@ -105,33 +103,33 @@ def conda_prefix_of(prefix: str) -> str:
     return homes[0] if homes and os.path.isdir(os.path.join(homes[0], "conda-meta")) else prefix
 
 
-def _names_in(folder: str) -> list[str]:
+def _names_in(folder: str) -> "list[str]":
     try:
         return sorted(os.listdir(folder))
     except OSError:
         return []
 
 
-def _has_dll(folder: str, starts: tuple[str, ...]) -> bool:
+def _has_dll(folder: str, starts: "tuple[str, ...]") -> bool:
     return any(name.startswith(starts) and name.endswith(".dll") for name in map(str.lower, _names_in(folder)))
 
 
-def dll_folders(root: str) -> list[str]:
+def dll_folders(root: str) -> "list[str]":
     """The folders in which a toolkit with this root may keep its DLLs."""
     return [os.path.join(root, name) for name in _DLL_FOLDERS]
 
 
-def _folders_with(starts: tuple[str, ...], roots: list[str]) -> list[str]:
+def _folders_with(starts: "tuple[str, ...]", roots: "list[str]") -> "list[str]":
     """The folders under these roots that hold a DLL whose name has one of these starts."""
     return [folder for root in roots for folder in dll_folders(root) if _has_dll(folder, starts)]
 
 
-def decide(layout: Layout, variables: Mapping[str, str]) -> list[Setting]:
+def decide(layout: Layout, variables: "Mapping[str, str]") -> "list[Setting]":
     """What to do with each variable. `variables` are the user's own, from before any activation of ours."""
     return [_path(layout, variables), _xla_flags(layout, variables), _cuda_path(layout, variables)]
 
 
-def _path(layout: Layout, variables: Mapping[str, str]) -> Setting:
+def _path(layout: Layout, variables: "Mapping[str, str]") -> "Setting":
     """The setting for PATH. Under conda's activation, the folders go among conda's own, after Library/bin.
 
     When the user switches environments, conda overwrites PATH after the deactivation scripts have run. It takes out all
@@ -154,7 +152,7 @@ def _path(layout: Layout, variables: Mapping[str, str]) -> Setting:
     return "PATH", "native code looks for NVIDIA's DLLs there", "insert" if is_active else "path", added
 
 
-def _xla_flags(layout: Layout, variables: Mapping[str, str]) -> Setting:
+def _xla_flags(layout: Layout, variables: "Mapping[str, str]") -> "Setting":
     root = layout.xla_root()
     before = variables.get("XLA_FLAGS", "")
     if not root:
@@ -187,18 +185,22 @@ def readable_by_xla(folder: str) -> str:
     XLA gets its flags in the system's code page, and takes them for UTF-8. So the part of the path that has letters
     outside ASCII is given by its short name, such as C:/Users/RENE~1, which not every drive keeps.
     """
-    if sys.platform != "win32" or folder.isascii():
+    if sys.platform != "win32" or _is_ascii(folder):
         return folder
     import ctypes
 
     if ctypes.windll.kernel32.GetACP() == _UTF_8_CODE_PAGE:
         return folder
     start = folder
-    while os.path.basename(start) and os.path.basename(start).isascii():  # The rest need not exist yet.
+    while os.path.basename(start) and _is_ascii(os.path.basename(start)):  # The rest need not exist yet.
         start = os.path.dirname(start)
     short = ctypes.create_unicode_buffer(_LONGEST_FILE_PATH)
     ctypes.windll.kernel32.GetShortPathNameW(start, short, len(short))
-    return short.value + folder[len(start) :] if short.value and short.value.isascii() else ""
+    return short.value + folder[len(start) :] if short.value and _is_ascii(short.value) else ""
+
+
+def _is_ascii(text: str) -> bool:
+    return all(character <= "~" for character in text)
 
 
 def data_dir_flag(root: str) -> str:
@@ -209,7 +211,7 @@ def data_dir_flag(root: str) -> str:
     return f'{DATA_DIR}="{folder}"'
 
 
-def _cuda_path(layout: Layout, variables: Mapping[str, str]) -> Setting:
+def _cuda_path(layout: Layout, variables: "Mapping[str, str]") -> "Setting":
     root = layout.cuda_root()
     if not root:
         return "CUDA_PATH", "the environment has no CUDA runtime of its own", "", ""
@@ -241,11 +243,11 @@ def write_view(layout: Layout) -> None:
             os.unlink(draft)
 
 
-def _size_and_time(state: os.stat_result) -> tuple[int, int]:
+def _size_and_time(state: os.stat_result) -> "tuple[int, int]":
     return state.st_size, int(state.st_mtime)
 
 
-def prepared(layout: Layout, variables: Mapping[str, str]) -> list[Setting]:
+def prepared(layout: Layout, variables: "Mapping[str, str]") -> "list[Setting]":
     """The settings to apply now, once the view is written. There are none if the hooks are off."""
     if variables.get("GPU_ENV_HOOKS") in OFF_VALUES:
         return []

@@ -24,6 +24,7 @@ from .paths import SITE_PACKAGES, same_folder
 
 EXTENSIONS = ("bat", "ps1")
 _ENGINE = ("decision.py", "pth.py", "record.py", "shells.py", "startup.py")
+_OLDEST_PYTHON = (3, 6)
 _SCRIPT_FOLDERS = ("deactivate.d", "activate.d")
 
 
@@ -44,7 +45,8 @@ def _home(prefix: str) -> str:
 
 
 def _has_python(prefix: str) -> bool:
-    return os.path.isdir(os.path.join(prefix, SITE_PACKAGES))
+    """Whether the environment has a Python that can run the hooks."""
+    return WindowsEnvironment.at(prefix).python_version >= _OLDEST_PYTHON
 
 
 def hooks_present(prefix: str) -> bool:

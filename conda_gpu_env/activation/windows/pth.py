@@ -1,7 +1,5 @@
 """The .pth file by which every start of Python runs the start-up hook on Windows."""
 
-from __future__ import annotations
-
 import os
 
 PTH = os.path.join("Lib", "site-packages", "gpu-env-hooks.pth")

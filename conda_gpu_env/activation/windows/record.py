@@ -1,7 +1,5 @@
 """The record of what the hooks added to the variables on Windows, by which deactivation takes exactly that back."""
 
-from __future__ import annotations
-
 import os
 
 TYPE_CHECKING = False
@@ -16,7 +14,9 @@ VARIABLES = ("PATH", "XLA_FLAGS", "CUDA_PATH")
 _SEPARATORS = {"PATH": ";", "XLA_FLAGS": " "}
 
 
-def applied(variables: Mapping[str, str], settings: Iterable[tuple[str, str, str, str]], prefix: str) -> dict[str, str]:
+def applied(
+    variables: "Mapping[str, str]", settings: "Iterable[tuple[str, str, str, str]]", prefix: str
+) -> "dict[str, str]":
     """The user's own variables, with these settings and their record."""
     result = dict(variables)
     for name, _reason, action, text in settings:
@@ -37,7 +37,7 @@ def applied(variables: Mapping[str, str], settings: Iterable[tuple[str, str, str
     return result
 
 
-def undone(variables: Mapping[str, str]) -> dict[str, str]:
+def undone(variables: "Mapping[str, str]") -> "dict[str, str]":
     """The variables without what the hooks added. The user's later changes stay, and so does a newer record."""
     result = dict(variables)
     if result.get(VERSION) != FORMAT:
@@ -65,6 +65,6 @@ def _taken_back(name: str, value: str, added: str, before: str) -> str:
     return value
 
 
-def changes(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str]:
+def changes(before: "Mapping[str, str]", after: "Mapping[str, str]") -> "dict[str, str]":
     """The new value of each variable that differs. It is empty for one that is to be unset."""
     return {name: after.get(name, "") for name in sorted({*before, *after}) if before.get(name) != after.get(name)}

@@ -5,8 +5,6 @@ whose number is this program's exit code. It could read a pipe only through a se
 AutoRun commands and decodes by the console's code page.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
@@ -27,7 +25,7 @@ _NOT_PRINTABLE_ASCII = "[^ -~]+"
 _LONGEST_STATEMENT = 8191
 
 
-def _load(name: str) -> ModuleType:
+def _load(name: str) -> "ModuleType":
     """A module beside this file. The package around them can't be imported, because it needs Python 3.9."""
     module = type(sys)(name)
     with open(os.path.join(os.path.dirname(os.path.abspath(__file__)), f"{name}.py"), "rb") as source:
@@ -35,11 +33,11 @@ def _load(name: str) -> ModuleType:
     return module
 
 
-def _reference(text: str, variables: Mapping[str, str]) -> str:
+def _reference(text: str, variables: "Mapping[str, str]") -> str:
     """References to the places in these variables that hold the text. Raises ValueError if a letter is in none."""
     for name, value in variables.items():
         position = value.find(text)
-        if position >= 0 and name.isascii() and name.isidentifier():
+        if position >= 0 and re.fullmatch("[A-Za-z0-9_]+", name):
             return f"%{name}:~{_units(value[:position])},{_units(text)}%"
     if len(text) == 1:
         raise ValueError(f"no variable holds {text!a}")
@@ -51,7 +49,7 @@ def _units(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
-def set_statement(name: str, value: str, variables: Mapping[str, str]) -> str:
+def set_statement(name: str, value: str, variables: "Mapping[str, str]") -> str:
     """The statement that gives a variable exactly this value, in a cmd.exe that has these variables.
 
     It is ASCII, because cmd.exe reads a script in the console's code page. Any other letter came from a variable, such
@@ -66,7 +64,7 @@ def set_statement(name: str, value: str, variables: Mapping[str, str]) -> str:
     return f'@set "{name}={text}"'
 
 
-def cmd_script(changes: Mapping[str, str], variables: Mapping[str, str], delayed: bool) -> str:
+def cmd_script(changes: "Mapping[str, str]", variables: "Mapping[str, str]", delayed: bool) -> str:
     """The statements that make these changes. Raises ValueError if cmd.exe can't be given one of the values."""
     current = dict(variables)
     statements = []
@@ -81,7 +79,7 @@ def cmd_script(changes: Mapping[str, str], variables: Mapping[str, str], delayed
     return "".join(f"{statement}\r\n" for statement in statements)
 
 
-def _hand_to_cmd(changes: Mapping[str, str], variables: Mapping[str, str]) -> int:
+def _hand_to_cmd(changes: "Mapping[str, str]", variables: "Mapping[str, str]") -> int:
     """Write the script for these changes, and return its number."""
     delayed = os.environ.get(_DELAYED_EXPANSION_PROBE) != "!OS!"
     script = cmd_script(changes, variables, delayed).encode("ascii")
@@ -98,7 +96,7 @@ def _place_startup_hook(prefix: str) -> None:
         _load("pth").place(prefix, os.path.relpath(hooks, prefix).replace("\\", "/"))
 
 
-def changes_for(verb: str, prefix: str, variables: Mapping[str, str]) -> dict[str, str]:
+def changes_for(verb: str, prefix: str, variables: "Mapping[str, str]") -> "dict[str, str]":
     """The new value of each variable that activation or deactivation changes. It is empty for one that is unset."""
     decision, record = _load("decision"), _load("record")
     after = record.undone(variables)
@@ -110,7 +108,7 @@ def changes_for(verb: str, prefix: str, variables: Mapping[str, str]) -> dict[st
     return dict(record.changes(variables, after))
 
 
-def _describe(prefix: str, variables: Mapping[str, str]) -> None:
+def _describe(prefix: str, variables: "Mapping[str, str]") -> None:
     """Print what activation does with each variable, for the command gpu-env-hooks."""
     decision = _load("decision")
     for name, reason, action, value in decision.decide(decision.Layout(prefix), _load("record").undone(variables)):

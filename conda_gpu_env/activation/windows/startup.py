@@ -3,8 +3,6 @@
 Windows reads PATH anew for each DLL that it looks for, so setting variables in the process is all that it takes.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 
@@ -13,7 +11,7 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 
-def load(name: str) -> ModuleType:
+def load(name: str) -> "ModuleType":
     """A module beside this file. It is run and not imported, so that it leaves no bytecode and no entry in sys."""
     module = type(sys)(f"_gpu_env_{name}")
     with open(os.path.join(os.path.dirname(__file__), f"{name}.py"), "rb") as source:
