@@ -7,12 +7,21 @@ if sys.platform == "win32":
         anonymous_file,
         files_in_use,
         folder_states,
+        is_read_only,
         share_installed,
         stand_for,
         stand_for_python,
     )
 else:
-    from ..posix.files import anonymous_file, files_in_use, stand_for, stand_for_python
+    from ..posix.files import anonymous_file, files_in_use, is_read_only, stand_for, stand_for_python
     from ..posix.sharing import folder_states, share_installed
 
-__all__ = ["anonymous_file", "files_in_use", "folder_states", "share_installed", "stand_for", "stand_for_python"]
+__all__ = [
+    "anonymous_file",
+    "files_in_use",
+    "is_read_only",
+    "folder_states",
+    "share_installed",
+    "stand_for",
+    "stand_for_python",
+]

@@ -11,12 +11,18 @@ from typing import IO
 
 from ..activation.reading.files import write_file
 
+_WRITE_BY_ANYONE = 0o222
 _UNCHANGED = -1  # Given this id, chown(2) leaves the owner as it is.
 
 
 def is_own(path: str) -> bool:
     """Whether this user owns the file or folder. Windows does not tell, and counts as yes."""
     return not hasattr(os, "getuid") or os.stat(path).st_uid == os.getuid()
+
+
+def is_read_only(folder: str) -> bool:
+    """Whether this user may not write there. A mode that lets nobody write holds for root too."""
+    return not os.access(folder, os.W_OK) or not os.stat(folder).st_mode & _WRITE_BY_ANYONE
 
 
 def keep_access(path: str, original: os.stat_result) -> None:

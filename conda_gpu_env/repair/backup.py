@@ -15,6 +15,7 @@ from ..activation.reading.files import make_folder
 from ..errors import GpuEnvError
 from ..native.files import files_in_use
 from ..posix.files import keep_access
+from .files import relative_path
 
 # What conda, mamba, uv or the hooks' installer leaves, when killed, beside the files that it was working on.
 _DEBRIS = re.compile(r".+\.(c~|conda_trash|mamba_trash)|\.condatmp|\.tmp(\w{6}|-[0-9a-f]{12})|conda-meta\.lock")
@@ -49,7 +50,7 @@ def files_under(prefix: str, path: str) -> Iterator[str]:
     """The path itself if it is a file or a link, or else every file and link in that folder, relative to the prefix."""
     top = os.path.join(prefix, path)
     if not _is_folder(top):
-        yield os.path.relpath(top, prefix)
+        yield relative_path(top, prefix)
         return
     for name in os.listdir(top):
         yield from files_under(prefix, os.path.join(top, name))
@@ -74,7 +75,7 @@ def _resolver(prefix: str) -> Callable[[str], str]:
 
     @functools.cache
     def real_folder(folder: str) -> str:
-        return os.path.relpath(os.path.realpath(os.path.join(root, folder)), root)
+        return relative_path(os.path.realpath(os.path.join(root, folder)), root)
 
     def resolve(path: str) -> str:
         folder, name = os.path.split(path)

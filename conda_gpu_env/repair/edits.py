@@ -15,7 +15,7 @@ from ..errors import GpuEnvError
 from ..installers.packages import Change
 from ..posix.files import replace_file
 from .backup import delete, files_under, is_inside
-from .files import read_or_empty
+from .files import read_or_empty, relative_path
 from .guard import Refused
 from .inventory import Inventory
 from .steps import Action, Footprint, Step
@@ -80,7 +80,7 @@ class DropMetadata(Step):
 def _within(prefix: str, path: str) -> str:
     """The path relative to the prefix, through any links among its folders. Raises Refused if it leads outside."""
     folder, name = os.path.split(os.path.normpath(os.path.join(prefix, path)))
-    relative = os.path.relpath(os.path.join(os.path.realpath(folder), name), os.path.realpath(prefix))
+    relative = relative_path(os.path.join(os.path.realpath(folder), name), os.path.realpath(prefix))
     if not is_inside(relative):
         raise Refused(f"{path} lies outside the environment")
     return relative

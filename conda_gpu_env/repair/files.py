@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import hashlib
+import os
 
 from ..posix.files import replace_file
 
@@ -42,3 +43,11 @@ def write_back(path: str, content: bytes) -> None:
         with open(path, "r+b") as file:  # This is not safe against a kill, but it needs no room.
             file.write(content)
             file.truncate()
+
+
+def relative_path(path: str, folder: str) -> str:
+    """The path from the folder. On Windows, a path on another drive has none, and stays absolute."""
+    try:
+        return os.path.relpath(path, folder)
+    except ValueError:
+        return path

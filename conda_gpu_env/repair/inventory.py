@@ -19,6 +19,7 @@ from ..cures import Installer
 from ..installers.conda import channel_of
 from ..installers.packages import Package, wheel_package
 from .backup import files_under, is_inside
+from .files import relative_path
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Installed:
     @property
     def record(self) -> str:
         """The path of its file in conda-meta, or of its .dist-info, relative to the prefix."""
-        return os.path.relpath(self.origin.path, self.environment.prefix)
+        return relative_path(self.origin.path, self.environment.prefix)
 
     @property
     def removable(self) -> bool:
@@ -81,13 +82,13 @@ class Installed:
         """Its files and its record, relative to the prefix. The list is empty where the record names no files."""
         if isinstance(self.origin, CondaPackage):
             listed = (self.origin.record() or {}).get("files")
-            return [self.record, *map(str, listed)] if isinstance(listed, list) else []
+            return [self.record, *(os.path.normpath(str(path)) for path in listed)] if isinstance(listed, list) else []
         site = os.path.dirname(self.record)
         paths = []
         for row in csv.reader(self.origin.record().splitlines()):
             if row:
                 path = os.path.normpath(os.path.join(site, row[0]))
-                paths.append(os.path.relpath(path, self.environment.prefix) if os.path.isabs(path) else path)
+                paths.append(relative_path(path, self.environment.prefix) if os.path.isabs(path) else path)
         if not paths:
             return []
         return [*paths, *files_under(self.environment.prefix, self.record)]
@@ -145,7 +146,7 @@ def read_inventory(prefix: str) -> Inventory:
         prefix=prefix,
         is_conda=not environment.is_venv,
         python=environment.python,
-        site=os.path.relpath(environment.site_packages, prefix) if environment.site_packages else "",
+        site=relative_path(environment.site_packages, prefix) if environment.site_packages else "",
         installed=tuple(installed),
         own=tuple(item for item in installed if item.removable and not item.by_conda),
         pins=_read_pins(prefix),

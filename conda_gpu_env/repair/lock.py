@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from ..activation.native import Environment
 from ..errors import GpuEnvError
+from ..native.files import is_read_only
 from ..native.locks import is_still_at, open_lock_file, try_lock, wait_for_lock
 from ..posix.signals import uninterrupted
 from .journal import sweep
@@ -15,7 +16,6 @@ from .state import LOCK_FILE, STATE_FOLDER
 
 # A repair may write in each of these, and in site-packages.
 _WRITTEN_FOLDERS = ("", "conda-meta", "bin", "lib", "etc", "var", STATE_FOLDER)
-_WRITE_BY_ANYONE = 0o222
 
 
 def obstacle(prefix: str) -> str:
@@ -27,14 +27,9 @@ def obstacle(prefix: str) -> str:
         path = os.path.normpath(os.path.join(prefix, name))
         if os.path.islink(path) and not os.path.exists(path):
             return f"{path} is a link that leads nowhere"
-        if os.path.isdir(path) and _is_read_only(path):
+        if os.path.isdir(path) and is_read_only(path):
             return f"{path} is read-only; ask its owner to run this, or work on a clone of the environment"
     return ""
-
-
-def _is_read_only(folder: str) -> bool:
-    """Whether this user may not write there. A mode that lets nobody write holds for root too."""
-    return not os.access(folder, os.W_OK) or not os.stat(folder).st_mode & _WRITE_BY_ANYONE
 
 
 def _no_locks(prefix: str, error: OSError) -> GpuEnvError:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar, cast
 
 from ..findings import Finding
+from ..native import IS_WINDOWS
 from ..target import Target
 from .document import with_texts_changed
 
@@ -25,9 +26,22 @@ _WORD_END = r"(?![\w-])"
 def rules_for(target: Target, base: str, home: str, user: str, hostname: str) -> list[Rule]:
     """The rules for a report on an environment. `base` is the conda environment beneath a venv."""
     replacements = {base: "$BASE", target.prefix: "$PREFIX", home.rstrip("/"): "~"}
+    if IS_WINDOWS:
+        replacements |= _as_xla_flags_spell_them(replacements)
     if target.selector.startswith("-n"):
         replacements[target.selector] = "-n NAME"
     return _rules(replacements, user, hostname)
+
+
+def _as_xla_flags_spell_them(replacements: Mapping[str, str]) -> dict[str, str]:
+    """The same replacements for the folders' names with forward slashes, and for their short names."""
+    from ..activation.windows.decision import readable_by_xla
+
+    spellings = {}
+    for folder, replacement in replacements.items():
+        for name in (folder, readable_by_xla(folder)):
+            spellings[name.replace("\\", "/")] = replacement
+    return spellings
 
 
 def rules_for_file(folders: Iterable[str], home: str, user: str, hostname: str) -> list[Rule]:

@@ -25,6 +25,16 @@ def _is_in_use(path: str) -> bool:
     return False
 
 
+def is_read_only(folder: str) -> bool:
+    """Whether this user may not add a file there. A folder's read-only attribute does not say that."""
+    sharing = win32.FILE_SHARE_READ_WRITE | win32.FILE_SHARE_DELETE
+    try:
+        win32.close(win32.create_file(folder, win32.FILE_ADD_FILE, sharing, win32.OPEN_EXISTING, win32.OF_A_FOLDER))
+    except OSError as error:
+        return error.winerror == win32.ERROR_ACCESS_DENIED
+    return False
+
+
 @contextmanager
 def anonymous_file() -> Iterator[str]:
     """Yield a path for a child to write to. It is in this user's own temporary folder, because it may get tokens."""

@@ -14,6 +14,9 @@ FILE_SHARE_READ_WRITE = 0x3
 FILE_SHARE_DELETE = 0x4
 OPEN_EXISTING = 3
 OPEN_ALWAYS = 4
+FILE_ADD_FILE = 0x2
+OF_A_FOLDER = 0x02000000  # FILE_FLAG_BACKUP_SEMANTICS
+ERROR_ACCESS_DENIED = 5
 ERROR_SHARING_VIOLATION = 32
 ERROR_LOCK_VIOLATION = 33
 _LOCKFILE_FAIL_IMMEDIATELY = 0x1
@@ -62,9 +65,9 @@ def _last_error(path: str | None = None) -> OSError:
     return OSError(None, ctypes.FormatError(code).strip(), path, code)
 
 
-def create_file(path: str, access: int, sharing: int, disposition: int) -> int:
+def create_file(path: str, access: int, sharing: int, disposition: int, flags: int = 0) -> int:
     """The handle of a file. Raises OSError if it can't be opened."""
-    handle: int = _kernel32().CreateFileW(path, wintypes.DWORD(access), sharing, None, disposition, 0, None)
+    handle: int = _kernel32().CreateFileW(path, wintypes.DWORD(access), sharing, None, disposition, flags, None)
     if handle == _INVALID_HANDLE:
         raise _last_error(path)
     return handle

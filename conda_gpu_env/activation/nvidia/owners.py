@@ -75,7 +75,7 @@ class WheelOwners:
         for wheel in self._wheels:
             for relative, size in wheel.sizes("/").items():
                 if "/include/" not in relative and "__" not in relative and ".dist-info/" not in relative:
-                    self.claims.setdefault(f"{wheel.site}/{relative}", []).append((wheel, size))
+                    self.claims.setdefault(f"{wheel.site}/{relative}".replace("/", os.sep), []).append((wheel, size))
 
     def owner(self, path: str) -> Distribution | None:
         """The wheel that lists this file with its present size, or else the first that lists it at all."""
@@ -83,7 +83,7 @@ class WheelOwners:
             size_on_disk = os.path.getsize(path)
         except OSError:
             return None
-        claims = self.claims.get(path)
+        claims = self.claims.get(path.replace("/", os.sep))
         if not claims:
             return None
         for wheel, size in claims:

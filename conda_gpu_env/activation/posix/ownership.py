@@ -68,7 +68,7 @@ def _access_list(path: str) -> bytes:
 
 def nearest_existing(path: str) -> str:
     """The path itself if it exists, and otherwise the closest folder above it that does."""
-    while not os.path.lexists(path):
+    while not os.path.lexists(path) and os.path.dirname(path) != path:  # On Windows, a drive may be missing.
         path = os.path.dirname(path)
     return path
 
