@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from ..native import IS_WINDOWS
 from ..repair import journal as journals
 from ..repair.inventory import read_inventory
 from ..repair.revert import Reversal, plan_reversal, revert
@@ -54,6 +55,10 @@ def _result(reversal: Reversal, consent: Consent, *, agreed: bool) -> str:
     """The sentences that sum up the run."""
     if agreed:
         undone = "Undone in part" if reversal.kept else "Undone"
+        if IS_WINDOWS:  # The deactivation scripts there need the files that have just gone.
+            return (
+                f"{undone}. A prompt in which the environment is active keeps the hooks' variables, so open a new one."
+            )
         return (
             f"{undone}. If the environment is active in this shell, activate it again.\n"
             "Any other shell in which it is active keeps the hooks' variables, so close it and open a new one."

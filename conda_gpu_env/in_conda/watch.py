@@ -67,7 +67,8 @@ def _faults(prefix: str) -> list[str]:
     from ..activation.frameworks import read_builds
     from ..activation.native import Environment
 
-    if not any(build.gpu for build in read_builds(Environment.at(prefix))):
+    # On Windows, only a DLL may show that a build is for the GPU.
+    if not any(build.gpu or sys.platform == "win32" for build in read_builds(Environment.at(prefix))):
         return []
     from ..diagnosis import diagnose
     from ..findings import error_ids

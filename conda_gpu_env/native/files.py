@@ -19,8 +19,8 @@ else:
 __all__ = [
     "anonymous_file",
     "files_in_use",
-    "is_read_only",
     "folder_states",
+    "is_read_only",
     "share_installed",
     "stand_for",
     "stand_for_python",

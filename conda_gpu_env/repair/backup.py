@@ -180,8 +180,9 @@ def require_not_in_use(prefix: str, paths: Iterable[str]) -> None:
     if in_use:
         others = f" and {len(in_use) - 1} more" if len(in_use) > 1 else ""
         raise GpuEnvError(
-            f"a running program is using {in_use[0]}{others}, so nothing was replaced. Close every Python, "
-            "Jupyter kernel and IDE that uses this environment, and run the command again"
+            f"could not go on, because a running program is using {in_use[0]}{others}. Nothing was replaced. Close "
+            "every Python, Jupyter kernel and IDE that uses this environment, or another with the same package, "
+            "and run the command again"
         )
 
 

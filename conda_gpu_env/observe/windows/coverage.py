@@ -14,7 +14,8 @@ def coverage_of(snapshot: Snapshot, host: Host) -> Coverage:
     judged = dict(on_linux.judged)
     not_judged = dict(on_linux.not_judged)
     for build in snapshot.survey.builds:
-        if not build.cuda:  # Numba takes whichever CUDA it finds, by a search that is not followed on Windows.
+        # Numba takes whichever CUDA it finds, by a search that is not followed here. Another's DLL may be missing.
+        if not build.cuda or not (build.needs or build.binary):
             not_judged |= {name: judged.pop(name) for name in build.packages if name in judged}
     if not judged:
         return Coverage(judged, not_judged)

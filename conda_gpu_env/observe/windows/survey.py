@@ -41,6 +41,8 @@ def _with_its_dll(build: Build, environment: WindowsEnvironment) -> Build:
     """The build, with what the DLL that holds its CUDA code imports. Without such a DLL it opens NVIDIA's by name."""
     framework = FRAMEWORKS[build.key]
     binary = os.path.normpath(os.path.join(build.site, framework.windows_binary))
+    if build.origin == "conda" and not os.path.lexists(binary):  # Recent builds keep it with conda's other DLLs.
+        binary = os.path.join(environment.conda_prefix, "Library", "bin", os.path.basename(binary))
     if not framework.windows_binary or not os.path.lexists(binary):
         return build._replace(binary="", linked=False)
     linked = linked_needs(read_dll(binary).imports)
