@@ -18,6 +18,7 @@ _SEARCH_OR_CHOICE = re.compile(
     r"|Selecting: (?P<chosen>[\w.-]+))",
     re.MULTILINE,
 )
+_WHEELS_FOUND = re.compile(r"we only found wheels for .* Python ABI tags?: (.*)")
 _NEEDS_A_WHEEL = re.compile(r"Wheels are required for `([\w.-]+)`")
 
 
@@ -94,6 +95,14 @@ def passed_over_in(log: str) -> dict[str, str]:
     for name in _NEEDS_A_WHEEL.findall(log):
         passed_over.setdefault(name, "")
     return passed_over
+
+
+def pythons_in_hint(log: str) -> list[str]:
+    """The Pythons that have a wheel of the one package whose lack of it is uv's whole reason to refuse; else none."""
+    hints = _WHEELS_FOUND.findall(log)
+    if len(hints) != 1 or _NEEDS_A_WHEEL.search(log):
+        return []
+    return [f"3.{minor}" for minor in re.findall(r"`cp3(\d+)m?`", hints[0])]
 
 
 def _specifier(logged_range: str) -> str:

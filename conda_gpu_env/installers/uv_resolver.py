@@ -19,7 +19,7 @@ from ..native.programs import find_program
 from .access import outage_in
 from .process import InstallerError, Runner, Unreachable, Unsolvable, in_one_line
 from .stand_ins import StandIn, write_stand_in
-from .uv_output import Locked, Resolved, failure_in, passed_over_in, read_annotated, read_pylock
+from .uv_output import Locked, Resolved, failure_in, passed_over_in, pythons_in_hint, read_annotated, read_pylock
 
 _SETTINGS = {
     "UV_PYTHON_DOWNLOADS": "never",
@@ -61,6 +61,7 @@ class Attempt(NamedTuple):
     refusal: Unsolvable | None
     # Each package whose newest allowed release could not be used, with that range. The first to be met comes first.
     passed_over: dict[str, str]
+    pythons_that_may_do: Sequence[str] = ()  # after a refusal, those that uv says have the wheel which is lacking
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class UvResolver:
             if outage := outage_in(failure_in(other_log)):
                 raise Unreachable("uv", outage)
         if code:
-            return Attempt([], _refusal(log, request.python), passed_over_in(log))
+            return Attempt([], _refusal(log, request.python), passed_over_in(log), pythons_in_hint(log))
         return Attempt(read_annotated(output), None, passed_over_in(log))
 
     def newest(self, request: WheelRequest, names: Sequence[str]) -> dict[str, Locked] | Unsolvable:

@@ -198,9 +198,15 @@ def edits_in_file(listing: Listing, edits: Sequence[Edit]) -> list[Edit]:
         lines = listing.named(edit.installer, name)
         if lines:
             translated += [_edit_of(line, edit, new) for line in lines]
-        elif not edit.only_frees:
+        elif not edit.only_frees and not _is_known_index(listing, edit):
             translated.append(Edit(edit.installer, edit.text))
     return translated
+
+
+def _is_known_index(listing: Listing, edit: Edit) -> bool:
+    """Whether the edit adds the index of a variant that the file reads already, on any mirror."""
+    variant = edit.text.rpartition("/")[2]
+    return edit.is_option and any(url.rstrip("/").endswith(f"/{variant}") for url, _ in listing.indexes)
 
 
 def _edit_of(line: Requirement, edit: Edit, new: Requirement | None) -> Edit:

@@ -16,7 +16,7 @@ from ..host.model import Host
 from ..installers.process import Runner, TimedOut, Unsolvable
 from ..installers.uv_output import Locked
 from ..installers.uv_resolver import find_resolver
-from ..rules.constraint import ANY
+from ..rules.constraint import ANY, Constraint
 from ..rules.machine import Machine
 from ..rules.package_list import ListedPackage
 from ..rules.pythons import pythons_within
@@ -88,13 +88,18 @@ class Solver:
         return [dotted(python) for python in pythons]
 
     def _pythons_with_wheels(self, listing: Listing) -> Iterator[Collection[Pair]]:
-        """Yields the Pythons that the table lists for each framework of the file, and for its NumPy."""
+        """Yields the Pythons that the table lists for each of the file's frameworks and companions, and for NumPy."""
         for use in uses_in(listing):
             if options := offered(self.table, listing, use, self.machine):
                 yield options[0].pythons
-        allowed = allowed_by(listing.named("pip", "numpy"))
-        releases = [each for each in self.table.releases_of("numpy") if allowed.allows(each.version)]
-        yield {python for release in releases for python in release.pythons[self.machine.platform]}
+                for name, paired in self.table.companions_of(use.framework, options[0].version).items():
+                    if listing.installed("pip", name):
+                        yield self._pythons_of(name, Constraint.from_pip(paired))
+        yield self._pythons_of("numpy", allowed_by(listing.named("pip", "numpy")))
+
+    def _pythons_of(self, package: str, allowed: Constraint) -> set[Pair]:
+        releases = [each for each in self.table.releases_of(package) if allowed.allows(each.version)]
+        return {python for release in releases for python in release.pythons[self.machine.platform]}
 
     def conda_forge(self) -> list[str]:
         """The channels that give conda-forge alone, through the user's mirror of it if there is one."""

@@ -88,7 +88,10 @@ class WheelSolve:
         for _ in range(_MOST_ROUNDS):
             request = self._request(self._python)
             attempt = self._uv.solve(replace(request, stand_ins=[*request.stand_ins, *self._stand_ins]))
-            if not self._close_gaps(attempt):
+            hinted = [python for python in self._other_pythons if python in attempt.pythons_that_may_do]
+            if hinted:
+                self._take(hinted[0])
+            elif not self._close_gaps(attempt):
                 break
         if attempt.refusal:
             return Refusal.of(attempt.refusal, "pip", self._python)
@@ -205,13 +208,18 @@ class WheelSolve:
         """Take the allowed Python that closes the most gaps, among those that suit the file's lines. False if none."""
         helping = [python for python in self._other_pythons if has_wheels.get(python)]
         for python in sorted(helping, key=lambda python: -len(has_wheels[python])):
-            self._other_pythons.remove(python)
             if not isinstance(self._newest(self._own_specs(python), python), Unsolvable):
-                self._python = python
-                self._stand_ins = self._lasting_stand_ins()
-                self._looked_up.clear()
+                self._take(python)
                 return True
+            self._other_pythons.remove(python)
         return False
+
+    def _take(self, python: str) -> None:
+        """Go on with another Python, and never come back to this one."""
+        self._other_pythons.remove(python)
+        self._python = python
+        self._stand_ins = self._lasting_stand_ins()
+        self._looked_up.clear()
 
     def _add_stand_ins(self, gaps: Iterable[_Gap], has_wheels: Mapping[str, set[str]]) -> bool:
         """Give each gap that has a source a stand-in. False if none has."""

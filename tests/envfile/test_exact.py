@@ -84,3 +84,9 @@ def test_the_coverage_parts_the_frameworks_from_the_rest():
 
 def test_the_cublas_that_cudnns_wheel_brings_is_not_all_of_cuda():
     assert "library-missing" in faults("tensorflow==2.11.1 nvidia-cudnn-cu11==8.9.6.50 nvidia-cublas-cu11==11.11.3.6")
+
+
+def test_a_companion_is_asked_for_in_its_frameworks_variant():
+    [finding] = judged("torch==2.3.1+cu118 torchvision==0.20.0+cu118").findings
+    [cure] = finding.cures
+    assert (cure.specs, cure.index_url.rpartition("/")[2]) == (("torchvision==0.18.1+cu118",), "cu118")

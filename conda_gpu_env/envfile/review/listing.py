@@ -84,6 +84,11 @@ class Listing(NamedTuple):
         """Whether the lines are a result, in which nothing is left for an installer to choose."""
         return self.kind != "wishes"
 
+    @property
+    def noun(self) -> str:
+        """What messages call it."""
+        return "the list of packages" if self.is_exact else "the file"
+
     def named(self, installer: Installer | None, *names: str) -> list[Requirement]:
         """The installer's lines for these packages, constraints included. None stands for either installer."""
         return [line for line in self.requirements if line.name in names and installer in (None, line.installer)]

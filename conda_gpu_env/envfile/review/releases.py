@@ -9,6 +9,7 @@ from ...findings import Finding
 from ...rules.constraint import Constraint
 from ...rules.dependencies import allows, companion_for_other_cuda, companion_skew, dependency_too_new, python_caps
 from ...rules.requirement import Requirement
+from ...rules.spelling import index_option
 from ...table import Table
 from .listing import Edit, FileFinding, Listing, in_file, set_version
 from .uses import Use
@@ -40,10 +41,18 @@ def _companion_faults(table: Table, listing: Listing, use: Use, version: str) ->
         its_cuda = cuda_from_tag(line.build)
         if not allows(paired.get(name, ""), its_version):
             finding = companion_skew(use.framework, label, name, its_version, paired[name])
-            yield in_file(finding, [*use.lines, line], [set_version(line, paired[name])])
+            yield in_file(finding, [*use.lines, line], _pairing_edits(use, line, paired[name]))
         elif line.installer == "pip" and use.cuda and its_cuda and its_cuda[0] != use.cuda[0]:
             finding = companion_for_other_cuda(label, dotted(use.cuda), name, dotted(its_cuda))
             yield in_file(finding._replace(remedy=f"Install {name} from the same index."), [*use.lines, line])
+
+
+def _pairing_edits(use: Use, line: Requirement, paired: str) -> list[Edit]:
+    """The edits that ask for a companion's paired release, in the variant that the framework's own tag names."""
+    variant = use.lines[0].build if use.installer == line.installer == "pip" else ""
+    if not variant.startswith(("cu", "cpu")) or not paired.startswith("=="):
+        return [set_version(line, paired)]
+    return [set_version(line, f"{paired}+{variant}"), Edit("pip", index_option(use.record.own_index + variant))]
 
 
 def _dependency_faults(table: Table, listing: Listing, use: Use, version: str) -> Iterator[FileFinding]:

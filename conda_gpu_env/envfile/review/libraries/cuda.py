@@ -58,7 +58,7 @@ def _not_given(context: BuildContext, given: str, consequence: str) -> FileFindi
     cuda = context.best_toolkit()
     return file_finding(
         "library-missing",
-        f"{_need(context)}, and the file gives {given}.",
+        f"{_need(context)}, and {context.listing.noun} gives {given}.",
         [*context.lines, *toolkit_lines(context.listing)],
         consequence=consequence,
         edits=_extra_edits(context) or _toolkit_edits(context.listing, cuda),

@@ -135,7 +135,7 @@ def _missing(context: BuildContext) -> FileFinding:
     finding = Finding(
         "cudnn-missing",
         context.severity_if_missing,
-        f"{_need(context)}, and the file gives no cuDNN.",
+        f"{_need(context)}, and {context.listing.noun} gives no cuDNN.",
         consequence="It will ignore the GPU or fail at its first convolution, unless the system has that cuDNN.",
         remedy=f"Install {wanted_cudnn(context.build.cudnn)}.",
     )

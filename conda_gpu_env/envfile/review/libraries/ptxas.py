@@ -27,7 +27,7 @@ def missing_ptxas(context: BuildContext) -> FileFinding | None:
         return None
     if _pip_installs_ptxas(context) or _conda_installs_ptxas(context):
         return None
-    finding = ptxas_missing(context.own.chosen.as_gpu_build(), why="the file gives none")
+    finding = ptxas_missing(context.own.chosen.as_gpu_build(), why=f"{context.listing.noun} gives none")
     if finding.severity == "error":
         finding = finding._replace(severity=context.severity_if_missing)
     return in_file(finding, context.lines, [Edit("pip", ptxas_wheel(context.major))])
