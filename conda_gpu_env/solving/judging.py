@@ -16,7 +16,7 @@ from ..envfile.review.listing import Edit, FileFinding, Listing, in_file, is_hel
 from ..envfile.review.other_pythons import faults_on_other_pythons
 from ..envfile.review.recognition import every_use_in, is_for_another_device, uses_in
 from ..envfile.review.run import review
-from ..envfile.review.safety import ASK_THE_SOLVER, move_in
+from ..envfile.review.safety import ASK_THE_SOLVER, Move, move_in
 from ..envfile.review.system_cuda import declaring_edit
 from ..envfile.review.ties import tie_of
 from ..envfile.selections import Outcome
@@ -100,12 +100,18 @@ class Solved:
         for item in found.finding.evidence:
             evidence += self._origins(packages[item]) if item in packages else [item]
         finding = found.finding._replace(evidence=tuple(evidence))
-        if move := move_in(self.table, self.exact, found, self.machine):
+        if move := self.move_for(found):
             if tie := tie_of(self.table, self.with_solved_neighbours(), move.use, move.new):
                 return finding._replace(remedy=tie)
             remedy = f"{move.new.label} would fit, and the packages around it may have to follow. {ASK_THE_SOLVER}"
             return finding._replace(remedy=remedy, cures=(EditFile(f"move to {move.new.label}"),))
         return with_cures(self.contents, in_file(finding, (), edits_in_file(self.listing, found.edits)))
+
+    def move_for(self, found: FileFinding) -> Move | None:
+        """The move to another build that cures a finding. Bringing a framework's parts into step is none."""
+        if found.finding.id == "version-skew":
+            return None
+        return move_in(self.table, self.exact, found, self.machine)
 
     def with_solved_neighbours(self) -> Listing:
         """The file's lines, and one for each package that they pull in and that has ended."""

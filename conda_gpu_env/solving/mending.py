@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..coverage import Coverage
@@ -12,7 +12,7 @@ from ..envfile.model import EnvFile
 from ..envfile.reading import reread
 from ..envfile.review.listing import Edit, FileFinding
 from ..envfile.review.run import corrected
-from ..envfile.review.safety import ASK_THE_SOLVER, move_in
+from ..envfile.review.safety import ASK_THE_SOLVER
 from ..envfile.selections import Outcome, is_for_other_hosts, merged_coverage, merged_findings
 from ..findings import Finding
 from ..rules.neighbours import STANDALONE
@@ -144,26 +144,39 @@ def _mend(solver: Solver, checked: _Checked, reasons: dict[str, str]) -> Draft |
         start = first
     else:
         return None
-    draft = start
+    drafts = _cure_in_turn(solver, start, reasons)
+    # A cure can bring to light a fault that has none. The last draft without such a fault is kept.
+    known = {each.finding.summary for each in start.solved.found}
+    sound = next(draft for draft in reversed(drafts) if not _new_errors(draft, known))
+    if sound is not drafts[-1]:
+        why = f"No edit was made, because the cure would lead to another fault. {_new_errors(drafts[-1], known)[0]}"
+        reasons.update({each.finding.summary: why for each in sound.solved.found if each.edits})
+    return sound if sound.edits else None
+
+
+def _cure_in_turn(solver: Solver, start: Draft, reasons: dict[str, str]) -> list[Draft]:
+    """The first draft, and the draft after each cure that was proved. Adds to `reasons` why a finding got none."""
+    drafts = [start]
     failed: dict[str, str] = {}
     for _ in range(_MOST_CURES):
-        found = next((each for each in draft.solved.found if each.edits and each.finding.summary not in failed), None)
+        solved = drafts[-1].solved
+        found = next((each for each in solved.found if each.edits and each.finding.summary not in failed), None)
         if found is None:
             break
         try:
-            draft = _cure(solver, draft, found)
+            drafts.append(_cure(solver, drafts[-1], found))
         except NoEdit as reason:
             failed[found.finding.summary] = f"No edit was made. {reason}"
-            if move_in(solver.table, draft.solved.exact, found, solver.machine) and found.finding.severity == "error":
+            if found.finding.severity == "error" and solved.move_for(found):
                 break  # What the present build needs is not worth an edit.
     reasons.update(failed)
-    known = {each.finding.summary for each in start.solved.found}
-    new = [each.finding for each in draft.solved.found if each.finding.summary not in known]
-    if errors := [finding for finding in new if finding.severity == "error"]:
-        why = f"No edit was made, because the cure would lead to another fault. {errors[0].summary}"
-        reasons.update({finding.summary: why for finding in checked.outcome.findings if finding.cures})
-        return None
-    return draft if draft.edits else None
+    return drafts
+
+
+def _new_errors(draft: Draft, known: Collection[str]) -> list[str]:
+    """The summaries of the draft's errors, without the known ones."""
+    findings = [each.finding for each in draft.solved.found]
+    return [finding.summary for finding in findings if finding.severity == "error" and finding.summary not in known]
 
 
 def _first_draft_that_solves(solver: Solver, checked: _Checked, reasons: dict[str, str]) -> Draft | None:
@@ -184,7 +197,7 @@ def _first_draft_that_solves(solver: Solver, checked: _Checked, reasons: dict[st
 def _cure(solver: Solver, draft: Draft, found: FileFinding) -> Draft:
     """The draft in which one finding is cured. Raises NoEdit if no cure can be proved."""
     solved = draft.solved
-    if wanted := move_in(solver.table, solved.exact, found, solver.machine):
+    if wanted := solved.move_for(found):
         return Moving(solver, draft, wanted).run()
     edits = edits_in_file(on_python(draft.listing, solved.solution.python, solver.machine), found.edits)
     edits = [edit for edit in edits if not edit.old or edit.old.text != edit.text]

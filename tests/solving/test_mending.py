@@ -59,6 +59,11 @@ def test_no_edit_is_better_than_one_that_is_not_proved(fix, before, words):
     assert not finding["fixable"]
 
 
+def test_a_part_that_is_pulled_in_is_brought_into_step_and_no_more(fix):
+    text, answer = fix("jax==0.4.20\nlayers\n", gpu="A100")
+    assert (text, answer.ids()) == ("jax==0.4.20\nlayers\njaxlib==0.4.20\n", [])
+
+
 def test_a_dry_run_writes_nothing(fix):
     text, answer = fix("torch==2.4.1\n", "--dry-run")
     assert text == "torch==2.4.1\n"
