@@ -113,7 +113,7 @@ def test_a_later_tensorflow_is_pointed_to_the_last_one_for_the_gpu(wine, environ
 
 def test_create_makes_an_environment_that_the_framework_accepts(wine, environment):
     prefix = wine.drive / "envs/created"
-    create = ["create", "-p", wine.path(prefix), "--python", "3.10", "onnxruntime=1.23", "--yes"]
+    create = ["create", "-p", wine.path(prefix), "python=3.10", "onnxruntime=1.23", "--yes"]
     made = wine.run([BASE_PYTHON, "-m", "conda", "gpu-env", *create], network=True)
     assert made.returncode == 0, made.stdout + made.stderr
     output = judged(wine, prefix, "onnxruntime_provider.py", "python")
@@ -121,7 +121,8 @@ def test_create_makes_an_environment_that_the_framework_accepts(wine, environmen
 
 
 def test_the_readmes_way_in_needs_only_pip(wine, environment):
-    prefix = wine.conda_create("envs/own-base", ["python=3.13", "conda", "pip"])
+    # From Python 3.12 on, building a wheel takes a call that Wine 8 lacks.
+    prefix = wine.conda_create("envs/own-base", ["python=3.11", "conda", "pip"])
     checkout = wine.drive / "envs/checkout"
     listed = subprocess.check_output(
         ["git", "ls-files", "--cached", "--others", "--exclude-standard"], cwd=ROOT, text=True
