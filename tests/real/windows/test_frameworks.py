@@ -121,8 +121,9 @@ def test_create_makes_an_environment_that_the_framework_accepts(wine, environmen
 
 
 def test_the_readmes_way_in_needs_only_pip(wine, environment):
-    # From Python 3.12 on, building a wheel takes a call that Wine 8 lacks.
-    prefix = wine.conda_create("envs/own-base", ["python=3.11", "conda", "pip"])
+    prefix = wine.conda_create("envs/own-base", ["python=3.13", "conda", "pip"])
+    # Building a wheel would use this call, which Wine 8 lacks, and shutil can do without it.
+    (prefix / "Lib/site-packages/wine.pth").write_text('import _winapi; vars(_winapi).pop("CopyFile2", None)\n')
     checkout = wine.drive / "envs/checkout"
     listed = subprocess.check_output(
         ["git", "ls-files", "--cached", "--others", "--exclude-standard"], cwd=ROOT, text=True
