@@ -7,4 +7,4 @@ sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 from conda_gpu_env.cli.main import main
 
-raise SystemExit(main(sys.argv[2:], program=sys.argv[1]))
+raise SystemExit(main(program=sys.argv.pop(1)))

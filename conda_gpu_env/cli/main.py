@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -96,6 +97,8 @@ def main(argv: Sequence[str] | None = None, program: str = "gpu-env") -> int:
     `program` is how the user called this tool. Commands find it in `options.program`, and write their advice with it.
     """
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:  # The process is ours, and Python need not look through all its objects for cycles as it ends.
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
