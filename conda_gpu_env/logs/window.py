@@ -34,6 +34,11 @@ class Window:
         return squeeze(self.text)
 
     @functools.cached_property
+    def unbroken(self) -> bytes:
+        """The text without its line breaks."""
+        return self.text.replace(b"\n", b"")
+
+    @functools.cached_property
     def squeezed_start(self) -> int:
         """The offset in `squeezed` that corresponds to `start`."""
         return len(squeeze(self.text[: self.start]))

@@ -57,6 +57,8 @@ LOADING = [
     (on_windows("OSError: [WinError 127] Die Prozedur fehlt.", "torch_cluster/a.py", "torch/_ops.py"), "version-skew", "wheel of torch-cluster"),
     (on_windows(f"ImportError: DLL load failed: {NO_MODULE}", "tensorflow/python/a.py"), "library-missing", "If tensorflow still fails"),
     (f'onnxruntime-gpu==1.17.1\nLoadLibrary failed with error 126 "" when trying to load "{WINDOWS}\\onnxruntime\\capi\\onnxruntime_providers_cuda.dll"', "library-missing", "CUDA 11 and cuDNN 8 for onnxruntime-gpu 1.17.1"),
+    (traceback(f"ImportError: libpython3.9.so.1.0: {NOT_FOUND}", "tensorrt_llm/a.py"), "library-not-on-path", "Python's own shared"),
+    ("ImportError: DLL load failed: The specified procedure could not be found.", "library-shadowed", ""),
 ]  # fmt: skip
 SYMBOLS = [
     (needs_symbol("mamba_ssm/ops.so", TORCH_SYMBOL), "version-skew", "--no-binary=mamba-ssm mamba-ssm"),
@@ -78,6 +80,7 @@ SYMBOLS = [
     (f"ImportError: /usr/lib64/libstdc++.so.6: version `CXXABI_1.3.13' not found (required by {LINUX}/a/b.so)", "glibcxx-too-old", "LD_PRELOAD=/home/ana/miniforge3/envs/work/lib/libstdc++.so.6"),
     ("ImportError: /opt/conda/lib/libstdc++.so.6: version `GLIBCXX_3.4.30' not found", "glibcxx-too-old", "Update the environment's copy"),
     (traceback("ImportError: /lib/x86_64-linux-gnu/libgio-2.0.so.0: undefined symbol: g_novel_call", "a/b.py"), "env-lib-on-path", ""),
+    ("OSError: /opt/novel/libnovel.so: undefined symbol: novel_cuda_init", "cpu-build", "novel_cuda_init"),
 ]  # fmt: skip
 IMPORTS = [
     (traceback(f"ImportError: cannot import name 'Novel' from 'transformers' ({LINUX}/transformers/__init__.py)", "peft/a.py"), "version-skew", "releases of peft and transformers"),
@@ -102,6 +105,10 @@ IMPORTS = [
     (traceback("TypeError: 'type' object is not subscriptable", "flax/a.py", "etils/b.py").replace("step()", "import flax", 1), "version-skew", "etils"),
     (traceback("ImportError: This needs a newer version of bitsandbytes, so please update it", "transformers/a.py"), "version-skew", "transformers and bitsandbytes"),
     (traceback("AssertionError: MMCV==2.2.0 is used but incompatible. Please install mmcv>=2.0.0, <2.1.0.", "mmdet/a.py"), "version-skew", "mmdet needs mmcv>=2.0.0,<2.1.0"),
+    ("ImportError: cannot import name 'novel' from 'huggingface_hub'", "dependency-too-new", "huggingface_hub.novel"),
+    ("AttributeError: module 'torch._C' has no attribute '_novel'", "version-skew", "torch._C._novel"),
+    ('  File "/app/run.py", line 1\n  File "/app/core/load.py", line 2\nModuleNotFoundError: No module named \'diffusers.models.novel\'', "version-skew", "diffusers"),
+    (traceback("AttributeError: 'StaticCache' object has no attribute 'step'", "peft/a.py"), "version-skew", "release of peft"),
 ]  # fmt: skip
 BUILDS = [
     (pip_builds("gsplat", "ext.cpp:3:10: 致命错误：cusolverDn.h：没有那个文件或目录"), "cuda-home-wrong", "libcusolver-dev"),
@@ -126,6 +133,10 @@ BUILDS = [
     ("/bin/sh: 1: ninja: not found\nRuntimeError: Error building the CUDA extension", "host-compiler", "pip install ninja"),
     (pip_builds("gsplat", "RuntimeError: Error compiling objects for extension"), "host-compiler", "That extension is gsplat"),
     (pip_builds("flash-attn", "exit code: 1"), "no-wheel", "flash-attn"),
+    (pip_builds("llama-cpp-python", "exit code: 1"), "host-compiler", "llama-cpp-python"),
+    (pip_builds("tokenizers", "exit code: 1"), "no-wheel", "tokenizers"),
+    ("Collecting deepspeed\n  Preparing metadata (setup.py) ... error\nerror: metadata-generation-failed", "no-wheel", ""),
+    (pip_builds("gsplat", "error: command '/usr/bin/g++' failed with exit code 1"), "host-compiler", "gsplat"),
 ]  # fmt: skip
 INSTALLS = [
     ("ERROR: No matching distribution found for tensorflow==2.10.1", "no-wheel", "Python 3.7 to 3.10"),
@@ -157,7 +168,27 @@ COMPLAINTS = [
     (traceback("AttributeError: '_OpNamespace' 'novel' object has no attribute 'add'", "vllm/ops.py"), "version-skew", "vllm"),
     (traceback("RuntimeError: this kernel requires CUDA 12.3 or higher", "gsplat/a.py"), "nvcc-version-mismatch", "CUDA>=12.3"),
 ]  # fmt: skip
-CASES = [*LOADING, *SYMBOLS, *IMPORTS, *BUILDS, *INSTALLS, *COMPLAINTS]
+STATEMENTS = [
+    (sentence, cause, "")
+    for cause, sentences in {
+        "not-environment": ["The scene exceeds the available VRAM.", "Error: the model does not fit in GPU memory", "worker: cuda error: novel trouble"],
+        "driver-too-old": ["Please update your graphics driver.", "fatal: nvidia driver 470.1 is not compatible with this release", "Painter requires an NVIDIA driver of at least 535"],
+        "no-driver": ["painter: the nvidia driver isn't installed", "RuntimeError: Unable to initialize CUDA", "Error: CUDA initialization failed"],
+        "cudnn-missing": ["OSError: cuDNN could not be located on this machine"],
+        "cudnn-version-mismatch": ["RuntimeError: the installed cudnn 8.1 is incompatible with this build"],
+        "library-missing": ["Error: some CUDA libraries are missing", "painter: failed to load cublas"],
+        "cuda-home-unset": ["Exception: nvcc is not installed"],
+        "nvcc-version-mismatch": ["RuntimeError: CUDA 13.0 is not supported by this package", "Error: nvcc 11.2 is too old"],
+        "host-compiler": ["CMake Error: No CMAKE_CXX_COMPILER could be found for the CUDA project", "RuntimeError: gcc 14 is incompatible with torch"],
+        "cpu-build": ["RuntimeError: the CUDA extension is not installed", "Error: this wheel has no GPU support", "RuntimeError: this package doesn't have NCCL built in", "painter: couldn't see any gpus"],
+        "gpu-too-old": ["ValueError: Your GPU does not support bf16", "Error: your graphics card is too old", "Error: the NVIDIA Tesla K80 GPU is unsupported"],
+        "gpu-too-new": ["RuntimeError: Blackwell is not supported yet", "Error: this GPU is not compatible with the kernels"],
+        "version-skew": ["Exception: your version of diffusers is out of date", "RuntimeError: failed to load the custom ops", "RuntimeError: the plug-in does not support torch 2.7"],
+        "no-wheel": ["RuntimeError: Python 3.13 is not supported by torch.novel"],
+    }.items()
+    for sentence in sentences
+]  # fmt: skip
+CASES = [*LOADING, *SYMBOLS, *IMPORTS, *BUILDS, *INSTALLS, *COMPLAINTS, *STATEMENTS]
 
 
 @pytest.mark.parametrize(("log", "cause", "words"), CASES, ids=range(len(CASES)))
@@ -193,6 +224,17 @@ def test_each_signature_without_wordings_is_reached_by_a_case():
 def test_a_title_that_quotes_the_error_does_not_hide_its_traceback():
     error = "AttributeError: module 'jax.core' has no attribute 'Novel'"
     assert "flax needs" in diagnose_text(f"{error}\n\n{traceback(error, 'flax/a.py')}")[0].summary
+
+
+def test_a_sentence_is_an_error_only_if_its_line_says_so():
+    sentence = "the cudnn library could not be located"
+    assert diagnose_text(f"RuntimeError: {sentence}")[0].severity == "error"
+    assert diagnose_text(f"UserWarning: Error in the probe: {sentence}")[0].severity == "warning"
+
+
+def test_a_sentence_gives_way_to_a_failure_that_names_its_cause():
+    log = f"Error: this wheel has no GPU support\n{needs_symbol('novel/_C.so', TORCH_SYMBOL)}"
+    assert [finding.id for finding in diagnose_text(log)] == ["version-skew"]
 
 
 def test_windows_gets_no_command_of_linux():

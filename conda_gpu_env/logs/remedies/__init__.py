@@ -30,6 +30,7 @@ _BY_SIGNATURE: dict[str, _Step] = {
     "import-across-packages": packages.match_releases,
     "import-from-dependency": packages.match_releases,
     "import-may-be-skew": packages.match_releases,
+    "import-may-be-too-new": packages.match_releases,
     "package-fails-by-itself": packages.match_neighbours,
     "version-demand": packages.match_releases,
     "requirement-unmet": packages.match_releases,

@@ -7,12 +7,13 @@ Its rules then choose the section of data/logs that gives the causes.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ..scan import Hit
 from ..signatures import Catalogue, squeeze
 from ..window import Window
-from . import calling, compiling, complaints, importing, installing, loading, symbols
-from .marks import Marks
+from . import calling, compiling, complaints, importing, installing, loading, statements, symbols
+from .marks import Marks, closing_marks
 from .passage import LONGEST_HALF_LINE, Passage
 from .shape import Shape, Verdict
 
@@ -24,8 +25,21 @@ SHAPES = (
     compiling.SHAPE,
     installing.SHAPE,
     complaints.SHAPE,
+    statements.SHAPE,
 )
 _MOST_HITS = 40  # for one signature; a framework may miss a dozen libraries
+
+
+class _Failure(NamedTuple):
+    """A hit, with the shape that read it and the squeezed words that it was read from."""
+
+    hit: Hit
+    shape: Shape
+    words: bytes
+
+    def is_among(self, hits: Sequence[Hit]) -> bool:
+        """Whether one of these hits already gives causes for the same words."""
+        return any(self.words in squeeze(hit.line.encode()) for hit in hits if hit.signature.causes)
 
 
 class FailureFinder:
@@ -37,8 +51,7 @@ class FailureFinder:
         for shape in SHAPES:
             self._marks.update({token: Marks.of_token(token) for token in shape.tokens})
             self._marks.update({phrase: Marks.of_phrase(phrase) for phrase in shape.phrases})
-        self._hits: dict[str, list[Hit]] = {}
-        self._words_that_give_way: dict[str, bytes] = {}  # by the line that holds them
+        self._hits: dict[str, list[_Failure]] = {}
 
     @property
     def anchors(self) -> list[bytes]:
@@ -50,19 +63,17 @@ class FailureFinder:
         offsets = {words: marks.new_in(window, anchors) for words, marks in self._marks.items()}
         for shape in SHAPES:
             marked = [offset for words in (*shape.tokens, *shape.phrases) for offset in offsets[words]]
+            if shape.closing_words and window.is_last:
+                marked += closing_marks(window, shape.closing_words)
             for offset in _one_for_each_line(window.text, sorted(marked)):
                 self._read_passage(shape, Passage.at(window, offset))
 
     def hits(self, known: Sequence[Hit]) -> list[Hit]:
         """The failures that were found, without those that give way to one of the known messages."""
-        known_lines = [squeeze(hit.line.encode()) for hit in known if hit.signature.causes]
-        hits = []
-        for same_signature in self._hits.values():
-            for hit in same_signature:
-                words = self._words_that_give_way.get(hit.line)
-                if not words or not any(words in line for line in known_lines):
-                    hits.append(hit)
-        return hits
+        failures = [failure for same_signature in self._hits.values() for failure in same_signature]
+        failures = [failure for failure in failures if not (failure.shape.gives_way and failure.is_among(known))]
+        hits = [failure.hit for failure in failures if not failure.shape.is_last_resort]
+        return hits + [each.hit for each in failures if each.shape.is_last_resort and not each.is_among(hits)]
 
     def _read_passage(self, shape: Shape, passage: Passage) -> None:
         """Read the passage with its broken lines joined, and then as it stands if that gives nothing."""
@@ -70,29 +81,31 @@ class FailureFinder:
             verdicts = list(shape.read(reading)) if reading else []
             if reading and verdicts:
                 for verdict in verdicts:
-                    self._keep(self._hit(verdict, reading), verdict, shape)
+                    words = squeeze(verdict.match[0].encode())
+                    self._keep(_Failure(self._hit(verdict, reading, shape), shape, words))
                 return
 
-    def _hit(self, verdict: Verdict, passage: Passage) -> Hit:
+    def _hit(self, verdict: Verdict, passage: Passage, shape: Shape) -> Hit:
         signature = self._signatures[verdict.signature]
+        if shape.is_last_resort:
+            signature = signature._replace(symptom=True, follows=(*signature.follows, "*"))
         if verdict.is_mild:
             signature = signature._replace(severity="warning")
         fields = {name: value for name, value in verdict.fields.items() if value}
         return Hit(signature, passage.quote(verdict.match), {**passage.surroundings, **fields}, verdict.is_mild)
 
-    def _keep(self, hit: Hit, verdict: Verdict, shape: Shape) -> None:
-        """Keep the hit, unless an earlier one has all its facts. It replaces those that had only some of them."""
+    def _keep(self, failure: _Failure) -> None:
+        """Keep the failure, unless an earlier one has all its facts. It replaces those that had only some of them."""
+        hit = failure.hit
         earlier = self._hits.setdefault(hit.signature.name, [])
-        comparable = [other for other in earlier if other.signature == hit.signature]
-        if any(hit.fields.items() <= other.fields.items() for other in comparable):
+        comparable = [other for other in earlier if other.hit.signature == hit.signature]
+        if any(hit.fields.items() <= other.hit.fields.items() for other in comparable):
             return
         for other in comparable:
-            if other.fields.items() <= hit.fields.items():
+            if other.hit.fields.items() <= hit.fields.items():
                 earlier.remove(other)
         if len(earlier) < _MOST_HITS:
-            earlier.append(hit)
-            if shape.gives_way:
-                self._words_that_give_way[hit.line] = squeeze(verdict.match[0].encode())
+            earlier.append(failure)
 
 
 def _one_for_each_line(text: bytes, offsets: Sequence[int]) -> Iterator[int]:

@@ -19,6 +19,11 @@ _REMOVED = r"Error: `?(?P<module>(?P<provider>\w+)(?:\.\w+)+)`?\s+(?:was|has bee
 # An extension registers its operators as it loads. The namespaces left out are PyTorch's own.
 _MISSING_OPERATOR = r"'_OpNamespace'\s+'(?!aten'|prims?')(?P<namespace>\w+)' object has no attribute"
 _WRONG_ARGUMENTS = re.compile(r"unexpected keyword argument|positional arguments?\b|required keyword-only")
+# Libraries of models name their classes in these ways. A user's own data and models seldom have such names.
+_OF_A_LIBRARYS_CLASS = re.compile(
+    r"'?(?!My|Custom)\w*(?:Cache|Config|Tokenizer(?:Fast)?|Processor|Pipeline|Attention|Accelerator|ForCausalLM)"
+    r"(?:' object has no attribute|\.\w+\(\) got an unexpected keyword argument) '(?P<name>\w+)'"
+)
 _IMPORT = re.compile(r"(?:^|\s)import\s")
 
 
@@ -45,6 +50,14 @@ def read(passage: Passage) -> Iterator[Verdict]:
         package = package_named(frames[-1].module)
         if _is_during_an_import(frames) or (package.uses_gpu and _is_the_packages_own(match, frames[-1])):
             yield Verdict("package-fails-by-itself", match, {"package": package.name})
+        elif package.role != "framework" and passage.is_about_gpus and _misuses_a_library(match, frames[-1]):
+            yield Verdict("package-fails-by-itself", match, {"package": package.name}, is_mild=True)
+
+
+def _misuses_a_library(match: re.Match[str], frame: Frame) -> bool:
+    """Whether the package's last line asks a library's class for an attribute or an argument that it doesn't have."""
+    misuse = _OF_A_LIBRARYS_CLASS.match(match["message"])
+    return bool(misuse and misuse["name"] in frame.source)
 
 
 def _is_during_an_import(frames: Sequence[Frame]) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..packages import package_named
+from ..window import MARGIN
 from .binaries import file_name
 from .frames import innermost_module
 from .passage import Passage, compiled
@@ -97,10 +98,16 @@ _FAILED_COMMAND = (
 _BUILT_PACKAGE = (
     r"(?:[Bb]uilding (?:wheel|editable) for|Failed to build|setup\.py install for)\s+[`']?([A-Za-z][\w.-]*\w)"
 )
+_FAILED_PREPARATION = r"metadata-generation-failed|(?:to build wheel|egg_info|\.toml\)|bdist_wheel) did not run success"
 _FAILED_BUILD = (
-    r"(?:Failed building (?:wheel|editable) for|Could not build wheels for|Failed to build)\s+[`']?(?P<name>[\w.-]*\w)"
+    r"(?:Failed building (?:wheel|editable) for|Could not build wheels for|Failed to build(?= [`']?[\w.-]+(?:$|[`=]))"
+    r"|(?:Building wheel|setup\.py install) for(?=[^\n]{1,80}(?:did not run successfully|\.\.\. error)))"
+    r"\s+[`']?(?P<name>[\w.-]*\w)"
 )
-_FAILED_COMPILATION = r"Error compiling objects for extension|Error building extension|nvcc(?:\.exe)?' failed with exit"
+_FAILED_COMPILATION = (
+    r"Error compiling objects for extension|Error building extension|Command '\['ninja', '-v'[^\n]{0,40}non-zero"
+    r"|command '[^'\n]*(?:nvcc|gcc|g\+\+|c\+\+|cl)(?:\.exe)?' failed with exit"
+)
 _SOME_ERROR_AT = r"(?:\(\d+\)|:\d+) : (?:fatal )?error\b"
 # These signatures concern any compiled package, so they are only warnings unless the passage is about GPUs.
 _OF_ANY_BUILD = ("python-headers", "compiler-headers", "compiler-missing", "ninja-missing", "compiler-refused")
@@ -109,7 +116,10 @@ _OF_ANY_BUILD = ("python-headers", "compiler-headers", "compiler-missing", "ninj
 def read(passage: Passage) -> Iterator[Verdict]:
     """The verdict on each failure of a build on the marked line."""
     for signature, match, fields in (*_missing_parts(passage), *_errors(passage)):
-        is_mild = signature in _OF_ANY_BUILD and not passage.is_about_gpus
+        is_foreign = signature in _OF_ANY_BUILD or (
+            signature == "compilation-failed" and match[0].startswith("command")
+        )
+        is_mild = signature == "other-build-failed" or (is_foreign and not passage.is_about_gpus)
         yield Verdict(signature, match, {"package": _package_being_built(passage, match), **fields}, is_mild=is_mild)
 
 
@@ -155,8 +165,16 @@ def _errors(passage: Passage) -> Iterator[tuple[str, re.Match[str], dict[str, st
 def _failed_builds(passage: Passage) -> Iterator[tuple[str, re.Match[str], dict[str, str]]]:
     for match in passage.matches(_FAILED_BUILD):
         package = package_named(match["name"])
-        if package.uses_gpu or (package.role == "other" and passage.search(r"nvcc|cpp_extension")):
+        if package.role in ("gpu", "library"):  # Such a package is often released as source alone.
+            yield "source-build-failed", match, {"package": package.name}
+        elif package.uses_gpu or (package.role == "other" and passage.search(r"nvcc|cpp_extension")):
             yield "build-failed", match, {"package": package.name}
+        elif "wheel" in match[0] or passage.search(r"[Ww]heel|pyproject|setup\.py"):  # Other tools build things too.
+            yield "other-build-failed", match, {"package": package.name}
+    if preparation := passage.first(_FAILED_PREPARATION):
+        collected = compiled(r"Collecting\s+([A-Za-z][\w.-]*\w)").findall(passage.before(preparation, MARGIN))
+        package = package_named(collected[-1] if collected else "")
+        yield "build-failed" if package.uses_gpu else "other-build-failed", preparation, {"package": package.name}
 
 
 def _cause_of_error(passage: Passage, path: str, text: str) -> str:
@@ -204,6 +222,7 @@ SHAPE = Shape(
         *("Could not find", "Couldn't find", "Failed to find", "Unable to find", "Cannot find ptxas"),
         *("ninja not found", "ptxas not found", "sh: 1: cicc: not found", "sh: 1: gcc: not found"),
         *("Microsoft Visual C", "fatal error C", "fatal error LNK", "cannot open source file"),
-        *("Failed building", "Failed to build", "Could not build wheels"),
+        *("Failed building", "Failed to build", "Could not build wheels", "did not run successfully"),
+        *("metadata-generation-failed", "setup.py install for"),
     ),
 )

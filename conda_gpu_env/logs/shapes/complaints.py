@@ -10,6 +10,8 @@ from ..signatures import load_catalogue
 from .frames import innermost_module
 from .passage import Passage, compiled
 from .shape import Shape, Verdict
+from .speech import complainer, is_a_remark, is_an_error, is_stated
+from .vocabulary import CLOSING_WORDS
 
 # The subjects.
 _KIND = (
@@ -56,6 +58,7 @@ _CLAIMS = (
         "cpu-build",
     ),
     (r"(?i)\b(?:CUDA|GPU)\b[^\n]{0,30}?not (?:enabled|included|supported) in this build", "cpu-build"),
+    (r"Could not run '(?!aten:|quantized:)\w+::[\w.]+' with arguments from the 'CUDA' backend", "extension-not-built"),
     (r"(?i)CPU[\s-]only (?:version|build) of|installed (?:the )?CPU version", "cpu-build"),
     (rf"(?i){_TOOLKIT}{_IS}(?:not (?:be )?(?:set|found|defined|detected)|does not exist|None\b)", "cuda-home-unset"),
     (rf"(?i){_CANNOT}(?:find|locate|(?:auto-)?detect) (?:an? |the |valid )*{_TOOLKIT}", "cuda-home-unset"),
@@ -94,31 +97,27 @@ _WRONG_RELEASE = (
 _DRIVER_ERROR = r"(?i)\bcu(?:da|Init)[^\n]{0,60}?(?:fail|err)[^\n]{0,40}?(?<!line)[\s:=(](?P<code>80\d|999)(?![\w.%])"
 # Any other error that CUDA or one of its libraries returned to a program.
 _FAILED_CALL = (
-    r"(?:Error|Exception): [^\n]{0,60}?(?:\b(?i:cuda|cudnn|cublas|cufft|cusolver|cusparse) (?:driver|runtime)? "
-    r"(?i:error|failure) [:(] \w|\bCU[A-Z]+_(?:STATUS|ERROR)_[A-Z_]+)|THCudaCheck FAIL"
+    r"(?:Error|Exception): [^\n]{0,60}?(?:\b(?i:cuda|cudnn|cublas|cufft|cusolver|cusparse|curand|nccl)"
+    r" (?:driver|runtime|kernel)? (?i:error|failure|failed) (?:[:(]|in:|at\s|with\s) [\w/.]"
+    r"|\bCU[A-Z]+_(?:STATUS|ERROR)_[A-Z_]+)|THCudaCheck FAIL"
+    r"|(?i:\bCUDA (?:error|failure) : (?!no error|none|success)[a-z])|\bnccl(?:System|Internal|UnhandledCuda)Error"
 )
-
-_IS_SOURCE = (
-    r"^[\s>\d-]*(?:(?:raise|assert|if|elif|return)\s|print\(|log(?:ger|ging)\.\w+\(|warnings\.)|^\s{4,}f?[\"'][^\"']*$"
-)
-_IS_SUPPOSED = r"(?i)\b(?:if|when|whether|unless|in case)\b[^.:,]{0,40}\Z"
-_IS_AN_ERROR = r"Error\b|ERROR|\berror\b|Exception|FATAL"
 
 
 def read(passage: Passage) -> Iterator[Verdict]:
     """The verdict on the complaint on the marked line, if there is one."""
     for pattern, signature in _CLAIMS:
         if match := _stated(passage, pattern):
-            fields = {"package": _complainer(passage, match), **match.groupdict("")}
+            fields = {"package": complainer(passage, match), **match.groupdict("")}
             # A program that only remarks on these things carries on in another way.
-            is_mild = signature != "cpu-build" and _is_only_a_warning(passage, match)
+            is_mild = signature != "cpu-build" and is_a_remark(passage.line_before(match))
             yield Verdict(signature, match, fields, is_mild=is_mild)
             return
     numbered = _stated(passage, _DRIVER_ERROR)
     if numbered and (listed := load_catalogue().for_code(numbered["code"])):
         yield Verdict(listed.name, numbered, {})
     elif match := _stated(passage, _NO_GPU):
-        is_error = compiled(_IS_AN_ERROR).search(passage.line_before(match))
+        is_error = is_an_error(passage.line_before(match))
         yield Verdict("no-gpu-seen" if is_error else "carries-on-without-gpu", match, {})
     elif match := _stated(passage, _FAILED_CALL):
         yield Verdict("cuda-call-failed", match, {}, is_mild=True)
@@ -129,20 +128,9 @@ def read(passage: Passage) -> Iterator[Verdict]:
 def _stated(passage: Passage, pattern: str) -> re.Match[str] | None:
     """The first match that the program states as a fact, and that is not in a line of its source."""
     for match in passage.matches(pattern):
-        before = passage.line_before(match)
-        if not compiled(_IS_SOURCE).match(before) and not compiled(_IS_SUPPOSED).search(before):
+        if is_stated(passage.line_before(match)):
             return match
     return None
-
-
-def _is_only_a_warning(passage: Passage, match: re.Match[str]) -> bool:
-    return bool(re.search(r"Warning\b|WARN|INFO", passage.line_before(match)))
-
-
-def _complainer(passage: Passage, match: re.Match[str]) -> str:
-    """The GPU package, other than a framework, in whose code the complaint was raised."""
-    package = package_named(innermost_module(passage.frames(match)))
-    return package.name if package.role in ("extension", "gpu", "internal") else ""
 
 
 def _version_demand(passage: Passage, raised: re.Match[str]) -> Iterator[Verdict]:
@@ -176,8 +164,16 @@ SHAPE = Shape(
     tokens=("CUDA", "GPU", "rror:"),
     phrases=(
         *("not available", "unavailable", "cuda is_available", "out of memory", "compiled with", "compiled without"),
-        *("compute capability", "Disabling PyTorch", "Num GPUs Available", "Exception: Please", "not built with"),
+        *(
+            "compute capability",
+            "cuda capability",
+            "Disabling PyTorch",
+            "Num GPUs Available",
+            "Exception: Please",
+            "not built with",
+        ),
         *("default cuda_home", "THCudaCheck FAIL", "system is too old"),
     ),
+    closing_words=CLOSING_WORDS,
     gives_way=True,
 )

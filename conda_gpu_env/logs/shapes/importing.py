@@ -44,6 +44,7 @@ class ImportFailure(NamedTuple):
     provider_is_installed: bool  # The message gives its folder, or it is a well-known package.
     is_of_an_attribute: bool
     is_circular: bool
+    has_a_near_name: bool  # Python suggests another spelling.
     is_about_gpus: bool
     is_beside_torch: bool
 
@@ -70,6 +71,7 @@ def _failure(passage: Passage, match: re.Match[str]) -> ImportFailure:
         provider_is_installed=provider.role != "other" or bool(module_owning(match["path"] or "")),
         is_of_an_attribute="attribute" in match[0],
         is_circular="partially" in match[0],
+        has_a_near_name="Did you mean" in passage.line_after(match),
         is_about_gpus=passage.is_about_gpus,
         is_beside_torch=bool(passage.search(r"\btorch\b")),
     )
@@ -127,14 +129,23 @@ def _is_between_other_packages(failure: ImportFailure) -> bool:
 def _cause_without_importer(failure: ImportFailure) -> str:
     """The signature for an import that no installed package is seen to have asked for."""
     provider = failure.provider
-    if not failure.frames:
-        if provider.role == "internal":  # Nobody types the names of a package that only a framework uses.
-            return _skew_with(provider)
-        # People quote a single line when it is not their own. A missing attribute is still most often a typing mistake.
-        return "import-may-be-skew" if provider.uses_gpu and not failure.is_of_an_attribute else ""
-    # An application that runs from its checkout looks like the user's own code, but few users call such a package.
+    # Few people type the names of such a package, or a name from deep inside a library.
     is_specialised = provider.role in ("extension", "gpu") and provider.name not in _COMPANIONS
-    return "import-may-be-skew" if is_specialised and len(failure.frames) > 1 else ""
+    is_inner_name = "._" in failure.wanted or (provider.role == "library" and failure.wanted.count(".") > 1)
+    if failure.has_a_near_name:
+        return ""
+    if failure.frames:
+        # An application that runs from its checkout looks like the user's own code, but it has several files.
+        is_an_application = len({frame.path for frame in failure.frames}) > 1
+        return "import-may-be-skew" if is_an_application and (is_specialised or is_inner_name) else ""
+    if provider.role == "internal":  # Nobody types the names of a package that only a framework uses.
+        return _skew_with(provider)
+    # People quote a single line when it is not their own. A missing attribute is still most often a typing mistake.
+    if failure.is_of_an_attribute and not (is_specialised or is_inner_name):
+        return ""
+    if provider.uses_gpu:
+        return "import-may-be-skew"
+    return "import-may-be-too-new" if provider.role == "dependency" else ""
 
 
 def _lacks_compiled_part(failure: ImportFailure) -> bool:

@@ -64,6 +64,13 @@ _WORDS: dict[str, Reason] = {
     r"(?i)ini[tc]ia|inizia|инициализ|初始化|初期化|초기화": "no-start",
     r"(?i)paging file|Auslagerungsdatei|pagina|подкачки|页面文件|ページング|페이징": "no-memory",
 }
+_OF_A_DLL: dict[Reason, str] = {
+    "unstated": "dll-dependency",
+    "no-start": "dll-initialisation",
+    "no-function": "clashing-dll",
+    "damaged": "damaged-binary",
+    "no-memory": "paging-file",
+}
 _OPENMP_OF_TORCH = ("fbgemm.dll", "libomp140.x86_64.dll")
 _ONNX_RUNTIME_PROVIDER = re.compile(r"onnxruntime_providers_(cuda|tensorrt|shared)")
 
@@ -182,9 +189,12 @@ def _cause_in_other_software(failure: LoadFailure) -> str:
     """The signature for a failure in which no GPU package is seen to have a part, or "" if its cause is unclear."""
     if failure.reason == "missing":
         return _cause_of_missing_library(failure)
-    if not failure.was_raised or not failure.on_windows or not failure.name:
+    if not failure.was_raised or not failure.on_windows:
         return ""
-    return {"unstated": "dll-dependency", "no-start": "dll-initialisation"}.get(failure.reason, "")
+    # Other software's own clashes are not ours to judge, but a line that is quoted alone may be a framework's.
+    if failure.owner and failure.reason in ("no-function", "damaged"):
+        return ""
+    return _OF_A_DLL[failure.reason]
 
 
 def _cause_of_missing_library(failure: LoadFailure) -> str:
@@ -193,7 +203,7 @@ def _cause_of_missing_library(failure: LoadFailure) -> str:
         return ""
     if failure.name.startswith(("libmkl_", "mkl_")):
         return "mkl-library"
-    return "other-library"
+    return "python-library" if failure.name.startswith("libpython") else "other-library"
 
 
 def _cause_by_owner(failure: LoadFailure, owner: Package) -> str:

@@ -15,6 +15,7 @@ _READINGS_OF_ONE_LINE = 3
 _FIRST_ALLOWANCE = 200
 _ALLOWANCE_FOR_A_WINDOW = 1
 _ALLOWANCE_FOR_THE_END = 100
+_CLOSING_BYTES = 16_384
 _LEAST_ALLOWANCE = 8  # With less, a window is not even searched.
 # Two marks count as the same line if the bytes around them differ only in digits. These groups capture those bytes.
 _SURROUNDINGS = rb"(?:(?<=(.{%d})))?(?=(.{0,48}))"
@@ -49,7 +50,9 @@ class Marks:
         if self._allowance < _LEAST_ALLOWANCE:
             return []
         if not self.anchor:
-            return self._unread(window.text, window.start, window.limit)
+            # A search for one byte is far quicker than one for the token, and that is quicker than the pattern.
+            is_there = all(byte in window.text for byte in self._words) and self._words in window.unbroken
+            return self._unread(window.text, window.start, window.limit) if is_there else []
         if self.anchor not in anchors:
             return []
         offsets = self._unread(window.squeezed, window.squeezed_start, window.squeezed_limit)
@@ -57,9 +60,6 @@ class Marks:
 
     def _unread(self, text: bytes, start: int, limit: int) -> list[int]:
         """The offsets of the marks between these two whose lines are new, as far as the allowance goes."""
-        # A search for one byte is far quicker than the pattern, and most texts lack some byte of most tokens.
-        if not all(byte in text for byte in self._words):
-            return []
         pattern = re.compile(self._pattern, re.DOTALL)
         # This test runs in C, and so it keeps a flood of repeated lines cheap.
         distinct = set(pattern.findall(text, start))
@@ -76,6 +76,13 @@ class Marks:
                 offsets.append(match.start())
         self._allowance -= len(offsets)
         return offsets
+
+
+def closing_marks(window: Window, pattern: str) -> list[int]:
+    """The offsets of a pattern's last matches in the log's last window."""
+    start = max(window.start, len(window.text) - _CLOSING_BYTES)
+    offsets = [match.start() for match in re.compile(pattern.encode()).finditer(window.text, start)]
+    return offsets[-_ALLOWANCE_FOR_THE_END:]
 
 
 def _key(before: bytes, after: bytes) -> bytes:

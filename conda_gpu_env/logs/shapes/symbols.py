@@ -44,6 +44,7 @@ _PROVIDERS = (
 )
 _OF_PYTHON = re.compile(r"_?Py[A-Z_]")
 _OF_THE_CXX_RUNTIME = re.compile(r"_Z(?:T[VIST])?N?K?S[ta]|__cxa_")
+_OF_A_GPU_BUILD = re.compile(r"_(?:cuda|gpu)(?:_|$)", re.IGNORECASE)
 _OF_THE_SYSTEM = re.compile(r"/(?:usr/)?lib(?:64|/\w+-linux-gnu)/")
 _CONDA = r"conda|forge|mamba|/envs/"
 
@@ -107,6 +108,8 @@ def _cause(failure: SymbolFailure) -> str:
         return signature
     if _OF_THE_SYSTEM.match(failure.path):
         return "environment-library-breaks-program" if failure.beside_conda else ""
+    if _OF_A_GPU_BUILD.search(failure.symbol) and not _MANGLED.match(failure.symbol):
+        return "gpu-function-missing"
     if not failure.owner or not failure.owner.uses_gpu:
         return ""
     if _OF_PYTHON.match(failure.symbol):
