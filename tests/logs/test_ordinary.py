@@ -79,6 +79,9 @@ OTHER_SOFTWARE = [
     on_windows("ImportError: DLL load failed while importing QtCore: The specified procedure could not be found.", "PyQt5/a.py"),
     traceback("sqlite3.OperationalError: out of memory"),
     "ERROR: No matching distribution found for reqeusts",
+    "ERROR: Could not find a version that satisfies the requirement reqeusts (from versions: none)",
+    traceback("ModuleNotFoundError: No module named 'models.ops.loss_ext'"),
+    "AttributeError: 'Config' object has no attribute 'rate'",
     "WARNING: Retrying (Retry(total=0)) after NewConnectionError\nERROR: No matching distribution found for torch",
     "botocore 1.29.0 requires urllib3<1.27, but you have urllib3 2.2.0 which is incompatible.",
 ]  # fmt: skip

@@ -59,6 +59,7 @@ LOADING = [
     (f'onnxruntime-gpu==1.17.1\nLoadLibrary failed with error 126 "" when trying to load "{WINDOWS}\\onnxruntime\\capi\\onnxruntime_providers_cuda.dll"', "library-missing", "CUDA 11 and cuDNN 8 for onnxruntime-gpu 1.17.1"),
     (traceback(f"ImportError: libpython3.9.so.1.0: {NOT_FOUND}", "tensorrt_llm/a.py"), "library-not-on-path", "Python's own shared"),
     ("ImportError: DLL load failed: The specified procedure could not be found.", "library-shadowed", ""),
+    ("RuntimeError: bridge.cc:9 FAIL : LoadLibrary failed with error 126", "library-missing", "Windows doesn't say which"),
 ]  # fmt: skip
 SYMBOLS = [
     (needs_symbol("mamba_ssm/ops.so", TORCH_SYMBOL), "version-skew", "--no-binary=mamba-ssm mamba-ssm"),
@@ -109,6 +110,10 @@ IMPORTS = [
     ("AttributeError: module 'torch._C' has no attribute '_novel'", "version-skew", "torch._C._novel"),
     ('  File "/app/run.py", line 1\n  File "/app/core/load.py", line 2\nModuleNotFoundError: No module named \'diffusers.models.novel\'', "version-skew", "diffusers"),
     (traceback("AttributeError: 'StaticCache' object has no attribute 'step'", "peft/a.py"), "version-skew", "release of peft"),
+    ("AttributeError: 'NovelTokenizer' object has no attribute 'pad'", "version-skew", "Unless that is a mistake"),
+    ("ImportError: cannot import name '_C' from 'novel'", "cpu-build", "novel"),
+    ("ImportError: cannot import name 'pool_ext' from 'mmdet.ops.pool'", "cpu-build", "mmdet"),
+    (traceback("AttributeError: module 'tensorflow' has no attribute 'Session'"), "version-skew", "tensorflow<2"),
 ]  # fmt: skip
 BUILDS = [
     (pip_builds("gsplat", "ext.cpp:3:10: 致命错误：cusolverDn.h：没有那个文件或目录"), "cuda-home-wrong", "libcusolver-dev"),
@@ -137,6 +142,10 @@ BUILDS = [
     (pip_builds("tokenizers", "exit code: 1"), "no-wheel", "tokenizers"),
     ("Collecting deepspeed\n  Preparing metadata (setup.py) ... error\nerror: metadata-generation-failed", "no-wheel", ""),
     (pip_builds("gsplat", "error: command '/usr/bin/g++' failed with exit code 1"), "host-compiler", "gsplat"),
+    ('Setting up PyTorch plugin "novel_plugin"... Failed!', "host-compiler", ""),
+    ("Error building extension 'novel'", "host-compiler", ""),
+    ("-- The CUDA compiler identification is unknown", "cuda-home-wrong", "CMake"),
+    ('novel.cu(4): error: identifier "THCudaMalloc" is undefined', "version-skew", ""),
 ]  # fmt: skip
 INSTALLS = [
     ("ERROR: No matching distribution found for tensorflow==2.10.1", "no-wheel", "Python 3.7 to 3.10"),
@@ -150,6 +159,7 @@ INSTALLS = [
     ("The conflict is caused by:\n  The user requested torch==2.6.0\n  xformers 0.0.28 depends on torch==2.4.1", "requirements-conflict", "you asked for torch==2.6.0; xformers needs torch==2.4.1"),
     ("Could not solve for environment specs\n└─ pytorch-cuda 12.1** is not installable", "requirements-conflict", "pytorch-cuda"),
     ("tensorflow 2.15.0 requires numpy<2.0.0,>=1.23.5, but you have numpy 2.1.0 which is incompatible.", "requirements-conflict", 'pip install "numpy<2.0.0,>=1.23.5"'),
+    ("ERROR: Could not find a version that satisfies the requirement novel (from painter) (from versions: none)", "no-wheel", "novel"),
 ]  # fmt: skip
 COMPLAINTS = [
     ("painter.errors.SetupError: No compatible NVIDIA GPU was detected.", "cpu-build", "sees no GPU"),
@@ -167,6 +177,8 @@ COMPLAINTS = [
     ("RuntimeError: CUDA driver error: novel trouble", "not-environment", "does not show its cause"),
     (traceback("AttributeError: '_OpNamespace' 'novel' object has no attribute 'add'", "vllm/ops.py"), "version-skew", "vllm"),
     (traceback("RuntimeError: this kernel requires CUDA 12.3 or higher", "gsplat/a.py"), "nvcc-version-mismatch", "CUDA>=12.3"),
+    ("CUDA Error: unknown error", "driver-stuck", ""),
+    ("Cuda check failed (35 vs. 0)", "driver-too-old", ""),
 ]  # fmt: skip
 STATEMENTS = [
     (sentence, cause, "")
@@ -184,7 +196,7 @@ STATEMENTS = [
         "gpu-too-old": ["ValueError: Your GPU does not support bf16", "Error: your graphics card is too old", "Error: the NVIDIA Tesla K80 GPU is unsupported"],
         "gpu-too-new": ["RuntimeError: Blackwell is not supported yet", "Error: this GPU is not compatible with the kernels"],
         "version-skew": ["Exception: your version of diffusers is out of date", "RuntimeError: failed to load the custom ops", "RuntimeError: the plug-in does not support torch 2.7"],
-        "no-wheel": ["RuntimeError: Python 3.13 is not supported by torch.novel"],
+        "no-wheel": ["RuntimeError: Python 3.13 is not supported by torch.novel", "Triton is not yet supported on Python 3.14"],
     }.items()
     for sentence in sentences
 ]  # fmt: skip

@@ -21,7 +21,7 @@ _MISSING_OPERATOR = r"'_OpNamespace'\s+'(?!aten'|prims?')(?P<namespace>\w+)' obj
 _WRONG_ARGUMENTS = re.compile(r"unexpected keyword argument|positional arguments?\b|required keyword-only")
 # Libraries of models name their classes in these ways. A user's own data and models seldom have such names.
 _OF_A_LIBRARYS_CLASS = re.compile(
-    r"'?(?!My|Custom)\w*(?:Cache|Config|Tokenizer(?:Fast)?|Processor|Pipeline|Attention|Accelerator|ForCausalLM)"
+    r"'?(?!My|Custom)\w+(?:Cache|Config|Tokenizer(?:Fast)?|Processor|Pipeline|Attention|ForCausalLM|ForConditionalGeneration)"
     r"(?:' object has no attribute|\.\w+\(\) got an unexpected keyword argument) '(?P<name>\w+)'"
 )
 _IMPORT = re.compile(r"(?:^|\s)import\s")
@@ -45,6 +45,9 @@ def read(passage: Passage) -> Iterator[Verdict]:
             return
     for match in passage.matches(_EXCEPTION):
         frames = passage.frames(match)
+        # People quote a single line when it is not their own.
+        if not frames and _OF_A_LIBRARYS_CLASS.match(match["message"]):
+            yield Verdict("class-of-another-release", match, {})
         if not frames or not frames[-1].module or "module '" in match["message"]:  # Imports have their own shape.
             continue
         package = package_named(frames[-1].module)

@@ -88,13 +88,15 @@ _OF_THE_HOST_COMPILER = (
 )
 _OF_A_FRAMEWORK = r"-packages[/\\]+torch[/\\]+include"
 _UNKNOWN_NAME = r"undefined|undeclared|not declared|no member|not a member|cannot convert|no suitable conversion"
-_NAME_OF_TORCH = r"\bAT_[A-Z]|\bTHC[A-Z]|\bat::|\bc10::|\btorch::|[\"'](?:at|c10)[\"']"
+_REMOVED_FROM_TORCH = r"\bTHC[A-Za-z]|\bAT_CHECK\b"  # No new code uses these, so they are no typing mistakes.
+_NAME_OF_TORCH = r"\bAT_[A-Z]|\bat::|\bc10::|\btorch::|[\"'](?:at|c10)[\"']"
 _NAME_OF_CUDA = r"[\"'](?:cuda[A-Z]|CU[A-Z_]|cublas|cusparse|__nv_|nv_bfloat)"
 _IN_A_PACKAGES_BUILD = r"subprocess-exited|[Bb]uilding wheel|build[/\\]+temp\.|-packages[/\\]|torch_extensions|FAILED: "
 _FAILED_COMMAND = (
     r"Command '\[(?:'[^'\n]*[/\\]|')(?:[\w-]*-)?(?:gcc|cc|g\+\+|clang|cl|tcc)(?i:\.exe)?',"
     r" [^\n]{0,200}?(?:main|cuda_utils|launcher)\.c'"
 )
+_FAILED_PROBE = r"CMakeCUDACompilerId\.cu\" failed|The CUDA compiler identification is unknown"
 _BUILT_PACKAGE = (
     r"(?:[Bb]uilding (?:wheel|editable) for|Failed to build|setup\.py install for)\s+[`']?([A-Za-z][\w.-]*\w)"
 )
@@ -106,6 +108,7 @@ _FAILED_BUILD = (
 )
 _FAILED_COMPILATION = (
     r"Error compiling objects for extension|Error building extension|Command '\['ninja', '-v'[^\n]{0,40}non-zero"
+    r"|PyTorch plugin \"\w+\"\.\.\. Failed|Failed to (?:build|compile) (?:the)? CUDA (?:kernel|extension)"
     r"|command '[^'\n]*(?:nvcc|gcc|g\+\+|c\+\+|cl)(?:\.exe)?' failed with exit"
 )
 _SOME_ERROR_AT = r"(?:\(\d+\)|:\d+) : (?:fatal )?error\b"
@@ -151,6 +154,8 @@ def _errors(passage: Passage) -> Iterator[tuple[str, re.Match[str], dict[str, st
     for pattern, signature in _UNFIT_COMPILER.items():
         if unfit := passage.first(pattern):
             yield signature, unfit, {"program": "cl" if signature == "compiler-missing" else ""}
+    if probe := passage.first(_FAILED_PROBE):
+        yield "cmake-cuda-probe", probe, {}
     if command := passage.first(_FAILED_COMMAND):
         yield "launcher-not-compiled", command, {"embedded": _embedded_python(passage)}
     # If the error is at hand and no rule knew it, it may be a mistake in the user's own source.
@@ -185,6 +190,8 @@ def _cause_of_error(passage: Passage, path: str, text: str) -> str:
         # A mistake in a template's use shows in the C++ library too, so the compiler must be nvcc.
         is_from_nvcc = passage.search(r"nvcc|\.cu\b|parameter packs not expanded|_Float\d|STL100")
         return "compiler-refused" if is_from_nvcc else ""
+    if compiled(_UNKNOWN_NAME).search(text) and compiled(_REMOVED_FROM_TORCH).search(text):
+        return "source-for-another-release"
     if not passage.search(_IN_A_PACKAGES_BUILD):
         return ""
     if compiled(_UNKNOWN_NAME).search(text):
@@ -223,6 +230,7 @@ SHAPE = Shape(
         *("ninja not found", "ptxas not found", "sh: 1: cicc: not found", "sh: 1: gcc: not found"),
         *("Microsoft Visual C", "fatal error C", "fatal error LNK", "cannot open source file"),
         *("Failed building", "Failed to build", "Could not build wheels", "did not run successfully"),
-        *("metadata-generation-failed", "setup.py install for"),
+        *("metadata-generation-failed", "setup.py install for", "Error building extension", "Error compiling objects"),
+        *("up PyTorch plugin", "Failed to compile", "CUDACompilerId", "identification is unknown"),
     ),
 )

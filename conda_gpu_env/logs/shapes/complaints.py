@@ -67,6 +67,7 @@ _CLAIMS = (
         r"(?i)Error:(?=[^\n]*device)[^\n]{0,120}?\b(?:cuda|cpu)\b[^\n]{0,80}?\bbut\b[^\n]{0,60}?(?:cuda:\d|\bcpu\b)",
         "tensors-on-two-devices",
     ),
+    (r"(?i)\bCUDA (?:error|failure) : unknown error", "driver-in-bad-state"),
     (r"(?i)(?:NVIDIA|CUDA|GPU) driver[^\n]{0,40}?(?:too old|outdated|out of date)", "driver-too-old"),
     (
         rf"(?i)\b{_NEEDS}(?={_NEAR}{_GENERATION})(?:(?<=least)|(?<=minimum)|(?={_NEAR}{_AT_LEAST})).{{0,120}}",

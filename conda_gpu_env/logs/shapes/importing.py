@@ -150,10 +150,14 @@ def _cause_without_importer(failure: ImportFailure) -> str:
 
 def _lacks_compiled_part(failure: ImportFailure) -> bool:
     """Whether a package lacks its own compiled module. A framework is never installed without its own."""
-    if failure.provider.role == "framework" or not _COMPILED_PART.fullmatch(failure.wanted.rpartition(".")[2]):
+    if failure.provider.role == "framework":
         return False
-    is_a_module_of_its_own = failure.wanted == "_C" or ("." not in failure.wanted and failure.is_about_gpus)
-    return failure.provider.uses_gpu or is_a_module_of_its_own or failure.is_beside_torch
+    if not _COMPILED_PART.fullmatch(failure.wanted.rpartition(".")[2]):
+        # Plain modules have this suffix too, so it counts only among a GPU package's operators.
+        return failure.provider.uses_gpu and ".ops." in failure.wanted and failure.wanted.endswith("_ext")
+    is_a_module_of_its_own = "." not in failure.wanted and failure.is_about_gpus
+    has_the_usual_name = failure.wanted.rpartition(".")[2] == "_C"
+    return failure.provider.uses_gpu or has_the_usual_name or is_a_module_of_its_own or failure.is_beside_torch
 
 
 def _moved(wanted: str) -> MovedName | None:

@@ -22,6 +22,7 @@ _NO_BUILD = (
     rf"Distribution {_REQUIREMENT}[^`]{{0,200}}` can't be installed because",
     rf"Unable to find installation candidates for\s+{_REQUIREMENT}",
 )
+_ASKED_BY_A_PACKAGE = r" \(from (?!versions)\w"
 _NOT_IN_THE_CHANNELS = r"(?:PackagesNotFound\w*Error|ResolvePackageNotFound)[^\n]*(?P<list>(?:\n\s*-\s.*){1,40})"
 _NO_NETWORK = r"Retrying \(Retry|Could not fetch URL|NewConnectionError|SSLError|ProxyError|ReadTimeoutError"
 _CONFLICT = (
@@ -64,7 +65,9 @@ def _missing_builds(passage: Passage) -> Iterator[Verdict]:
             package = package_named(match["name"])
             is_wheel_file = "supported wheel" in match[0]
             is_about_gpus = package.uses_gpu or (is_wheel_file and passage.is_about_gpus)
-            if is_about_gpus or is_wheel_file or match["specifier"]:  # An unknown name alone may be a typing mistake.
+            # An unknown name alone may be a typing mistake, unless another package asked for it.
+            is_a_dependency = compiled(_ASKED_BY_A_PACKAGE).match(passage.line_after(match))
+            if is_about_gpus or is_wheel_file or match["specifier"] or is_a_dependency:
                 signature = "wheel-for-another-platform" if is_wheel_file else "no-wheel"
                 fields = {"package": match["name"], "releases": match["specifier"] or "", **_pythons(passage, match)}
                 yield Verdict(signature, match, fields, is_mild=not is_about_gpus)

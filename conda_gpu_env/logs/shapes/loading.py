@@ -16,7 +16,8 @@ Reason = Literal["missing", "damaged", "no-function", "no-start", "no-memory", "
 
 _MENTION = rf"(?P<glob>\blib\w+\.so)\.\*(?:\[0-9\])?|(?P<path>{BINARY})"
 _EXTENSION_MODULE = r"DLL load failed(?: while importing (?P<module>\w+))? :(?P<reason>.{0,160})"
-_UNNAMED_LIBRARY = r"\[WinError (?P<number>12[67]|182|193|1114|1455)\]"  # from ctypes, which may name no file
+# ctypes may name no file, and a line that was cut short may have lost it.
+_UNNAMED_LIBRARY = r"(?:\[WinError|LoadLibrary failed with error) (?P<number>12[67]|182|193|1114|1455)\b"
 _TEXT_BEFORE = 120
 _TEXT_AFTER = 240
 
@@ -223,5 +224,8 @@ def _cause_by_owner(failure: LoadFailure, owner: Package) -> str:
 SHAPE = Shape(
     read,
     tokens=(".so", ".dll"),
-    phrases=("cannot open shared", "DLL load failed", "OSError: WinError", "Could not find module", "trying to load"),
+    phrases=(
+        *("cannot open shared", "DLL load failed", "OSError: WinError", "Could not find module", "trying to load"),
+        "LoadLibrary failed",
+    ),
 )

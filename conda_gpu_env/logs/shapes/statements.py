@@ -87,8 +87,7 @@ def read(passage: Passage) -> Iterator[Verdict]:
             if subject in _OF_ANY_SOFTWARE and not passage.is_about_gpus:
                 continue
             is_error = is_an_error(line)
-            # Programs remark on releases and on number types all the time, and carry on.
-            if not is_error and subject in ("number-type", "python"):
+            if not is_error and subject == "number-type":  # A program that only remarks on one uses another.
                 continue
             if signature == "no-gpu-seen" and not is_error:
                 signature = "carries-on-without-gpu"
