@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import glob
 import os
+import posixpath
 import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from typing import NamedTuple
 from ..activation.packages.environment import Distribution, canonical
 from ..activation.reading.elf import read_elf
 from ..findings import Finding
+from ..native import IS_WINDOWS
 from ..observe.snapshot import Snapshot
 from ..pages import load_pages
 from ..rules.dependencies import allows
@@ -43,7 +45,11 @@ class Inspector:
         versions = {name: distribution.version for name, distribution in environment.distributions.items()}
         versions.update({build.key: build.version for build in snapshot.survey.all_builds})
         case = Case(
-            adviser.case.table, versions=versions, prefix=environment.prefix, uses_conda=not environment.is_venv
+            adviser.case.table,
+            platform="win-64" if IS_WINDOWS else "",
+            versions=versions,
+            prefix=environment.prefix,
+            uses_conda=not environment.is_venv,
         )
         self.adviser = adviser._replace(case=case)  # It writes commands for this environment.
         self._snapshot = snapshot
@@ -69,9 +75,10 @@ def _inspect(fields: Mapping[str, str], likeliest: str, snapshot: Snapshot, case
     if "-packages/" in fields.get("file", "") and not path:
         name = fields["file"].partition("-packages/")[2]
         return Inspection((*sentences, f"The environment has no {name}, so the log is older or from another."))
-    if "library" in fields:
+    # These two know only Linux's files. On Windows, the checks themselves confirm a DLL's fault.
+    if "library" in fields and not IS_WINDOWS:
         found = _library(fields["library"], likeliest, snapshot)
-    elif "symbol" in fields and path:
+    elif "symbol" in fields and path and not IS_WINDOWS:
         found = _symbol(fields["symbol"], path, likeliest, snapshot)
     elif "provider" in fields:
         found = _requirement(fields, package, likeliest, snapshot, case)
@@ -94,7 +101,7 @@ def _distribution(name: str, snapshot: Snapshot) -> Distribution | None:
 
 def _file(logged: str, snapshot: Snapshot) -> str:
     """The path in this environment of a package's file that the log names, or "" if there is no such file."""
-    _, is_installed, relative = os.path.normpath(logged).partition("-packages/")
+    _, is_installed, relative = posixpath.normpath(logged).partition("-packages/")
     site = snapshot.survey.environment.find_module(relative) if is_installed else None
     return os.path.join(site, relative) if site else ""
 

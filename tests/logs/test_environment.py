@@ -73,6 +73,14 @@ def test_a_library_that_the_environment_holds_is_only_off_the_path(tmp_path, fir
     assert f"export LD_LIBRARY_PATH={prefix.site}/helper/lib$" in found["remedy"]
 
 
+def test_on_windows_no_library_is_sought_in_the_folders_of_linux(tmp_path, first_finding, monkeypatch):
+    monkeypatch.setattr("conda_gpu_env.logs.inspection.IS_WINDOWS", True)
+    finding = first_finding("Could not load dynamic library 'cudart64_110.dll'", torch25(tmp_path / "env"))
+    assert finding["id"] == "library-missing"
+    assert "The environment holds no" not in finding["summary"]
+    assert "LD_LIBRARY_PATH" not in finding["remedy"]
+
+
 def test_the_file_that_the_log_names_is_asked_for_its_symbol(tmp_path, first_finding):
     prefix = torch25(tmp_path / "env")
     log = loading(prefix, "novel", code=f"extern int {SYMBOL}; int *use = &{SYMBOL};")

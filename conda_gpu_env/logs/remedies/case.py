@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ...activation.posix.paths import python_program
+from ...activation.native import python_program
+from ...native.programs import quoted
 from ...table import Table
 from ..packages import Package, package_named
 
@@ -43,12 +43,12 @@ class Case(NamedTuple):
 
     def pip_install(self, *specs: str, options: str = "") -> str:
         """The command with which pip installs these."""
-        pip = f"{shlex.quote(python_program(self.prefix))} -m pip" if self.prefix else "pip"
+        pip = f"{quoted(python_program(self.prefix))} -m pip" if self.prefix else "pip"
         return " ".join(filter(None, (f"{pip} install", options, *map(_quoted, specs))))
 
     def conda_install(self, *specs: str) -> str:
         """The command with which conda installs these from conda-forge."""
-        selector = f" -p {shlex.quote(self.prefix)}" if self.prefix else ""
+        selector = f" -p {quoted(self.prefix)}" if self.prefix else ""
         return f"conda install{selector} -c conda-forge {' '.join(map(_quoted, specs))}"
 
 
@@ -56,4 +56,4 @@ def _quoted(spec: str) -> str:
     """A spec as one word. Double quotes work in sh, cmd.exe and PowerShell alike."""
     if re.fullmatch(r"[\w.=+-]+", spec):
         return spec
-    return f'"{spec}"' if re.fullmatch(r"[\w.=+<>,*~\[\]:/-]+", spec) else shlex.quote(spec)
+    return f'"{spec}"' if re.fullmatch(r"[\w.=+<>,*~\[\]:/-]+", spec) else quoted(spec)
