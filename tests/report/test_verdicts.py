@@ -176,7 +176,8 @@ def test_a_corrected_file_is_called_repaired(tmp_path, capsys):
 
 def test_explain_says_what_the_environment_could_not_confirm(tmp_path, capsys):
     prefix = wheel(torch25(tmp_path / "env"), code=opening("libcuda.so.1"))
-    log = write(tmp_path / "log", "ImportError: libcublas.so.13: cannot open shared object file")
+    # The line names no file, so there is none to look for in the environment.
+    log = write(tmp_path / "log", "RuntimeError: NVRTC cannot be loaded")
     assert scope_of(capsys, "explain", log, "-p", prefix) == (["torch"], ["novel"])
     output = text_of(capsys, "explain", log, "-p", prefix, code=1)
     assert "does not rule it out: they did not judge novel." in output
