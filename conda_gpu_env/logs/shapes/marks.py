@@ -15,7 +15,10 @@ _READINGS_OF_ONE_LINE = 3
 _FIRST_ALLOWANCE = 200
 _ALLOWANCE_FOR_A_WINDOW = 1
 _ALLOWANCE_FOR_THE_END = 100
+# A shape's closing words are sought in this much of the log's end, and read in this many lines.
 _CLOSING_BYTES = 16_384
+_CLOSING_LINES = 30
+_REST_OF_A_LINE = 300
 _LEAST_ALLOWANCE = 8  # With less, a window is not even searched.
 # Two marks count as the same line if the bytes around them differ only in digits. These groups capture those bytes.
 _SURROUNDINGS = rb"(?:(?<=(.{%d})))?(?=(.{0,48}))"
@@ -50,13 +53,15 @@ class Marks:
         if self._allowance < _LEAST_ALLOWANCE:
             return []
         if not self.anchor:
-            # A search for one byte is far quicker than one for the token, and that is quicker than the pattern.
-            is_there = all(byte in window.text for byte in self._words) and self._words in window.unbroken
-            return self._unread(window.text, window.start, window.limit) if is_there else []
+            return self._unread(window.text, window.start, window.limit) if self._is_in(window) else []
         if self.anchor not in anchors:
             return []
         offsets = self._unread(window.squeezed, window.squeezed_start, window.squeezed_limit)
         return [window.offset(offset) for offset in offsets]
+
+    def _is_in(self, window: Window) -> bool:
+        """Whether the window holds the token. The quickest tests come first, and the pattern is slower than all."""
+        return all(byte in window.text for byte in self._words) and self._words in window.unbroken
 
     def _unread(self, text: bytes, start: int, limit: int) -> list[int]:
         """The offsets of the marks between these two whose lines are new, as far as the allowance goes."""
@@ -79,10 +84,10 @@ class Marks:
 
 
 def closing_marks(window: Window, pattern: str) -> list[int]:
-    """The offsets of a pattern's last matches in the log's last window."""
+    """The offset of a match in each of the last few lines that have one, in the log's last window."""
     start = max(window.start, len(window.text) - _CLOSING_BYTES)
-    offsets = [match.start() for match in re.compile(pattern.encode()).finditer(window.text, start)]
-    return offsets[-_ALLOWANCE_FOR_THE_END:]
+    to_line_end = re.compile(rb"(?:%s)[^\n]{0,%d}" % (pattern.encode(), _REST_OF_A_LINE), re.IGNORECASE)
+    return [match.start() for match in to_line_end.finditer(window.text, start)][-_CLOSING_LINES:]
 
 
 def _key(before: bytes, after: bytes) -> bytes:

@@ -26,7 +26,7 @@ class Shape(NamedTuple):
     tokens: tuple[str, ...] = ()
     # Phrases cost nothing if they have eleven letters. Only their letters are compared.
     phrases: tuple[str, ...] = ()
-    # A pattern for further words. It is too slow for a whole log, so it is sought only near the end.
+    # A pattern for further words, in any case. It is too slow for a whole log, so it is sought only near the end.
     closing_words: str = ""
     gives_way: bool = False  # A signature knows better what the same words mean.
     is_last_resort: bool = False  # So does any other shape, and any other fault in the log accounts for this one.

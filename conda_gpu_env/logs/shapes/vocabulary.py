@@ -9,7 +9,7 @@ _NOT = r"(?:\bnot|n't|\bcannot|\bno longer|\bnever) (?:(?:be|been|yet|currently|
 _CANNOT = rf"(?:{_NOT}(?:able to )?|\b(?:unable|failed|fails?|failure) (?:to )?|\berror (?:while |when |in )?)"
 
 # Most sentences about these subjects hold one of these words.
-CLOSING_WORDS = r"(?i)cuda|cudnn|cublas|nccl|nvcc|nvidia|gpu|vram|driver|compiler|version|torch|provider|support"
+CLOSING_WORDS = r"cuda|cudnn|cublas|nccl|nvcc|nvidia|gpu|vram|driver|compiler|version|torch|provider|support"
 
 SUBJECTS = {
     "memory": r"(?:gpu|cuda|video|graphics|device) (?:memory|mem|ram)|vram",
