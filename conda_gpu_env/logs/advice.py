@@ -55,7 +55,9 @@ class Adviser(NamedTuple):
         by_hand = step or page.remedy
         # Where `fix` can't reach the log's Windows, the help for a library is a choice of versions that fit.
         is_library_on_windows = case.on_windows and page.id in FAMILIES["Libraries"] and not self._check_could_help
-        if (page.command == "pins" or is_library_on_windows) and not is_of_add_on:
+        # A mild failure shows no GPU software, so no choice of its versions would help.
+        is_of_other_software = all(hit.is_mild for hit in suspect.hits) and not own_framework
+        if (page.command == "pins" or (is_library_on_windows and not is_of_other_software)) and not is_of_add_on:
             return f"{by_hand}\n{self.advise_pins(own_framework or self.framework)}".rstrip()
         # A compiler's fault is only a warning where the log shows no GPU software, and then we have no help for it.
         is_foreign = page.id == "host-compiler" and suspect.severity != "error"
