@@ -54,11 +54,9 @@ class Disk:
     def _through_view(self, path: str) -> str:
         """Where the path leads if it is one of the view's links or lies beneath one, else the path itself."""
         normal = link = os.path.normpath(path)
-        while "/views/v" in link:
-            if link in self._links:
-                return self._links[link] + normal[len(link) :]
+        while link not in self._links and "/views/v" in link:
             link = os.path.dirname(link)
-        return path
+        return self._links[link] + normal[len(link) :] if link in self._links else path
 
     def exists(self, path: str) -> bool:
         """Whether the path leads to a file or a folder."""

@@ -35,9 +35,6 @@ class WindowsDisk(Disk):
         super().__init__(links)
         self._dlls: dict[str, Dll] = {}
 
-    def _through_view(self, path: str) -> str:
-        return self._links.get(os.path.normpath(path), path)
-
     def dll(self, path: str) -> Dll:
         """What the file's headers and import tables say."""
         if path not in self._dlls:
