@@ -100,8 +100,9 @@ def _remove_lock_file(prefix: str) -> None:
 def _remove_empty_folders(prefix: str) -> None:
     folder = os.path.join(prefix, STATE_FOLDER)
     with suppress(OSError):
-        os.rmdir(folder)
-        os.rmdir(os.path.dirname(folder))
+        if not os.listdir(folder):
+            os.rmdir(folder)
+            os.rmdir(os.path.dirname(folder))
 
 
 def _lock_now(descriptor: int, prefix: str, *, is_new: bool) -> bool:
