@@ -4,15 +4,18 @@
 # The block keeps this script's own variables out of the user's session.
 & {
     if ($env:OS -eq 'Windows_NT') {
-        $python = "$env:CONDA_PREFIX/python.exe"
-        $engine = "$env:CONDA_PREFIX/share/gpu-env-hooks/activation/windows/shells.py"
+        # This script is the same in activate.d and deactivate.d.
+        $verb = [IO.Path]::GetFileNameWithoutExtension($PSScriptRoot)
+        $prefix = if ($verb -eq 'activate') { $env:CONDA_PREFIX } else { $env:_GPU_ENV_PREFIX }
+        $python = "$prefix/python.exe"
+        $engine = "$prefix/share/gpu-env-hooks/activation/windows/shells.py"
         if (-not [IO.File]::Exists($engine)) {
-            $engine = "$env:CONDA_PREFIX/var/gpu-env/hooks/activation/windows/shells.py"
+            $engine = "$prefix/var/gpu-env/hooks/activation/windows/shells.py"
         }
-        if (-not $env:CONDA_PREFIX -or -not [IO.File]::Exists($engine) -or -not [IO.File]::Exists($python)) { return }
+        if (-not $prefix -or -not [IO.File]::Exists($engine) -or -not [IO.File]::Exists($python)) { return }
 
         # Running Python with & would change $LASTEXITCODE. No path on Windows can hold a quote.
-        $start = [Diagnostics.ProcessStartInfo]::new($python, "-I -S `"$engine`" activate powershell")
+        $start = [Diagnostics.ProcessStartInfo]::new($python, "-I -S `"$engine`" $verb powershell")
         $start.UseShellExecute = $false
         $start.RedirectStandardOutput = $true
         $process = [Diagnostics.Process]::Start($start)

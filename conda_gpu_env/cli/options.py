@@ -74,7 +74,7 @@ def require_supported_system() -> None:
     if sys.platform not in ("linux", "win32"):
         system = _OTHER_SYSTEMS.get(sys.platform, sys.platform)
         raise InputError(
-            f"environments are supported on Linux and Windows only, not on {system}; "
+            f"environments are supported on Windows and Linux only, not on {system}; "
             "explain, pins and the -f forms of check and fix work here"
         )
 

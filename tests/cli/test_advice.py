@@ -110,7 +110,9 @@ def test_advice_on_a_log(monkeypatch, log, reader):
     for command in commands:
         assert_runs(command)
     about_environments = {name for remedy in remedies for name in our_commands(remedy)} & {*ENVIRONMENT_COMMANDS}
-    assert bool(about_environments) == (reader == "linux" and log != "windows")
+    could_be_the_readers = {"linux": log != "windows", "win32": log in ("windows", "unknown"), "darwin": False}
+    assert bool(about_environments) == could_be_the_readers[reader]
+    assert reader == "linux" or not any("--build" in remedy for remedy in remedies)
 
 
 def test_fix_is_never_advised_where_the_environment_showed_nothing_to_cure():

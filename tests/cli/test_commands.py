@@ -90,14 +90,20 @@ def test_names_are_found_as_conda_and_mamba_find_them(tmp_path, capsys, monkeypa
         assert run_json(capsys, "status", "-n", name)[1]["prefix"] == str(prefix)
 
 
-@pytest.mark.parametrize(("platform", "name"), [("win32", "Windows"), ("darwin", "macOS")])
-def test_other_systems_are_told_what_is_unsupported(tmp_path, platform, name):
+@pytest.mark.parametrize(
+    ("platform", "commands", "words"),
+    [
+        ("win32", ["check --load", "check --build", "fix --build", "create torch --build"], "not supported on Windows"),
+        ("darwin", ["status", "check", "fix"], "Linux only, not on macOS"),
+    ],
+)
+def test_other_systems_are_told_what_is_unsupported(tmp_path, platform, commands, words):
     pretend = f"import os, shutil, subprocess, sys; sys.platform = {platform!r}; del os.uname, os.pread"
     script = f"{pretend}; from conda_gpu_env.cli.main import main; sys.exit(main())"
-    for command in ("status", "check", "fix"):
-        result = subprocess.run([sys.executable, "-c", script, command], cwd=ROOT, capture_output=True, text=True)
+    for command in map(str.split, commands):
+        result = subprocess.run([sys.executable, "-c", script, *command], cwd=ROOT, capture_output=True, text=True)
         assert result.returncode == 2
-        assert f"Linux only, not on {name}" in result.stderr
+        assert words in result.stderr
 
 
 def test_an_unreadable_folder_is_a_skipped_check(tmp_path):

@@ -35,8 +35,13 @@ def activated_flags(manager, prefix):
 def test_the_recipe_and_the_wheel_agree():
     recipe = YAML(typ="safe").load(ROOT / "recipe/recipe.yaml")
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    needed = {re.match(r"[\w.-]+", spec)[0] for spec in recipe["outputs"][1]["requirements"]["run"]}
-    assert needed == {"python", "conda", *(re.match(r"[\w.-]+", spec)[0] for spec in project["dependencies"])}
+    *everywhere, by_system = recipe["outputs"][1]["requirements"]["run"]
+    needed = {re.match(r"[\w.-]+", spec)[0] for spec in (*everywhere, *by_system["then"], *by_system["else"])}
+    assert needed - {"__win", "__unix"} == {
+        "python",
+        "conda",
+        *(re.match(r"[\w.-]+", spec)[0] for spec in project["dependencies"]),
+    }
     assert recipe["context"] == {"version": __version__, "python_min": project["requires-python"].removeprefix(">=")}
 
 
@@ -45,16 +50,18 @@ def test_the_channel_holds_both_packages_for_anyone_to_read(built_channel):
         "gpu-env-hooks": "generic",
         "conda-gpu-env": "python",
     }
-    assert [path.stat().st_mode & 0o004 for path in built_channel.glob("noarch/*.conda")] == [0o004, 0o004]
+    assert [path.stat().st_mode & 0o004 for path in built_channel.glob("noarch/*.conda")] == [
+        0o004
+    ] * 3  # with the plugin for Windows
 
 
 def test_both_packages_ship_the_scripts_as_they_are(built_channel, tmp_path):
     scripts = {str(path.relative_to(ROOT)): path.read_bytes() for path in ROOT.glob("*activate.d/*")}
-    assert len(scripts) == 8
-    for name, folder in (("gpu-env-hooks", "etc/conda"), ("conda-gpu-env", "site-packages/conda_gpu_env")):
-        (archive,) = built_channel.glob(f"noarch/{name}-*.conda")
-        run(tool("micromamba"), "package", "extract", archive, tmp_path / name)
-        shipped = (tmp_path / name / folder).glob("*activate.d/*")
+    assert len(scripts) == 10
+    for archive in built_channel.glob("noarch/*.conda"):
+        folder = "etc/conda" if archive.name.startswith("gpu-env-hooks") else "site-packages/conda_gpu_env"
+        run(tool("micromamba"), "package", "extract", archive, tmp_path / archive.stem)
+        shipped = (tmp_path / archive.stem / folder).glob("*activate.d/*")
         assert {f"{path.parent.name}/{path.name}": path.read_bytes() for path in shipped} == scripts
 
 

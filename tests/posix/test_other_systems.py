@@ -39,7 +39,7 @@ def test_a_command_about_an_environment_says_that_macos_is_not_supported(argumen
     code = AS_ON_WINDOWS.replace('"win32"', '"darwin"')
     result = subprocess.run([sys.executable, "-c", code, *arguments], cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 2
-    assert "Linux and Windows only, not on macOS" in result.stderr
+    assert "Windows and Linux only, not on macOS" in result.stderr
 
 
 def test_a_file_is_corrected(tmp_path):
