@@ -11,7 +11,6 @@ def wine(built_channel):
         machine = Wine(folder / "wine")
         try:
             machine.conda_create("base", ["python=3.13", "pip", "conda-gpu-env"], channels=[built_channel.as_uri()])
-            (machine.drive / "base/.condarc").write_text("channels: [conda-forge]\n")
             yield machine
         finally:
             machine.stop()
