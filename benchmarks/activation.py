@@ -159,7 +159,7 @@ def _many_wheels(bench, path, activate, variables):
     name = f"a rebuild with {WHEELS} wheels, after installing one more"
     yield Figure(name, again, "the first reading of them", first, unit="calls", max_value=8000)
     with_cache = Command(activate, variables, before=["touch", site])
-    remove_cache = ["sh", "-c", 'touch "$0" && rm "$1"', site, path / "var/gpu-env/packages-1"]
+    remove_cache = ["sh", "-c", 'touch "$0" && rm "$1"', site, path / "var/gpu-env/packages-2"]
     without_cache = Command(activate, variables, before=remove_cache)
     ours, fresh = bench.time(with_cache, without_cache, runs=5)
     yield Figure("its time", ours, "the first reading of them", fresh)
