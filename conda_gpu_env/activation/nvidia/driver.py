@@ -70,8 +70,9 @@ def find_driver(inputs: Inputs) -> Driver | None:
 
     The library outranks the kernel module, because a container or cuda-compat can lend a newer one.
     """
-    library = find_libcuda(inputs)
-    off_path = inputs.system(MOUNTED_FOLDER) if library and not _find_library(inputs) else ""
+    on_path = _find_library(inputs)
+    library = on_path or _mounted_library(inputs)
+    off_path = inputs.system(MOUNTED_FOLDER) if library and not on_path else ""
     version = version_in_name(library) if library else None
     version = version or _kernel_module_version(inputs)
     if not library and not version:
@@ -81,8 +82,10 @@ def find_driver(inputs: Inputs) -> Driver | None:
 
 def find_libcuda(inputs: Inputs) -> str | None:
     """The real path of the driver's library, where the loader looks or else where a container has it mounted."""
-    if library := _find_library(inputs):
-        return library
+    return _find_library(inputs) or _mounted_library(inputs)
+
+
+def _mounted_library(inputs: Inputs) -> str | None:
     mounted = inputs.system(f"{MOUNTED_FOLDER}/{LIBCUDA}")
     return inputs.real_path(mounted) if inputs.exists(mounted) else None
 
