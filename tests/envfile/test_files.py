@@ -1,6 +1,5 @@
 """Files as people save them: read alike, and changed only where they must be."""
 
-import codecs
 import os
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from ruamel.yaml import YAML
 from conda_gpu_env.cli.main import main
 from conda_gpu_env.rules.requirement import parse_conda
 from tests.support.checking import run_json
+from tests.support.encodings import ENCODINGS
 from tests.support.pins import errors_of, fixed, machine
 from tests.support.tools import ROOT
 
@@ -38,13 +38,8 @@ MENDED = (
     .replace('2.11.0"\n', '2.11.0"\n          - "nvidia-cuda-nvcc-cu11==11.8.89"\n          - "numpy<2"\n')
 )
 SAVINGS = {
-    "plain": lambda text: text.encode(),
-    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
-    "CR": lambda text: text.replace("\n", "\r").encode(),
-    "BOM": lambda text: text.encode("utf-8-sig"),
-    "PowerShell": lambda text: codecs.BOM_UTF16_LE + text.replace("\n", "\r\n").encode("utf-16-le"),
+    **ENCODINGS,
     "UTF-16 without a BOM": lambda text: text.encode("utf-16-be"),
-    "ANSI": lambda text: text.encode("cp1252"),
     "no last line end": lambda text: text.partition("\n\n")[0].encode(),
     "document marks": lambda text: f"{text.replace('name:', '---' + chr(10) + 'name:')}...\n".encode(),
 }

@@ -1,6 +1,5 @@
 """What pyproject.toml and pixi.toml ask for, in each tool's notation and however they were saved."""
 
-import codecs
 import subprocess
 import sys
 import textwrap
@@ -11,6 +10,7 @@ from conda_gpu_env.cli.main import main
 from conda_gpu_env.envfile.reading import read_env_file
 from conda_gpu_env.text.documents import Document, read_document
 from tests.support.checking import run_json
+from tests.support.encodings import ENCODINGS
 from tests.support.tools import ROOT
 
 BLACKWELL = ("--driver", "580.95.05", "--gpu", "RTX 5090")
@@ -46,12 +46,7 @@ OLD_TORCH = {
     "another name": ("gpu.txt", '# ours\n[project]\ndependencies = ["torch==2.1.2"]\n', 3),
 }
 SAVINGS = {
-    "plain": lambda text: text.encode(),
-    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
-    "CR": lambda text: text.replace("\n", "\r").encode(),
-    "BOM": lambda text: text.encode("utf-8-sig"),
-    "PowerShell": lambda text: codecs.BOM_UTF16_LE + text.replace("\n", "\r\n").encode("utf-16-le"),
-    "ANSI": lambda text: text.encode("cp1252"),
+    **ENCODINGS,
     "no last line end": lambda text: text.rstrip().encode(),
 }
 
