@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from conda_gpu_env.activation.packages.contents import libraries_named_by
-from conda_gpu_env.activation.reading.elf import constants, read_elf, symbol_names
+from conda_gpu_env.activation.reading.elf import constants, constants_in_pieces, read_elf, symbol_names
 from conda_gpu_env.activation.reading.ldcache import parse_cache
 from conda_gpu_env.activation.variables import xla_flags
 from conda_gpu_env.diagnosis import diagnose
@@ -87,6 +87,7 @@ def test_damaged_elf(tmp_path, how):
     assert not (elf.problem and elf.needed)
     assert len(symbol_names(path, elf)) <= os.path.getsize(path)
     assert len(constants(path)) <= os.path.getsize(path)
+    assert b"".join(constants_in_pieces(path, overlap=0)) == constants(path)
 
 
 @seeded
