@@ -164,7 +164,8 @@ def test_a_crash_and_a_hang_leave_the_next_package_alone(prefix):
         ("raise ImportError('the frobnicator is bent')", "load-failed"),
         ("raise ImportError('ops_cuda.so: undefined symbol: frobnicate')", "load-failed"),
         ("print('Found no NVIDIA driver on your system'); raise OSError('a.so: undefined symbol: f')", "load-failed"),
-        ("import warpy._C", "load-failed"),
+        ("import warpy.helpers", "load-failed"),
+        ("import warpy._C", "cpu-build"),
         ("try: import absent\nexcept ImportError: raise OSError('a.so: undefined symbol: f')", "load-failed"),
     ],
 )
