@@ -21,6 +21,7 @@ from .wheels import download_size, installed_paths
 
 _FIRST_PIP_WITH_REPORTS = (22, 2)
 _SIZE_REQUESTS_AT_ONCE = 8
+_STANDARD_LIBRARIES = ("../lib/python3.*", "Lib")  # from Python's folder, on Linux and on Windows
 _SETTINGS = {
     "PIP_USER": "0",
     "PIP_REQUIRE_VIRTUALENV": "0",
@@ -135,7 +136,7 @@ def _pip_commands(python: str) -> Iterator[tuple[str, ...]]:
     ours = importlib.util.find_spec("pip")
     if ours and ours.origin:
         yield (*start, os.path.join(os.path.dirname(ours.origin), "__pip-runner__.py"))
-    home = glob.escape(os.path.dirname(os.path.dirname(os.path.realpath(python))))
-    bundled = glob.glob(os.path.join(home, "lib", "python3.*", "ensurepip", "_bundled", "pip-*.whl"))
-    if bundled:
-        yield (*start, os.path.join(bundled[0], "pip"))
+    folder = glob.escape(os.path.dirname(os.path.realpath(python)))
+    for library in _STANDARD_LIBRARIES:
+        for wheel in glob.glob(os.path.join(folder, library, "ensurepip", "_bundled", "pip-*.whl")):
+            yield (*start, os.path.join(wheel, "pip"))

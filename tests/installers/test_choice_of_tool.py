@@ -9,6 +9,7 @@ from conda_gpu_env.host.model import Host
 from conda_gpu_env.installers.conda import find_conda
 from conda_gpu_env.installers.pip_tools import find_pip
 from conda_gpu_env.installers.process import InstallerError, Runner
+from tests.support.prefixes import write
 
 
 def program(path, output=""):
@@ -60,6 +61,14 @@ def test_which_tool_installs_wheels(tmp_path, pip, has_uv, used_before, chosen, 
     if has_uv:
         program(tmp_path / "uv")
     assert type(find_pip(runner(tmp_path, GPU_ENV_PIP=chosen), python, used_before=used_before)).__name__ == kind
+
+
+@pytest.mark.parametrize(("python", "library"), [("bin/python", "lib/python3.8"), ("python.exe", "Lib")])
+def test_the_pip_in_the_standard_library_serves_where_no_other_runs(tmp_path, python, library):
+    wheel = write(tmp_path / library / "ensurepip/_bundled/pip-23.0.1-py3-none-any.whl")
+    python = write(tmp_path / python, "#!/bin/sh\ncase $3 in *.whl/pip) echo pip 23.0.1 ;; esac\n")
+    python.chmod(0o755)
+    assert os.path.normpath(find_pip(runner(tmp_path), str(python)).command[-1]) == f"{wheel}/pip"
 
 
 @pytest.mark.parametrize(("chosen", "words"), [("poetry", "must be pip or uv"), ("", "neither pip nor uv works")])
