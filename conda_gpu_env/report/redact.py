@@ -16,6 +16,7 @@ Rule = tuple[str, str]  # a regular expression, and what replaces its matches
 
 _GENERAL_RULES: tuple[Rule, ...] = (
     (r"(/(?:home|Users)/)[^/\s:]+", r"\1USER"),  # anyone's home, such as /home/ada
+    (r"(?i)(\\Users\\)(?:[^\\/:;\n]+(?=\\)|[^\\/:;\s]+)", r"\1USER"),  # the same on Windows, where it may have spaces
     (r"\b(GPU|MIG)-[0-9a-fA-F-]{8,}", r"\1-UUID"),  # the UUID of a GPU, or of a slice of one
     (r"(?<=://)[^/\s@]+@", ""),  # the login in a URL
 )

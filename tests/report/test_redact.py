@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from conda_gpu_env.cli.main import main
+from conda_gpu_env.report.redact import Redactor, rules_for_file
 from tests.support.checking import run_json
 from tests.support.prefixes import Prefix, tf211, write
 
@@ -21,6 +22,18 @@ def test_redact(capsys, monkeypatch, command, form):
     output = capsys.readouterr().out
     assert "$PREFIX" in output
     assert not [word for word in ("secret-project", "marguerite", str(Path.home())) if word in output]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("/home/ada/cuda:/usr/lib", "/home/USER/cuda:/usr/lib"),
+        (r"C:\Users\Ada King\cuda;c:\users\bob;D:\cuda", r"C:\Users\USER\cuda;c:\users\USER;D:\cuda"),
+        (r"C:\Users\ada is not on PATH", r"C:\Users\USER is not on PATH"),
+    ],
+)
+def test_redact_hides_anyones_home(text, expected):
+    assert Redactor(rules_for_file([], home="", user="", hostname="")).text(text) == expected
 
 
 def test_redact_hides_the_environment_beneath_a_venv(tmp_path, capsys):
