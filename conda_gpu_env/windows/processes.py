@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,17 @@ from . import win32
 _SECONDS_TO_STOP = 10
 _SECONDS_BETWEEN_LOOKS = 0.02
 _jobs: dict[int, win32.Job] = {}  # by the child's id
+_IN_CODE_PAGE = "gpu-env-code-page"
+
+
+def _read_in_code_page(error: UnicodeError) -> tuple[str, int]:
+    """Read the rest of a line in the system's code page. pip writes that, because `python -I` ignores variables."""
+    assert isinstance(error, UnicodeDecodeError)
+    rest = error.object[error.start :].partition(b"\n")[0]
+    return rest.decode("mbcs", "replace"), error.start + len(rest)
+
+
+codecs.register_error(_IN_CODE_PAGE, _read_in_code_page)
 
 
 def start_with_pipes(
@@ -26,7 +38,7 @@ def start_with_pipes(
         env={**environ, "PYTHONIOENCODING": "utf-8"},
         cwd=cwd,
         encoding="utf-8",
-        errors="replace",
+        errors=_IN_CODE_PAGE,
     )
     _jobs[child.pid] = win32.Job()
     _jobs[child.pid].add(child.pid)
