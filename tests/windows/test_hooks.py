@@ -1,5 +1,6 @@
 """The hooks for Windows, run here by a real Python and a real PowerShell. cmd.exe runs them in tests/real/windows/."""
 
+import io
 import json
 import os
 import subprocess
@@ -115,6 +116,29 @@ def test_a_statement_for_cmd_is_ascii_and_keeps_text(value, written):
 def test_cmd_is_given_nothing_that_it_could_not_hold(value, why):
     with pytest.raises(ValueError, match=why):
         shells.cmd_script({"PATH": value}, {}, delayed=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "probe", "is_refused"),
+    [("a & é!", "!OS!", False), ("a!", "Windows_NT", True), ("100%", "!OS!", True), ("a^b", "!OS!", True)],
+)
+def test_no_script_is_left_in_a_folder_whose_name_cmd_would_misread(
+    prefix, tmp_path, monkeypatch, capsys, name, probe, is_refused
+):
+    folder = tmp_path / name
+    folder.mkdir()
+    variables = {"CONDA_PREFIX": str(prefix.cudatoolkit().path), "TEMP": str(folder), "_GPU_ENV_PROBE": probe}
+    monkeypatch.setattr(os, "environ", variables)
+    number = shells.main("activate", "cmd")
+    assert os.listdir(folder) == ([] if is_refused else [f"gpu-env-{number}.bat"])
+    assert ("in TEMP" in capsys.readouterr().err) == is_refused
+
+
+def test_the_command_describes_a_path_that_its_pipe_cannot_spell(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "prefix", str(WindowsPrefix(tmp_path / "é 日").cudatoolkit().path))
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
+    assert shells.main("describe", "cmd") == 0
+    assert f"PATH gets {tmp_path}/é \\u65e5/Library/bin\r\n" in sys.stdout.buffer.getvalue().decode("cp1252")
 
 
 def test_the_hooks_are_installed_once_and_removed_whole(prefix):

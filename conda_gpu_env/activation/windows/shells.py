@@ -82,6 +82,9 @@ def cmd_script(changes: "Mapping[str, str]", variables: "Mapping[str, str]", del
 def _hand_to_cmd(changes: "Mapping[str, str]", variables: "Mapping[str, str]") -> int:
     """Write the script for these changes, and return its number."""
     delayed = os.environ.get(_DELAYED_EXPANSION_PROBE) != "!OS!"
+    # The scripts start it with `call`, which reads its line twice.
+    if re.search("[%^!]" if delayed else "[%^]", variables["TEMP"]):
+        raise ValueError("cmd.exe would misread a %, ^ or ! in TEMP, so set that variable to another folder")
     script = cmd_script(changes, variables, delayed).encode("ascii")
     number = FIRST_SCRIPT_NUMBER + int.from_bytes(os.urandom(3), "big")
     with open(os.path.join(variables["TEMP"], f"gpu-env-{number}.bat"), "xb") as file:
@@ -113,7 +116,8 @@ def _describe(prefix: str, variables: "Mapping[str, str]") -> None:
     decision = _load("decision")
     for name, reason, action, value in decision.decide(decision.Layout(prefix), _load("record").undone(variables)):
         text = f"{name} gets {value}" if action else f"{name} is left alone"
-        sys.stdout.write(f"{text}\n  because {reason}\n")
+        # A pipe takes the system's code page, which may lack a letter of the path.
+        sys.stdout.buffer.write(f"{text}\r\n  because {reason}\r\n".encode(sys.stdout.encoding, "backslashreplace"))
 
 
 def main(verb: str, shell: str) -> int:
