@@ -7,6 +7,7 @@ import pytest
 
 from conda_gpu_env.activation.variables import xla_flags
 from tests.real.windows.wine import BASE_PYTHON
+from tests.support.prefixes import write
 from tests.support.tiny_packages import add_conda_package, add_wheel
 from tests.support.windows_prefixes import WindowsPrefix, dll, tree
 
@@ -99,6 +100,37 @@ def test_fix_changes_nothing_while_a_file_that_it_would_replace_is_in_use(wine, 
     assert not extension.exists()
 
 
+def test_an_environment_on_another_drive_is_repaired_with_its_read_only_files(wine, environment, tmp_path):
+    prefix = environment("José").tensorflow().cudatoolkit().nvcc_wheel()
+    module = write(prefix.site / "numpy/__init__.py")
+    prefix.distribution("numpy", "2.0.0", [module])
+    module.chmod(0o444)
+    drive = wine.folder / "dosdevices/d:"
+    drive.symlink_to(prefix.path.parent)
+    try:
+        where = ["-p", r"D:\José", "--yes"]
+        folder = tmp_path / "Zoë"
+        folder.mkdir()
+        wheels = from_folder(wine, add_wheel(folder, "numpy", "1.26.4").parent)
+        before = tree(prefix)
+        fixed = wine.run([BASE_PYTHON, "-m", "conda_gpu_env", "fix", *where], wheels)
+        assert "Repaired dependency-too-new" in fixed.stdout, fixed.stdout + fixed.stderr
+        assert f"Looking in links: {wine.path(folder)}".lower() in fixed.stderr.lower()  # These are pip's own words.
+        wine.gpu_env("undo", *where)
+        assert tree(prefix) == before
+    finally:
+        drive.unlink()
+
+
+def test_redact_hides_every_spelling_of_the_environments_path(wine, environment):
+    prefix = environment("secret José").tensorflow().cudatoolkit()
+    theirs = r"--xla_dump_to=C:\Users\marguerite\dumps"
+    status = wine.gpu_env("status", "-v", "--redact", "-p", wine.path(prefix.path), variables={"XLA_FLAGS": theirs})
+    shown = json.dumps(status)
+    assert "$PREFIX/var/gpu-env/views" in shown
+    assert not [word for word in ("secr", "marguerite") if word in shown.lower()]
+
+
 def test_conda_installs_a_cure_and_undo_takes_it_back(wine, environment, tmp_path):
     prefix = environment().tensorflow().cudatoolkit(cudnn="8.4.1").nvcc_wheel()
     add_conda_package(tmp_path / "channel", "libzlib-wapi", "1.3", {"Library/bin/zlibwapi.dll": "zlib"})
@@ -124,11 +156,14 @@ def test_the_scripts_keep_odd_text_and_take_back_exactly_what_they_added(wine, e
     activate, deactivate = (
         rf"call C:\scripts\{folder}\zz-gpu-env-fix.bat" for folder in ("activate.d", "deactivate.d")
     )
-    lines = ["@echo off", f"setlocal {expansion}", show, activate, show, activate, show, deactivate, show]
+    temporary = wine.drive / "envs" / f"my temp & (é 日本){bang}"
+    temporary.mkdir()
+    start = ["@echo off", 'set "TEMP=%ODD_TEMP%"', f"setlocal {expansion}"]  # Wine ignores an inherited TEMP.
+    lines = [*start, show, activate, show, activate, show, deactivate, show]
     (scripts / "session.bat").write_text("\r\n".join([*lines, ""]))
     own_flags = f'--xla_dump_to="C:/a & b/é{bang}%OS%"'
     variables = {"CONDA_PREFIX": wine.path(prefix.path), "XLA_FLAGS": own_flags, "WINEPATH": "C:\\ü & ^co;C:\\100%"}
-    result = wine.run(["cmd", "/c", r"C:\scripts\session.bat"], variables)
+    result = wine.run(["cmd", "/c", r"C:\scripts\session.bat"], variables | {"ODD_TEMP": wine.path(temporary)})
     assert result.stderr == ""
     before, active, active_again, after = map(json.loads, result.stdout.splitlines())
 
@@ -141,7 +176,7 @@ def test_the_scripts_keep_odd_text_and_take_back_exactly_what_they_added(wine, e
     assert active["CUDA_PATH"] == wine.path(prefix.library.parent)
     assert active_again == active
     assert after == before
-    assert not list(wine.drive.glob("users/*/**/gpu-env-*.bat"))
+    assert (before["TEMP"], list(temporary.iterdir())) == (wine.path(temporary), [])
     in_python = json.loads(python_in(wine, prefix, PRINT_VARIABLES, variables=variables).stdout)
     assert in_python["XLA_FLAGS"] == active["XLA_FLAGS"]
 

@@ -23,7 +23,7 @@ _SETTINGS = {
     "LANG": "C.UTF-8",
     "WINEDEBUG": "-all",
     "WINEDLLOVERRIDES": f"{_FROM_CONDA},msvcp140_atomic_wait=n,b;mscoree,mshtml,winemenubuilder.exe,winedbg.exe=",
-    "PYTHONUTF8": "1",
+    "PYTHONIOENCODING": "utf-8",  # This is for the pipes alone. Files are read in the code page, as users have it.
     "KMP_AFFINITY": "disabled",  # PyTorch's OpenMP otherwise calls a function that Wine 8 lacks.
 }
 # TensorFlow looks in /usr/local/cuda on Windows too, and Wine would show it this machine's.
