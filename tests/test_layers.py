@@ -11,12 +11,13 @@ from tests.support.tools import ROOT, tool
 PACKAGE = ROOT / "conda_gpu_env"
 ENGINE = sorted((PACKAGE / "activation").rglob("*.py"))
 PURE = [
-    *(path for folder in ("checks", "resolve", "rules") for path in sorted((PACKAGE / folder).glob("*.py"))),
+    *(path for folder in ("checks", "resolve", "rules") for path in sorted((PACKAGE / folder).rglob("*.py"))),
     *(PACKAGE / name for name in ("findings.py", "cures.py", "report/redact.py", "report/status.py")),
     *(PACKAGE / name for name in ("report/status_text.py", "table/fit.py", "table/lookup.py", "table/rows.py")),
     *(PACKAGE / "observe" / name for name in ("shell_text.py", "shell_lines.py", "shell_words.py")),
 ]
-STRING_FUNCTIONS = {f"os.path.{name}" for name in ("basename", "dirname", "join", "normpath")} | {"os.path"}
+STRING_FUNCTIONS = {f"os.path.{name}" for name in ("basename", "dirname", "isabs", "join", "normpath", "relpath")}
+STRING_FUNCTIONS.add("os.path")
 IMPURE_MODULES = {"ctypes", "glob", "pathlib", "shutil", "socket", "subprocess", "sys", "tempfile", "time"}
 IMPURE_NAMES = {"open", "print", "input", "list_folder", "read_bytes", "read_text", "read_elf", "write_file"}
 
