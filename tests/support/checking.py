@@ -14,6 +14,7 @@ from conda_gpu_env.table import load_table
 from conda_gpu_env.target import Target
 
 SCHEMA = json.loads(Path(conda_gpu_env.__file__).with_name("data").joinpath("output.schema.json").read_text())
+SCHEMA["additionalProperties"] = False  # A user's copy must allow later keys, but ours must list all of today's.
 
 
 def host_with(*capabilities, driver="580.95.05"):
