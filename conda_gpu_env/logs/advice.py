@@ -105,7 +105,7 @@ class Adviser(NamedTuple):
         if self._check_could_help:
             return f"To see what fits, run: {self.target.command('check')}"
         if platform == "win-64":
-            return "For versions that fit, give the command pins your framework's name and --platform win-64."
+            return "This tool's pins command names versions that fit. Give it your framework and --platform win-64."
         return ""
 
 
