@@ -1,4 +1,4 @@
-"""The hooks alone, on real packages that `check` does not judge, and on a driver that is too old."""
+"""The hooks alone, on real packages that are no frameworks, and on a driver that is too old."""
 
 from dataclasses import replace
 
