@@ -48,8 +48,10 @@ def _cuda_section(table: Table) -> str:
     for release in sorted(table.cuda_releases.values(), reverse=True):
         capabilities = span(release.ptxas_targets[0], release.ptxas_targets[-1])
         isa = dotted(release.ptx_isa) if release.ptx_isa else "unknown"
-        rows.append((dotted(release.version), release.min_driver, release.shipped_driver, isa, capabilities))
-    columns = ("CUDA", "Oldest Linux driver", "Oldest driver for its PTX", "PTX ISA", "Capabilities")
+        drivers = (release.min_driver, release.shipped_driver, release.min_driver_windows)
+        rows.append((dotted(release.version), *drivers, isa, capabilities))
+    titles = ("Oldest Linux driver", "Oldest Linux driver for its PTX", "Oldest Windows driver")
+    columns = ("CUDA", *titles, "PTX ISA", "Capabilities")
     return _section("CUDA", columns, rows)
 
 
