@@ -35,7 +35,8 @@ def solve_new_environment(
 
 
 def _listed(record: dict[str, Any], caches: Sequence[str]) -> ListedPackage:
-    depends = record["depends"] if "depends" in record else _depends_in_cache(record, caches)
+    # micromamba 1.5 gives null for a package that needs nothing.
+    depends = (record["depends"] or ()) if "depends" in record else _depends_in_cache(record, caches)
     return ListedPackage(
         "conda",
         name=canonical(record["name"]),
@@ -51,7 +52,7 @@ def _depends_in_cache(record: dict[str, Any], caches: Sequence[str]) -> list[str
     for cache in caches:
         try:
             index = json.loads(read_text(os.path.join(cache, record["dist_name"], "info", "index.json")))
-            return list(index["depends"])
+            return list(index["depends"] or ())
         except (ValueError, KeyError):
             continue
     return []

@@ -1,9 +1,11 @@
-"""An environment.yml or a pixi.toml, solved by the real conda and micromamba against a small channel."""
+"""An environment.yml or a pixi.toml, solved by the real conda, mamba and micromamba against a small channel."""
 
 import pytest
 
 from tests.support.tiny_packages import add_conda_package
 from tests.support.tools import tool
+
+CONDA_TOOLS = ["conda", "conda-23.11", "mamba", "mamba-1.5", "micromamba", "micromamba-1.5"]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +38,7 @@ def environment(channel, *lines):
     return f"channels: [{channel}]\ndependencies:\n" + "".join(f"  - {line}\n" for line in lines)
 
 
-@pytest.mark.parametrize("program", ["conda", "micromamba"])
+@pytest.mark.parametrize("program", CONDA_TOOLS)
 def test_conda_solves_for_the_described_driver(check, channel, monkeypatch, program):
     monkeypatch.setenv("GPU_ENV_CONDA", str(tool(program)))
     answer = check(environment(channel, "trainer"), name="e.yml")
@@ -45,12 +47,12 @@ def test_conda_solves_for_the_described_driver(check, channel, monkeypatch, prog
     assert evidence == ["e.yml:3: trainer pulls in pytorch 2.10.0 cuda130_py311_0"]
 
 
-@pytest.mark.parametrize("program", ["conda", "micromamba"])
+@pytest.mark.parametrize("program", CONDA_TOOLS)
 def test_a_refusal_names_its_lines(check, channel, monkeypatch, program):
     monkeypatch.setenv("GPU_ENV_CONDA", str(tool(program)))
     answer = check(environment(channel, "numpy", "old-trainer", "pytorch=2.9.1"), name="e.yml")
     finding = answer.finding("requirements-conflict")
-    assert f"{program} finds no solution" in finding["summary"]
+    assert f"{program.partition('-')[0]} finds no solution" in finding["summary"]
     assert "\n" not in finding["summary"]
     assert "e.yml:4: old-trainer" in finding["evidence"]
 
