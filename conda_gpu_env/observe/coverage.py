@@ -31,7 +31,7 @@ def coverage_of(snapshot: Snapshot, host: Host) -> Coverage:
         elif package.name not in judged:
             not_judged[package.name] = package.label
 
-    for name, label in _judged_by_their_toolchain(snapshot).items():
+    for name, label in judged_by_their_toolchain(snapshot).items():
         judged[name] = label
         not_judged.pop(name, None)
 
@@ -54,7 +54,7 @@ def _companion_labels(survey: Survey) -> dict[str, str]:
     return labels
 
 
-def _judged_by_their_toolchain(snapshot: Snapshot) -> dict[str, str]:
+def judged_by_their_toolchain(snapshot: Snapshot) -> dict[str, str]:
     """The label of each package that has no binary to read, because it compiles its GPU code at run time."""
     survey = snapshot.survey
     if not any(FRAMEWORKS[build.key].builds_extensions for build in survey.builds):

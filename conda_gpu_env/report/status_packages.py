@@ -8,6 +8,7 @@ from typing import Any
 from ..activation.reading.versions import dotted
 from ..checks.gpu_packages.subject import PackageSubject
 from ..host.model import Host
+from ..observe.coverage import judged_by_their_toolchain
 from ..observe.snapshot import Snapshot
 from ..rules.kernels import architectures_in
 from ..table import Table
@@ -20,14 +21,15 @@ def gpu_packages_as_json(snapshot: Snapshot, table: Table) -> list[dict[str, Any
 
 def _item(subject: PackageSubject) -> dict[str, Any]:
     package = subject.package
-    why_not_judged = subject.snapshot.why_not_judged(package)
+    why_unread = subject.snapshot.why_not_judged(package)
+    is_judged = not why_unread or package.name in judged_by_their_toolchain(subject.snapshot)
     return {
         "name": package.name,
         "version": package.version,
         "installer": package.installer,
-        "cuda": None if why_not_judged else dotted(subject.cuda) or None,
-        "architectures": None if why_not_judged else _architectures(subject),
-        "why_not_judged": why_not_judged or None,
+        "cuda": None if why_unread else dotted(subject.cuda) or None,
+        "architectures": None if why_unread else _architectures(subject),
+        "why_not_judged": None if is_judged else why_unread,
     }
 
 

@@ -96,6 +96,8 @@ def test_each_package_is_named_and_counts_as_judged(torch, programs, capsys):
         "deepspeed": "warning",
     }
     assert (report["judged"], report["not_judged"]) == (["torch", "deepspeed", "gsplat"], [])
+    listed = run_json(capsys, "status", "-p", torch)[1]["gpu_packages"]
+    assert [(package["name"], package["why_not_judged"]) for package in listed] == [("deepspeed", None)]
 
 
 def test_the_hooks_cure_a_toolchain_that_is_there(torch, programs):
