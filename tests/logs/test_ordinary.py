@@ -69,6 +69,9 @@ OWN_BUGS = [
     "This example requires a GPU with at least 16 GB",
     "NCCL INFO NET/IB : No device found.",
     "Error: Failed to build documentation",
+    "nvcc fatal   : Unknown option '--use-fast-mth'",
+    "nvcc fatal   : No input files specified; use option --help for more information",
+    "nvcc fatal   : A single input file is required for a non-link phase when an outputfile is specified",
     "selenium.WebDriverException: this driver version is not supported",
 ]  # fmt: skip
 OTHER_SOFTWARE = [

@@ -146,6 +146,24 @@ BUILDS = [
     ("Error building extension 'novel'", "host-compiler", ""),
     ("-- The CUDA compiler identification is unknown", "cuda-home-wrong", "CMake"),
     ('novel.cu(4): error: identifier "THCudaMalloc" is undefined', "version-skew", ""),
+    (pip_builds("flash-attn", "g++: fatal error: Killed signal terminated program cc1plus"), "not-environment", "MAX_JOBS"),
+    (pip_builds("pytorch3d", f"{LINUX}/torch/include/ATen/ATen.h:4:2: error: #error C++17 or later compatible compiler is required to use ATen."), "host-compiler", "-std=c++"),
+    ("#error C++17 or later compatible compiler is required to use PyTorch.", "host-compiler", "-std=c++"),
+    ("CMake Error at CMakeDetermineCompilerId.cmake:491 (message):\n  No CUDA toolset found.", "host-compiler", "Visual Studio Integration"),
+]  # fmt: skip
+NVCC = [
+    ("nvcc fatal   : Cannot find compiler 'cl.exe' in PATH", "host-compiler", "Build Tools"),
+    (on_windows("pycuda.driver.CompileError: nvcc preprocessing failed\n[stdout:\nnvcc fatal   : Cannot find compiler 'cl.exe' in PATH\n]", "pycuda/a.py"), "host-compiler", "Build Tools"),
+    ("nvcc fatal   : Could not set up the environment for Microsoft Visual Studio using 'vcvars64.bat'", "host-compiler", "Build Tools"),
+    ("nvcc fatal   : Host compiler targets unsupported OS.", "host-compiler", "doesn't accept"),
+    ("nvcc fatal   : Cannot compile in the 64-bit mode when the host compiler targets x86.", "host-compiler", "doesn't accept"),
+    ("nvcc fatal   : Path to libdevice library not specified", "cuda-home-wrong", "whole toolkit"),
+    ("nvcc fatal   : Value 'c++17' is not defined for option 'std'", "nvcc-version-mismatch", "-std=c++17"),
+    ("nvcc fatal   : Unknown option '--generate-dependencies-with-compile'", "nvcc-version-mismatch", "too old"),
+    (pip_builds("gsplat", "nvcc fatal   : Unknown option '--novel-option'"), "nvcc-version-mismatch", "--novel-option"),
+    (pip_builds("flash-attn", "nvcc error   : 'cicc' died due to signal 9 (Kill signal)"), "not-environment", "MAX_JOBS"),
+    ("1>CUDACOMPILE : nvcc error : 'cudafe++' died with status 0xC0000005 (ACCESS_VIOLATION)", "host-compiler", "x64 Native Tools"),
+    ("nvcc error   : 'cudafe++' died due to signal 11 (Invalid memory reference)", "host-compiler", "another release"),
 ]  # fmt: skip
 INSTALLS = [
     ("ERROR: No matching distribution found for tensorflow==2.10.1", "no-wheel", "Python 3.7 to 3.10"),
@@ -200,7 +218,7 @@ STATEMENTS = [
     }.items()
     for sentence in sentences
 ]  # fmt: skip
-CASES = [*LOADING, *SYMBOLS, *IMPORTS, *BUILDS, *INSTALLS, *COMPLAINTS, *STATEMENTS]
+CASES = [*LOADING, *SYMBOLS, *IMPORTS, *BUILDS, *NVCC, *INSTALLS, *COMPLAINTS, *STATEMENTS]
 
 
 @pytest.mark.parametrize(("log", "cause", "words"), CASES, ids=range(len(CASES)))

@@ -39,6 +39,7 @@ _BY_SIGNATURE: dict[str, _Step] = {
     "compiler-missing": compilers.install_compiler,
     "compiler-headers": compilers.install_compiler,
     "compiler-refused": compilers.other_compiler,
+    "compiler-crashed": compilers.after_a_crash,
     "cuda-headers": compilers.cuda_headers,
     "nvcc-version": compilers.matching_nvcc,
     "isolated-build": installers.without_isolation,

@@ -49,6 +49,13 @@ def other_compiler(case: Case) -> str:
     return ""
 
 
+def after_a_crash(case: Case) -> str:
+    """The step for a crash in one of nvcc's programs on Windows, where the usual prompt has the 32-bit compiler."""
+    if not case.on_windows:
+        return ""
+    return 'Build in Visual Studio\'s "x64 Native Tools Command Prompt". If it still crashes, try another nvcc.'
+
+
 def install_toolkit(case: Case) -> str:
     """The step for a build that finds no CUDA toolkit."""
     cuda = re.search(r"\+cu(\d+)(\d)$", case.versions.get("torch", ""))

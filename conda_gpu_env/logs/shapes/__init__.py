@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..scan import Hit
 from ..signatures import Catalogue, squeeze
 from ..window import Window
-from . import calling, compiling, complaints, importing, installing, loading, statements, symbols
+from . import calling, compiling, complaints, importing, installing, loading, nvcc, statements, symbols
 from .marks import Marks, closing_marks
 from .passage import LONGEST_HALF_LINE, Passage
 from .shape import Shape, Verdict
@@ -23,6 +23,7 @@ SHAPES = (
     importing.SHAPE,
     calling.SHAPE,
     compiling.SHAPE,
+    nvcc.SHAPE,
     installing.SHAPE,
     complaints.SHAPE,
     statements.SHAPE,

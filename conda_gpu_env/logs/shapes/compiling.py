@@ -61,10 +61,12 @@ _PROGRAMS = (
     (r"", "compiler-missing"),
 )
 
-# setuptools and gcc say these in their own words.
+# setuptools, gcc and PyTorch's headers say these in their own words.
 _UNFIT_COMPILER = {
     r"Microsoft Visual C\+\+ [\d.]+ (?:or greater )?is required|Unable to find vcvarsall": "compiler-missing",
     r"unrecognized command[\s-]line option ['\"]-std=c\+\+": "compiler-refused",
+    r"# error [^\n]{0,20}?C\+\+\d\d[^\n]{0,80}(?:PyTorch|ATen)": "standard-too-old",
+    r"Killed (?:signal terminated |\()program cc1": "compiler-killed",
 }
 
 _MISSING_FOR_THE_LINKER = (
@@ -91,7 +93,7 @@ _UNKNOWN_NAME = r"undefined|undeclared|not declared|no member|not a member|canno
 _REMOVED_FROM_TORCH = r"\bTHC[A-Za-z]|\bAT_CHECK\b"  # No new code uses these, so they are no typing mistakes.
 _NAME_OF_TORCH = r"\bAT_[A-Z]|\bat::|\bc10::|\btorch::|[\"'](?:at|c10)[\"']"
 _NAME_OF_CUDA = r"[\"'](?:cuda[A-Z]|CU[A-Z_]|cublas|cusparse|__nv_|nv_bfloat)"
-_IN_A_PACKAGES_BUILD = r"subprocess-exited|[Bb]uilding wheel|build[/\\]+temp\.|-packages[/\\]|torch_extensions|FAILED: "
+IN_A_PACKAGES_BUILD = r"subprocess-exited|[Bb]uilding wheel|build[/\\]+temp\.|-packages[/\\]|torch_extensions|FAILED: "
 _FAILED_COMMAND = (
     r"Command '\[(?:'[^'\n]*[/\\]|')(?:[\w-]*-)?(?:gcc|cc|g\+\+|clang|cl|tcc)(?i:\.exe)?',"
     r" [^\n]{0,200}?(?:main|cuda_utils|launcher)\.c'"
@@ -113,7 +115,10 @@ _FAILED_COMPILATION = (
 )
 _SOME_ERROR_AT = r"(?:\(\d+\)|:\d+) : (?:fatal )?error\b"
 # These signatures concern any compiled package, so they are only warnings unless the passage is about GPUs.
-_OF_ANY_BUILD = ("python-headers", "compiler-headers", "compiler-missing", "ninja-missing", "compiler-refused")
+_OF_ANY_BUILD = (
+    *("python-headers", "compiler-headers", "compiler-missing"),
+    *("ninja-missing", "compiler-refused", "compiler-killed"),
+)
 
 
 def read(passage: Passage) -> Iterator[Verdict]:
@@ -123,7 +128,7 @@ def read(passage: Passage) -> Iterator[Verdict]:
             signature == "compilation-failed" and match[0].startswith("command")
         )
         is_mild = signature == "other-build-failed" or (is_foreign and not passage.is_about_gpus)
-        yield Verdict(signature, match, {"package": _package_being_built(passage, match), **fields}, is_mild=is_mild)
+        yield Verdict(signature, match, {"package": package_being_built(passage, match), **fields}, is_mild=is_mild)
 
 
 def _missing_parts(passage: Passage) -> Iterator[tuple[str, re.Match[str], dict[str, str]]]:
@@ -192,7 +197,7 @@ def _cause_of_error(passage: Passage, path: str, text: str) -> str:
         return "compiler-refused" if is_from_nvcc else ""
     if compiled(_UNKNOWN_NAME).search(text) and compiled(_REMOVED_FROM_TORCH).search(text):
         return "source-for-another-release"
-    if not passage.search(_IN_A_PACKAGES_BUILD):
+    if not passage.search(IN_A_PACKAGES_BUILD):
         return ""
     if compiled(_UNKNOWN_NAME).search(text):
         if compiled(_NAME_OF_CUDA).search(text):
@@ -207,7 +212,7 @@ def _signature_for(name: str, rules: Sequence[tuple[str, str]]) -> str:
     return next((signature for start, signature in rules if re.match(start, name)), "")
 
 
-def _package_being_built(passage: Passage, match: re.Match[str]) -> str:
+def package_being_built(passage: Passage, match: re.Match[str]) -> str:
     """The package that an installer was building, or else the GPU package whose code started the compiler."""
     if built := passage.search(_BUILT_PACKAGE):
         return package_named(built[1]).name
@@ -232,5 +237,6 @@ SHAPE = Shape(
         *("Failed building", "Failed to build", "Could not build wheels", "did not run successfully"),
         *("metadata-generation-failed", "setup.py install for", "Error building extension", "Error compiling objects"),
         *("up PyTorch plugin", "Failed to compile", "CUDACompilerId", "identification is unknown"),
+        "compatible compiler",
     ),
 )
