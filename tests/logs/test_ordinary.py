@@ -99,6 +99,7 @@ FAULTS_OF_OTHER_SOFTWARE = [
     "The conflict is caused by:\n  The user requested urllib3==2.2.0\n  botocore 1.29.0 depends on urllib3<1.27",
     on_windows("ImportError: DLL load failed while importing QtCore: The specified module could not be found.", "PyQt5/a.py"),
     "ERROR: No matching distribution found for pandas==0.20.1",
+    "OMP: Error #15: Initializing libiomp5md.dll, but found libiomp5md.dll already initialized.",
     "ResolvePackageNotFound:\n  - readline==7.0=h7b6447c_5",
 ]  # fmt: skip
 PROGRAMS = [

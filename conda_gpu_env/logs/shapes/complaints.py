@@ -79,18 +79,23 @@ _CLAIMS = (
         r"[\s:('\"]*(?:sm_?|compute_|(?<=[ey]\s)|(?<=[ey]:\s))(?P<capability>\d\d?\.?\d)\b",
         "architecture-unknown",
     ),
+    (
+        rf"(?i){_CANNOT}find [^\n]{{0,60}}?\bfor (?:compute capability|sm_) (?P<capability>\d\d?\.?\d)\b",
+        "architecture-unknown",
+    ),
 )
 _DEMANDED = r"(?<![\w.-])(?P<name>[A-Za-z][\w-]*\w)['\"`]?(?: version| of version)? (?:must be |to be )?"
 _VERSION_DEMAND = (
     rf"{_DEMANDED}\(?(?P<specifier>(?:[<>=!]=|[<>]) v?\d[\w.]*\w(?:, [<>=!]=? \d[\w.]*\w)*)"
     rf"|(?<![\w.-])(?P<subject>[A-Za-z][\w-]*\w)(?: version)?"
-    r"\s+v?(?P<least>\d+\.[\d.]*\d) (?:or (?:higher|newer|later)|\+)"
+    r"(?P<bound>\s+(?:to|be) at least)?\s+v?(?P<least>\d+\.[\d.]*\d)(?(bound)| (?:or (?:higher|newer|later)|\+))"
 )
 _RAISED_DEMAND = r"(?:Import|Runtime|Assertion|Value|Environment|OS)Error:|Exception:|Disabling PyTorch because"
 _DEMANDS = r"(?i)requir|needs?\b|compatible|must be|please|make sure|only (?:works|support)|(?:up|down)grade"
 # A complaint about a package's release that gives no specifier.
 _WRONG_RELEASE = (
-    r"(?i)(?:up|down)grade (?:your|to)?\s*`?(?P<first>[\w-]+)|(?:latest|newer|later) version of\s+`?(?P<second>[\w-]+)"
+    r"(?i)(?:up|down)grade (?:(?:your|to)\s)? `?(?P<first>[\w-]+)"
+    r"|(?:latest|newer|later) version of\s+`?(?P<second>[\w-]+)"
     r"|(?P<third>[\w-]+)`? (?:version )?(?:[\s=(]+v?\d[\w.+]*\)?|version)[^\n.]{0,30}?"
     r"(?:incompatible|not compatible|not supported|too old|too new|mismatch)"
 )

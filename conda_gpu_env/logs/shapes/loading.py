@@ -44,7 +44,7 @@ _TRANSLATED = (
 _OPENING = r" [:\"'`{(\[]{0,3} (?:[A-Za-z]:)?\Z"
 _COULD_NOT_LOAD = (
     r"(?i)(?:(?:could not|couldn't|cannot|can't|unable to|failed to|failure|error) "
-    r"(?:dlopen|preload|load|open|find|locate)(?:ing)?(?:\s+[a-z]+){0,4}?|trying to load|找不到|无法加载)" + _OPENING
+    r"(?:dlopen|preload|load|open|find|locate)(?:ing)?(?:\s+[a-z+]+){0,6}?|trying to load|找不到|无法加载)" + _OPENING
 )
 _RAISED = r"(?:ImportError|OSError|dlerror|shared libraries)" + _OPENING
 _NONE_FOUND = r"\bNo\s+\Z"
@@ -73,6 +73,8 @@ _OF_A_DLL: dict[Reason, str] = {
     "no-memory": "paging-file",
 }
 _OPENMP_OF_TORCH = ("fbgemm.dll", "libomp140.x86_64.dll")
+# PyTorch compiles extensions into this folder, and one that is missing there did not compile.
+_COMPILED_AT_RUN_TIME = r"[/\\]torch_extensions[/\\]"
 _ONNX_RUNTIME_PROVIDER = re.compile(r"onnxruntime_providers_(cuda|tensorrt|shared)")
 
 
@@ -97,7 +99,10 @@ def read(passage: Passage) -> Iterator[Verdict]:
             owner = owner_of_failure(passage, match, failed or (path if reason != "missing" else ""))
             was_raised = "Error" in passage.line_before(match) or "Error" in passage.before(match, _TEXT_BEFORE)
             failure = LoadFailure(name, reason, owner, was_raised, on_windows=".so" not in name)
-            yield from _verdict(passage, failure, match, failed)
+            if reason == "missing" and compiled(_COMPILED_AT_RUN_TIME).search(path):
+                yield Verdict("compilation-failed", match, {})
+            else:
+                yield from _verdict(passage, failure, match, failed)
     for match in passage.matches(_EXTENSION_MODULE):
         name = match["module"] or ""
         owner = owner_of_failure(passage, match, f"{name}.pyd")

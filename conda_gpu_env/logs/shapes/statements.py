@@ -124,7 +124,7 @@ def _mentions(subject: str, sentence: str) -> Iterator[tuple[re.Match[str], dict
     """Each place where the sentence names the subject, with the fields that it gives."""
     if subject != "package":
         pattern = rf"(?i)(?<![\w.'\"=-])(?:{SUBJECTS[subject]})(?![\w-]|\.\w|:\d){_ENDS_A_PHRASE}"
-        yield from ((mention, {}) for mention in compiled(pattern).finditer(sentence))
+        yield from ((mention, mention.groupdict("")) for mention in compiled(pattern).finditer(sentence))
         return
     for mention in compiled(_RELEASE).finditer(sentence):
         name = (mention["before"] or mention["after"]).lower()

@@ -30,7 +30,7 @@ SUBJECTS = {
     ),
     "number-type": r"bf16|b?float16|fp16|fp8|tf32|half[\s-]precision|tensor cores?|flash[\s_-]?att(?:ention|n)\d?",
     "architecture": (
-        r"(?:compute|cuda|device|gpu) (?:capabilit(?:y|ies)|arch(?:itecture)?s?)|sm[\s_]?\d{2,3}a?"
+        r"(?:compute|cuda|device|gpu) (?:capabilit(?:y|ies)|arch(?:itecture)?s?)|sm[\s_]?(?P<capability>\d{2,3})a?"
         r"|kepler|maxwell|pascal|volta|turing|ampere|hopper|blackwell"
     ),
     "card": (
