@@ -193,7 +193,7 @@ def _cause_of_error(passage: Passage, path: str, text: str) -> str:
         return ""
     if compiled(_OF_THE_HOST_COMPILER).search(path):
         # A mistake in a template's use shows in the C++ library too, so the compiler must be nvcc.
-        is_from_nvcc = passage.search(r"nvcc|\.cu\b|parameter packs not expanded|_Float\d|STL100")
+        is_from_nvcc = passage.search(r"nvcc|\.cu\b|/crt/|parameter packs not expanded|_Float\d|STL100")
         return "compiler-refused" if is_from_nvcc else ""
     if compiled(_UNKNOWN_NAME).search(text) and compiled(_REMOVED_FROM_TORCH).search(text):
         return "source-for-another-release"

@@ -39,7 +39,7 @@ _NO_GPU = (
     rf"|{_CANNOT}(?:find|detect|use|access)\s+{_GPU}(?! (?:toolkit|install|driver|header|root|path|compiler|librar|\())"
     rf"|\b{_GPU} (?:is|was) (?:required|needed|requested),? but"
     r"|cuda\.is_available\(\) (?:should be True but )?(?:is|=|:|returns|returned) False|CUDA available\s*[:?] False"
-    r"|Num GPUs Available: 0\b"
+    r"|Num GPUs Available: 0\b|only (?:works|runs) (?:on|with) NVIDIA GPUs"
 )
 # Each pattern with the signature for a line that matches it. The first that matches counts.
 _CLAIMS = (
@@ -59,6 +59,8 @@ _CLAIMS = (
     ),
     (r"(?i)\b(?:CUDA|GPU)\b[^\n]{0,30}?not (?:enabled|included|supported) in this build", "cpu-build"),
     (r"Could not run '(?!aten:|quantized:)\w+::[\w.]+' with arguments from the 'CUDA' backend", "extension-not-built"),
+    # A program that has its backends as plug-ins skips one that did not load, and later knows none of that name.
+    (r"(?i)\bno registered (?:platform|backend|provider) (?:called|named|for) ['\"]?CUDA\b", "provider-not-loaded"),
     (r"(?i)CPU[\s-]only (?:version|build) of|installed (?:the )?CPU version", "cpu-build"),
     (rf"(?i){_TOOLKIT}{_IS}(?:not (?:be )?(?:set|found|defined|detected)|does not exist|None\b)", "cuda-home-unset"),
     (rf"(?i){_CANNOT}(?:find|locate|(?:auto-)?detect) (?:an? |the |valid )*{_TOOLKIT}", "cuda-home-unset"),

@@ -66,7 +66,7 @@ FAULTS = {
     ),
     "old": (
         r"too (?:old|low)|out[\s-]?dated|out of date|no longer support(?:s|ed)?|(?:older|lower) than|below the minimum"
-        r"|(?:please|must|need to) (?:update|upgrade)|or (?:newer|later|higher|above) is (?:required|needed)"
+        r"|(?:please|must|need to) (?:update|upgrade)|or (?:newer|later|higher|above) (?:\w+\s)?is (?:required|needed)"
         r"|(?:requires?|needs?)(?=[^,]{0,40}(?:>=|at least|newer|or (?:later|higher|above)))"
     ),
     "mismatched": (
