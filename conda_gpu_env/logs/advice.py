@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from typing import NamedTuple
 
-from ..activation.frameworks import FRAMEWORKS
 from ..findings import FAMILIES
 from ..pages import Page
 from ..table import LISTED_FRAMEWORKS
@@ -16,8 +15,6 @@ from .rank import Suspect
 from .remedies import step_for_cause, step_for_signature
 from .remedies.case import Case
 
-_TITLES = [framework.title for framework in FRAMEWORKS.values()]
-_REPAIRED_BY_FIX = f"{', '.join(_TITLES[:-1])} or {_TITLES[-1]}"
 _OF_A_BUILD = ("host-compiler", "nvcc-version-mismatch", "cuda-home-wrong", "cuda-home-unset")
 
 
@@ -75,7 +72,7 @@ class Adviser(NamedTuple):
         # Any package can ask the loader for a library, so then a framework elsewhere in the log proves nothing.
         if own_framework or case.package.name or (self.framework and not case.field("library")):
             return f"Run: {fix}\nOr do it by hand. {step}" if step else f"Run: {fix}"
-        return f"{by_hand}\nIf the error comes from {_REPAIRED_BY_FIX}, run: {fix}"
+        return f"{by_hand}\nIf the error comes from a package in a Python environment, run: {fix}"
 
     @property
     def _check_could_help(self) -> bool:

@@ -182,7 +182,7 @@ def test_fix_is_promised_only_for_a_library_that_a_framework_asked_for():
     other = (
         'File "/a/site-packages/torch/nn.py"\nRuntimeError: Library libcublas.so.12 is not found or cannot be loaded'
     )
-    assert "If the error comes from TensorFlow, " in diagnose_text(other)[0].remedy
+    assert "If the error comes from a package in a Python environment, run: " in diagnose_text(other)[0].remedy
 
 
 def test_windows_is_not_sent_to_fix():
