@@ -9,18 +9,24 @@ from ..activation.frameworks.build import Build
 from ..activation.packages.environment import Distribution
 from ..activation.reading.versions import Version, cuda_from_tag, numbers
 from ..findings import Finding
+from ..host.model import Host
 from ..observe.packages import WheelFile
 from ..observe.snapshot import Snapshot
 from .installs import label_of, reinstall_wheels
 
 _LostFiles = dict[Distribution, list[WheelFile]]  # each wheel, with its files that are overwritten or gone
+# NCCL has CUDA's runtime linked in, and needs no other library of NVIDIA's but the driver's.
+_SELF_CONTAINED = ("nccl",)
 
 
-def overlap(snapshot: Snapshot) -> Iterator[Finding]:
+def overlap(snapshot: Snapshot, host: Host | None = None) -> Iterator[Finding]:
     """Files that a build needs, and that a wheel for another CUDA major has overwritten or taken away with it."""
     for build in snapshot.survey.builds:
-        lost = _lost_files(build, snapshot)
+        replaced = _lost_files(build, snapshot)
+        lost = {wheel: files for wheel, files in replaced.items() if not _others_will_do(wheel, files, host or Host())}
         if not lost:
+            if replaced:
+                yield _harmless_overlap(build, replaced)
             continue
         finding = Finding(
             id="wheels-overlap",
@@ -53,6 +59,29 @@ def _lost_files(build: Build, snapshot: Snapshot) -> _LostFiles:
         if file.component in used and fitting and file.on_disk not in fitting:
             lost.setdefault(fitting[0], []).append(file)
     return lost
+
+
+def _others_will_do(wheel: Distribution, files: list[WheelFile], host: Host) -> bool:
+    """Whether the copies that overwrote the wheel's files have all their functions, and run on this driver."""
+    for file in files:
+        if not file.on_disk or file.component not in _SELF_CONTAINED:
+            return False
+        is_older = numbers(file.on_disk.version) < numbers(wheel.version)
+        is_ahead_of_driver = host.cuda is not None and _cuda_of(file.on_disk)[:1] > host.cuda[:1]
+        if is_older or is_ahead_of_driver:
+            return False
+    return True
+
+
+def _harmless_overlap(build: Build, replaced: _LostFiles) -> Finding:
+    return Finding(
+        id="wheels-overlap",
+        severity="note",
+        summary=f"{build.label} uses a library that a wheel for another major version of CUDA wrote over its own.",
+        evidence=tuple(_describe_loss(wheel, files[0]) for wheel, files in replaced.items()),
+        consequence="That copy is no older and needs no other CUDA library, so it should serve. "
+        "Uninstalling either wheel would delete it.",
+    )
 
 
 def _describe_loss(wheel: Distribution, file: WheelFile) -> str:

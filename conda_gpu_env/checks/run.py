@@ -6,6 +6,8 @@ between findings of the same id and severity.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ..cures import InstallPackages, RemovePackages
 from ..findings import Finding, root_cause_first
 from ..host.model import Host
@@ -43,7 +45,6 @@ from .subject import Subject
 _ENVIRONMENT_CHECKS = (
     records.unreadable,
     duplicates.duplicates,
-    overlap.overlap,
     programs.unlisted,
     setup.stub_driver,
     setup.environment_lib,
@@ -92,7 +93,7 @@ def run_checks(
         return root_cause_first([*findings, unloadable])
 
     snapshot = prefix.as_hooks_would_act(snapshot)
-    findings += run_guarded(_ENVIRONMENT_CHECKS, snapshot)
+    findings += _check_environment(snapshot, host)
     installed_twice = frameworks_installed_twice(findings)
     for build in snapshot.survey.all_builds:
         # Until one of two builds is gone, there is no telling which of them the files belong to.
@@ -110,6 +111,15 @@ def _check_host(snapshot: Snapshot, host: Host, require_gpu: bool) -> list[Findi
     """The findings about the driver and the GPUs, with what the environment adds to them."""
     findings = [setup.with_hider(finding, snapshot) for finding in host_findings(host, snapshot.variables, require_gpu)]
     return hooks.with_hooks_for_the_driver(findings, snapshot)
+
+
+def _check_environment(snapshot: Snapshot, host: Host) -> list[Finding]:
+    """The findings about the environment as a whole."""
+
+    def wheels_overlap(snapshot: Snapshot) -> Iterator[Finding]:
+        return overlap.overlap(snapshot, host)
+
+    return run_guarded([*_ENVIRONMENT_CHECKS, wheels_overlap], snapshot)
 
 
 def _check_build(subject: Subject, *, for_build: bool) -> list[Finding]:

@@ -83,6 +83,26 @@ def test_overwritten_wheels_are_not_reinstalled_over_another_frameworks(tmp_path
     assert "copies made for PyTorch 2.11.0+cu130's CUDA" in finding.consequence
 
 
+@pytest.mark.parametrize(
+    ("wheel", "version", "driver", "severity"),
+    [
+        ("nvidia-nccl-cu11", "2.21.5", "550.78", "note"),
+        ("nvidia-nccl-cu13", "2.30.7", "580.95.05", "note"),
+        ("nvidia-nccl-cu11", "2.14.3", "550.78", "error"),  # It lacks functions that PyTorch links.
+        ("nvidia-nccl-cu13", "2.30.7", "550.78", "error"),  # This driver can't run CUDA 13.
+    ],
+)
+def test_another_cudas_nccl_is_an_error_only_if_it_cannot_serve(tmp_path, wheel, version, driver, severity):
+    prefix = torch25(tmp_path)
+    library(prefix.site / "torch/lib/libtorch_cuda.so", needed=["libnccl.so.2"], rpath="$ORIGIN/../../nvidia/nccl/lib")
+    nccl = library(prefix.site / "nvidia/nccl/lib/libnccl.so.2")
+    prefix.distribution("nvidia-nccl-cu12", "2.21.5", files=[nccl])
+    nccl.write_bytes(nccl.read_bytes() + b"another build")
+    prefix.distribution(wheel, version, files=[nccl])
+    finding = only(findings_in(prefix, host_with(driver=driver)), "wheels-overlap")
+    assert (finding.severity, bool(finding.cures)) == (severity, severity == "error")
+
+
 def test_a_shell_that_was_activated_before_the_hooks_came(tmp_path):
     finding = only(findings_in(tf211(tmp_path).fixed(), CONDA_PREFIX=tmp_path), "not-activated")
     assert "these variables are out of date: LD_LIBRARY_PATH, XLA_FLAGS" in finding.summary
