@@ -149,7 +149,7 @@ BUILDS = [
     ("-- The CUDA compiler identification is unknown", "cuda-home-wrong", "CMake"),
     ('novel.cu(4): error: identifier "THCudaMalloc" is undefined', "version-skew", ""),
     ('/usr/include/x86_64-linux-gnu/bits/mathcalls.h(79): error: exception specification is incompatible with that of "cospi" (declared in /opt/cuda/include/crt/math_functions.h)', "host-compiler", "doesn't accept"),
-    (pip_builds("tensorflow-gpu", 'Exception:\nThe "tensorflow-gpu" package has been removed!'), "no-wheel", "tensorflow[and-cuda]"),
+    (pip_builds("tensorflow-gpu", 'Exception:\nThe "tensorflow-gpu" package has been removed!'), "known-bad-release", "tensorflow[and-cuda]"),
     (pip_builds("flash-attn", "g++: fatal error: Killed signal terminated program cc1plus"), "not-environment", "MAX_JOBS"),
     (pip_builds("pytorch3d", f"{LINUX}/torch/include/ATen/ATen.h:4:2: error: #error C++17 or later compatible compiler is required to use ATen."), "host-compiler", "-std=c++"),
     ("#error C++17 or later compatible compiler is required to use PyTorch.", "host-compiler", "-std=c++"),
