@@ -11,10 +11,13 @@ from ..envfile.coverage import coverage_of_selection
 from ..envfile.model import EnvFile
 from ..envfile.reading import reread
 from ..envfile.review.listing import Edit, FileFinding
+from ..envfile.review.names import misnamed
+from ..envfile.review.recognition import uses_in
 from ..envfile.review.run import corrected
 from ..envfile.review.safety import ASK_THE_SOLVER
 from ..envfile.selections import Outcome, is_for_other_hosts, merged_coverage, merged_findings
 from ..findings import Finding
+from ..rules.machine import Machine
 from ..rules.neighbours import STANDALONE
 from .following import Draft, Following, NoEdit, proved
 from .judging import Solved, edits_in_file, on_python, refused
@@ -101,9 +104,15 @@ def _check_all(solver: Solver, contents: EnvFile) -> list[_Checked]:
     return checked
 
 
+def _has_misnamed_line(contents: EnvFile, machine: Machine) -> bool:
+    """Whether a pip line has conda's name for a framework. A solver may take a placeholder of that name."""
+    listing = listing_of(contents).on(machine)
+    return any(misnamed(listing, use) for use in uses_in(listing) if use.installer == "pip")
+
+
 def _check(solver: Solver, contents: EnvFile) -> _Checked:
     table, machine = solver.table, solver.machine
-    if contents.locked is not None:
+    if contents.locked is not None or _has_misnamed_line(contents, machine):
         outcome = outcome_of(table, contents, machine)
         return _Checked(outcome, coverage_of_selection(contents, machine, outcome.findings, table))
     solution = solver.solve(contents)

@@ -112,6 +112,27 @@ def test_another_projects_page_selects_no_variant_and_holds_pytorch_to_its_relea
     assert fixed(text, AMPERE) == text
 
 
+@pytest.mark.parametrize(
+    ("text", "severity", "name"),
+    [
+        (environment(["python=3.11"], ["pytorch"]), "error", "torch"),
+        (environment(["python=3.11"], ["pytorch-gpu==2.1.0"]), "error", "torch"),
+        (environment(["python=3.11", "torch=2.5.1"]), "error", "pytorch"),
+        (environment(["python=3.11", "torch=2.5.1"], channel="our-lab"), "warning", "pytorch"),
+    ],
+)
+def test_the_other_installers_name_is_reported_and_gets_no_version(text, severity, name):
+    [finding] = findings_of(text, AMPERE)
+    assert (finding.id, finding.severity) == ("no-wheel", severity)
+    assert finding.remedy.startswith(f"Write {name} in its place")
+    assert fixed(text, AMPERE) == text
+
+
+@pytest.mark.parametrize("text", ["pytorch==2.5.1\npython=3.11\n", "python=3.11.9=h1_0\ntorch=2.5.1=pypi_0\n"])
+def test_condas_own_lists_have_no_misnamed_line(text):
+    assert "no-wheel" not in [each.id for each in findings_of(text, AMPERE, "r.txt")]
+
+
 def test_cudnn_is_capped_for_an_old_gpu():
     text = environment(["python=3.12"], ["jax[cuda12]"])
     assert errors_of(text, VOLTA) == ["gpu-too-old"]

@@ -15,6 +15,12 @@ def test_a_framework_that_another_package_pulls_in_is_judged_and_traced_to_its_l
     assert answer.document["not_judged"][:2] == ["plain", "chat"]
 
 
+def test_condas_name_for_pytorch_is_named_and_not_solved(check):
+    answer = check("pytorch\n")
+    assert (answer.code, answer.ids()) == (1, ["no-wheel"])
+    assert "pip knows it as torch" in answer.finding("no-wheel")["summary"]
+
+
 def test_a_neighbour_decides_the_release_and_so_the_python(check):
     answer = check("torch>=2\nserving==1.0\nnumpy\n")
     assert answer.ids() == ["dependency-too-new"]

@@ -13,6 +13,7 @@ from .companions import suits_companions, unsuited_companion
 from .listing import Edit, FileFinding, Listing, file_finding, in_file, is_held
 from .misfits import misfit, with_way_out
 from .moves import move_to_nearest
+from .names import misnamed
 from .neighbours import known_neighbours
 from .offers import is_from_conda_forge, offered
 from .parts import parts_disagree
@@ -56,7 +57,8 @@ class Resolver:
     def _fault_in_lines(self) -> FileFinding | None:
         """The first finding that the lines show before any build is looked up."""
         return (
-            parts_disagree(self.table, self.use)
+            misnamed(self.listing, self.use)
+            or parts_disagree(self.table, self.use)
             or tensorflow.retired_name(self.table, self.use, self._move_near)
             or torch_channel.passed_over(self.listing, self.use)
             or pytorch.outgrown_toolkit(self.table, self.listing, self.use, self.machine)
