@@ -13,7 +13,8 @@ from tests.support.workshop import fault
 pytestmark = pytest.mark.real
 
 MANIFESTS = {
-    "2": '[project]\nrequires-python = ">=3.9"\ndependencies = ["numpy (>=1.20)", "torch"]\n[tool.poetry]\n',
+    "2": '[project]\nname = "demo"\nversion = "1"\nrequires-python = ">=3.9"\n'
+    'dependencies = ["numpy (>=1.20)", "torch"]\n[tool.poetry]\n',
     "1": '[tool.poetry.dependencies]\npython = "^3.9"\nnumpy = ">=1.20"\ntorch = "*"\n[tool.poetry]\n',
 }
 
