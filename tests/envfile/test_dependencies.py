@@ -40,7 +40,8 @@ def test_a_loosened_dependency_gets_the_cap_that_the_metadata_lacks():
 
 
 def test_dependencies_keep_their_pins_if_the_release_stays():
-    assert fixed_lines([TF_220, "protobuf==5.29.4"], AMPERE) == [TF_220, "protobuf==5.29.4"]
+    lines = [TF_220, "protobuf==5.29.4", "numpy==2.2.6"]
+    assert fixed_lines(lines, AMPERE) == lines
 
 
 @pytest.mark.parametrize(

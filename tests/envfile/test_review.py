@@ -23,6 +23,7 @@ FAULTY = {
     "cuDNN left open": ([*CUDA_11[:2], "cudnn"], TF_211, ["cudnn-version-mismatch"]),
     "no ptxas": (CUDA_11, TF_211[:2], ["ptxas-missing"]),
     "NumPy 2": (CUDA_11, [TF_211[0], "numpy==2.0.2", TF_211[2]], ["dependency-too-new"]),
+    "NumPy 2.6": (["python=3.12"], ["tensorflow[and-cuda]==2.21.0"], ["dependency-too-new"]),
     "protobuf 4": (["python=3.7", *CUDA_11[1:]], ["tensorflow==2.8.0"], ["dependency-too-new"]),
     "extra forgotten": (["python=3.11"], ["tensorflow==2.17.1"], ["library-missing"]),
     "Python too new": (["python=3.12", *CUDA_11[1:]], TF_211, ["version-skew"]),

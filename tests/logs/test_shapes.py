@@ -204,6 +204,7 @@ COMPLAINTS = [
     (traceback("OSError: Could not find a compatible extension for compute capability 120.", "tinycudann/a.py"), "gpu-too-new", "12.8"),
     (traceback('openmm.OpenMMException: There is no registered Platform called "CUDA"', "openmm/a.py"), "library-missing", ""),
     ("NotImplementedError: Painter only works on NVIDIA GPUs.", "cpu-build", "sees no GPU"),
+    (traceback("AttributeError: 'builtin_function_or_method' object has no attribute '_tf_api_names'", "tensorflow/python/util/tf_export.py"), "dependency-too-new", "NumPy 2.6"),
     ("CUDA Error: unknown error", "driver-stuck", ""),
     ("Cuda check failed (35 vs. 0)", "driver-too-old", ""),
 ]  # fmt: skip

@@ -109,7 +109,7 @@ def test_a_refusal_names_two_demands_and_a_way_out(specs, demands, way_out):
 def test_several_frameworks_share_one_cuda_in_any_order():
     answers = [choose(" ".join(order), "580.95.05") for order in itertools.permutations(["tf", "jax", "torch"])]
     assert all(answer == answers[0] for answer in answers)
-    assert answers[0].pip == ["tensorflow==2.22.0", "torch==2.14.1+cu126", "jax[cuda12]==0.12.1"]
+    assert answers[0].pip == ["tensorflow==2.22.0", "torch==2.14.1+cu126", "jax[cuda12]==0.12.1", "numpy<2.6"]
     assert choose("jax torch", "580.95.05").pip == ["torch==2.16.0", "jax[cuda13]==0.12.1"]
 
 

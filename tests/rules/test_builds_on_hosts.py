@@ -39,7 +39,8 @@ def fit_findings(prefix, host):
 @pytest.mark.parametrize(("version", "runs"), [("2.18.1", False), ("2.20.0", False), ("2.21.0", True)])
 def test_tensorflow_runs_on_blackwell_from_2_21(tmp_path, gpu, version, runs):
     where, expected = machine("580.95.05", gpu), [] if runs else ["gpu-too-new"]
-    assert errors_of(environment(["python=3.12"], [f"tensorflow[and-cuda]=={version}"]), where) == expected
+    text = environment(["python=3.12"], [f"tensorflow[and-cuda]=={version}", "numpy<2.6"])
+    assert errors_of(text, where) == expected
     findings = fit_findings(tensorflow(tmp_path, version), host_with(TABLE.capability(gpu)))
     assert [finding.id for finding in findings if finding.severity == "error"] == expected
     if runs:
@@ -80,7 +81,7 @@ def test_pins_refuses_a_toolkit_whose_ptxas_does_not_know_the_gpu():
     ],
 )
 def test_a_pinned_ptxas_must_know_the_gpu(conda, pip):
-    text = environment(["python=3.12", *conda], pip)
+    text = environment(["python=3.12", *conda], [*pip, "numpy<2.6"])
     assert errors_of(text, machine("580.95.05", "H100")) == []
     assert errors_of(text, RTX_5090) == ["ptxas-too-old"]
     assert errors_of(fixed(text, RTX_5090), RTX_5090) == []
